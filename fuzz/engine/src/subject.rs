@@ -1,0 +1,154 @@
+//! What the engine asks of anything under test.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use arbitrary::Unstructured;
+use limbwise_interp::{Batch, Program};
+use serde::{Deserialize, Serialize};
+
+use crate::Variant;
+
+/// An implementation of wide integers: an adapter, a simulator or a compiler.
+pub trait Subject: Send {
+    /// What this is, for summaries and reports.
+    fn identity(&self) -> Identity;
+
+    /// Runs a job. Whatever the job itself provokes, a crash included, is an [`Answer`]; an error
+    /// means that the subject can no longer be trusted, and nothing is blamed on it.
+    fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError>;
+
+    /// Chooses how to run a program. The same `choices` give the same variant.
+    fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
+        let _ = (program, choices);
+        Variant::default()
+    }
+
+    /// Files to keep beside a failing job's case, such as its shader.
+    fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
+        let _ = job;
+        Vec::new()
+    }
+}
+
+/// A program to run on some inputs.
+#[derive(Clone, Copy, Debug)]
+pub struct Job<'a> {
+    /// The program.
+    pub program: &'a Program,
+    /// At least one row, and none that has undefined behaviour. A result may still be poison.
+    pub inputs: &'a Batch,
+    /// How to run it. Keys that are missing take the subject's defaults.
+    pub variant: &'a Variant,
+}
+
+/// A subject's reply to a [`Job`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Answer {
+    /// It ran.
+    Results(Results),
+    /// It should have run and did not, in this way and with this message.
+    Failed(Kind, String),
+    /// It does not apply to this subject, for this reason. That is never a pass.
+    Skipped(String),
+}
+
+/// What a subject computed: one row per input and one column per result.
+#[derive(Clone, Debug)]
+pub struct Results {
+    values: Batch,
+    garbled: BTreeMap<(usize, usize), String>,
+}
+
+impl Results {
+    /// Records output that is no value of the result's type, such as one with bits set above its
+    /// width. It differs from every expected value.
+    pub fn mark_garbled(&mut self, row: usize, column: usize, description: String) {
+        self.garbled.insert((row, column), description);
+    }
+
+    /// The values. A garbled one holds whatever could be read of it.
+    pub fn values(&self) -> &Batch {
+        &self.values
+    }
+
+    /// The description of a garbled output.
+    pub fn garbled(&self, row: usize, column: usize) -> Option<&str> {
+        self.garbled.get(&(row, column)).map(String::as_str)
+    }
+}
+
+impl From<Batch> for Results {
+    fn from(values: Batch) -> Self {
+        Self { values, garbled: BTreeMap::new() }
+    }
+}
+
+/// The way in which a job failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Kind {
+    /// A result differs from the interpreter's.
+    Mismatch,
+    /// Valid input was refused.
+    Rejected,
+    /// What was produced is not valid in its own language.
+    Malformed,
+    /// The process died, or the device was lost.
+    Crash,
+    /// There was no answer in time.
+    Hang,
+    /// It failed, and then did not when it was run again.
+    Flaky,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// Why a subject cannot go on.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SubjectError {
+    /// It cannot be started, or fails on a program that is known to be good.
+    #[error("{0}")]
+    Unusable(String),
+    /// It was asked to stop before it had an answer.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// Names a subject. The strings are as the device gave them, and may be empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Identity {
+    /// The kind of subject as `--on` spells it, such as `vulkan` or `sim`.
+    pub backend: String,
+    /// The adapter or the tool.
+    pub adapter: String,
+    /// The driver and its version.
+    pub driver: String,
+    /// Whatever else a bug report should state, such as the system and library versions.
+    pub details: BTreeMap<String, String>,
+}
+
+impl Identity {
+    /// An identity without details.
+    pub fn new(backend: &str, adapter: &str, driver: &str) -> Self {
+        let (backend, adapter, driver) = (backend.into(), adapter.into(), driver.into());
+        Self { backend, adapter, driver, details: BTreeMap::new() }
+    }
+}
+
+/// A file in a finding's folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attachment {
+    /// A relative path with `/` between its parts.
+    pub path: String,
+    /// The bytes.
+    pub contents: Vec<u8>,
+}

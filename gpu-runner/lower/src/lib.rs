@@ -1,0 +1,1 @@
+//! Lowers wide-integer programs to machine-sized limbs and writes them as shaders.

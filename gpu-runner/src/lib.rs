@@ -1,0 +1,1 @@
+//! Runs lowered wide-integer programs on GPU adapters, in worker processes.

@@ -1,0 +1,1 @@
+//! A second implementation of the Limbwise ops, for checking the first.

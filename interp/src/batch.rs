@@ -1,0 +1,110 @@
+use crate::{Error, Value, Width};
+
+/// The values of one type in every row of a batch.
+///
+/// Each row takes [`stride`] words, and its bits above the width are zero.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Column {
+    pub width: Width,
+    pub words: Vec<u64>,
+}
+
+/// Words per row: a power of two, so that five sizes of machine code serve all 1024 widths.
+pub(crate) fn stride(width: Width) -> usize {
+    width.words().next_power_of_two()
+}
+
+impl Column {
+    pub fn row(&self, row: usize) -> &[u64] {
+        &self.words[row * stride(self.width)..][..self.width.words()]
+    }
+
+    pub fn push(&mut self, words: &[u64]) {
+        let end = self.words.len() + stride(self.width);
+        self.words.extend_from_slice(words);
+        self.words.resize(end, 0);
+    }
+}
+
+/// A table of values: one row per evaluation, and one column per parameter or result.
+///
+/// Methods that take a row or a column panic if it is out of range.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Batch {
+    pub(crate) columns: Vec<Column>,
+    rows: usize,
+}
+
+impl Batch {
+    /// A batch with columns of these types and no rows.
+    pub fn new(widths: impl IntoIterator<Item = Width>) -> Self {
+        let columns = widths.into_iter().map(|width| Column { width, words: Vec::new() });
+        Self { columns: columns.collect(), rows: 0 }
+    }
+
+    /// A batch of one row.
+    pub fn of_row(row: &[Value]) -> Self {
+        let mut batch = Self::new(row.iter().map(Value::width));
+        batch.push_unchecked(row.iter().map(Value::words));
+        batch
+    }
+
+    /// Adds a row, which must have the batch's types.
+    pub fn push(&mut self, row: &[Value]) -> Result<(), Error> {
+        check_widths(row.iter().map(Value::width), self.widths())?;
+        self.push_unchecked(row.iter().map(Value::words));
+        Ok(())
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The types of the columns.
+    pub fn widths(&self) -> impl ExactSizeIterator<Item = Width> + Clone {
+        self.columns.iter().map(|column| column.width)
+    }
+
+    /// One value.
+    pub fn get(&self, row: usize, column: usize) -> Value {
+        Value::from_words(self.columns[column].width, self.words(row, column))
+    }
+
+    /// One value as [`Value::words`] gives it, without copying.
+    pub fn words(&self, row: usize, column: usize) -> &[u64] {
+        self.columns[column].row(row)
+    }
+
+    /// One row.
+    pub fn row(&self, row: usize) -> Vec<Value> {
+        (0..self.columns.len()).map(|column| self.get(row, column)).collect()
+    }
+
+    /// A batch of these rows, in this order.
+    pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
+        let mut selected = Self::new(self.widths());
+        for row in rows {
+            selected.push_unchecked(self.columns.iter().map(|column| column.row(row)));
+        }
+        selected
+    }
+
+    fn push_unchecked<'a>(&mut self, row: impl Iterator<Item = &'a [u64]>) {
+        self.columns.iter_mut().zip(row).for_each(|(column, words)| column.push(words));
+        self.rows += 1;
+    }
+}
+
+pub(crate) fn check_widths(
+    given: impl Iterator<Item = Width> + Clone,
+    wanted: impl Iterator<Item = Width> + Clone,
+) -> Result<(), Error> {
+    fn list(widths: impl Iterator<Item = Width>) -> String {
+        widths.map(|width| width.to_string()).collect::<Vec<_>>().join(", ")
+    }
+    if given.clone().eq(wanted.clone()) {
+        return Ok(());
+    }
+    Err(Error::Type(format!("expected values ({}), got ({})", list(wanted), list(given))))
+}

@@ -1,0 +1,95 @@
+//! One value of a program across every row of a batch, and how poison spreads through it.
+
+use std::borrow::Cow;
+
+use crate::batch::Column;
+use crate::{Attributes, Op, Outcome, Value};
+
+/// How much is known about a value, from most to least. Most ops give their operands' maximum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum State {
+    Defined,
+    /// Some fixed value that is not poison.
+    Frozen,
+    /// It may be anything, `undef` and poison included.
+    Unknown,
+    Poison,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Lanes<'a> {
+    /// Borrowed for inputs. The bits of a row that is not defined mean nothing.
+    pub column: Cow<'a, Column>,
+    /// Rows past the end are defined, so the usual case costs nothing.
+    pub states: Vec<State>,
+}
+
+impl Lanes<'_> {
+    #[inline(always)]
+    pub fn state(&self, row: usize) -> State {
+        self.states.get(row).copied().unwrap_or(State::Defined)
+    }
+
+    /// Lowers what is known about a row to `state`, unless less is known already.
+    pub fn degrade(&mut self, row: usize, state: State) {
+        if state > self.state(row) {
+            self.states.resize(self.states.len().max(row + 1), State::Defined);
+            self.states[row] = state;
+        }
+    }
+
+    pub fn outcome(&self, row: usize) -> Outcome {
+        match self.state(row) {
+            State::Defined => Outcome::Value(self.value(row)),
+            State::Frozen | State::Unknown => Outcome::Unspecified,
+            State::Poison => Outcome::Poison,
+        }
+    }
+
+    fn value(&self, row: usize) -> Value {
+        Value::from_words(self.column.width, self.column.row(row))
+    }
+
+    pub fn into_owned(self) -> Lanes<'static> {
+        Lanes { column: Cow::Owned(self.column.into_owned()), states: self.states }
+    }
+
+    /// Takes over the poison and the uncertainty of the operands of `op`.
+    pub fn inherit(&mut self, op: Op, operands: &[&Lanes]) {
+        let rows = operands.iter().map(|operand| operand.states.len()).max().unwrap_or(0);
+        for row in 0..rows {
+            let state = |operand: usize| operands[operand].state(row);
+            let inherited = match op {
+                Op::Freeze => state(0).min(State::Frozen),
+                Op::Select => match state(0) {
+                    State::Defined if operands[0].column.row(row) == [1] => state(1),
+                    State::Defined => state(2),
+                    _ if state(1).min(state(2)) == State::Poison => State::Poison,
+                    condition => condition.max(state(1).max(state(2)).min(State::Unknown)),
+                },
+                _ => (0..operands.len()).map(state).fold(State::Defined, State::max),
+            };
+            self.degrade(row, inherited);
+        }
+    }
+
+    /// Applies `range` and then `noundef`.
+    pub fn honour(&mut self, attributes: &Attributes, ub: &mut [bool]) {
+        if let Some((low, high)) = attributes.range.as_deref() {
+            let holds =
+                |x| if low <= high { *low <= x && x < *high } else { *low <= x || x < *high };
+            for row in 0..ub.len() {
+                match self.state(row) {
+                    State::Defined if holds(self.value(row)) => {}
+                    State::Defined => self.degrade(row, State::Poison),
+                    _ => self.degrade(row, State::Unknown),
+                }
+            }
+        }
+        if attributes.noundef {
+            for (ub, state) in ub.iter_mut().zip(&self.states) {
+                *ub |= *state >= State::Unknown;
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+use std::fmt;
+
+use crate::Value;
+use crate::eval::{Lanes, State};
+
+/// What one result of one evaluation is. Only values can be compared with an implementation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    /// The one right answer.
+    Value(Value),
+    /// A flag or an edge rule was broken; any answer is right.
+    Poison,
+    /// It depends on `undef` or on a frozen poison, so there is no single right answer.
+    Unspecified,
+    /// The evaluation has undefined behaviour, or an unspecified value could give it some.
+    /// Every result of that evaluation is `Ub`.
+    Ub,
+}
+
+impl Outcome {
+    /// The value, if there is one.
+    pub fn value(self) -> Option<Value> {
+        match self {
+            Self::Value(value) => Some(value),
+            Self::Poison | Self::Unspecified | Self::Ub => None,
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Value(value) => value.fmt(f),
+            Self::Poison => f.pad("poison"),
+            Self::Unspecified => f.pad("unspecified"),
+            Self::Ub => f.pad("ub"),
+        }
+    }
+}
+
+/// The [`Outcome`]s of a batch: one row per input, and one column per result.
+///
+/// Methods that take a row or a column panic if it is out of range.
+#[derive(Clone, Debug)]
+pub struct Outcomes {
+    pub(crate) columns: Vec<Lanes<'static>>,
+    pub(crate) ub: Vec<bool>,
+}
+
+impl Outcomes {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.ub.len()
+    }
+
+    /// The number of columns.
+    pub fn columns(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// Whether the whole row is [`Outcome::Ub`].
+    pub fn is_ub(&self, row: usize) -> bool {
+        self.ub[row]
+    }
+
+    /// One outcome.
+    pub fn get(&self, row: usize, column: usize) -> Outcome {
+        if self.ub[row] { Outcome::Ub } else { self.columns[column].outcome(row) }
+    }
+
+    /// The outcome's [`Value::words`] if it is a value, without copying.
+    pub fn words(&self, row: usize, column: usize) -> Option<&[u64]> {
+        let lanes = &self.columns[column];
+        (!self.ub[row] && lanes.state(row) == State::Defined).then(|| lanes.column.row(row))
+    }
+
+    /// One row.
+    pub fn row(&self, row: usize) -> Vec<Outcome> {
+        (0..self.columns()).map(|column| self.get(row, column)).collect()
+    }
+}

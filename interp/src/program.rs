@@ -1,0 +1,171 @@
+use crate::{Flags, Op, Value, Width};
+
+/// Names one value of one [`Program`]: a parameter, a constant or a result of an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ValueId(pub(crate) u32);
+
+impl ValueId {
+    /// The value's position in [`Program::values`], for tables with one entry per value.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Where a value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Definition {
+    /// The parameter at this position.
+    Parameter(usize),
+    /// A literal.
+    Literal(Value),
+    /// The constant `poison`.
+    Poison,
+    /// The constant `undef`.
+    Undef,
+    /// A result of an instruction.
+    Result {
+        /// The position in [`Program::instructions`].
+        instruction: usize,
+        /// The position among the instruction's results.
+        field: usize,
+    },
+}
+
+/// LLVM's promises about a parameter, a call's argument or a result.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Attributes {
+    /// Poison or `undef` here is undefined behaviour.
+    pub noundef: bool,
+    /// A value outside `low..high`, which may wrap, becomes poison. Equal ends hold no value.
+    pub range: Option<Box<(Value, Value)>>,
+}
+
+impl Attributes {
+    /// Whether nothing is promised.
+    pub fn is_empty(&self) -> bool {
+        !self.noundef && self.range.is_none()
+    }
+}
+
+/// One op, applied to earlier values.
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub(crate) op: Op,
+    pub(crate) flags: Flags,
+    pub(crate) width: Width,
+    pub(crate) target: Option<Width>,
+    pub(crate) operands: Vec<ValueId>,
+    pub(crate) results: Vec<ValueId>,
+    /// Empty, or one entry per operand.
+    pub(crate) operand_attributes: Vec<Attributes>,
+    pub(crate) result_attributes: Attributes,
+}
+
+impl Instruction {
+    /// The op.
+    pub fn op(&self) -> Op {
+        self.op
+    }
+
+    /// The flags that it carries.
+    pub fn flags(&self) -> Flags {
+        self.flags
+    }
+
+    /// The op's own type: that of its operands, apart from a condition or a carry.
+    pub fn width(&self) -> Width {
+        self.width
+    }
+
+    /// The result type of a cast or a three-way comparison.
+    pub fn target(&self) -> Option<Width> {
+        self.target
+    }
+
+    /// The operands.
+    pub fn operands(&self) -> &[ValueId] {
+        &self.operands
+    }
+
+    /// One value per result; two for the ops that also give an overflow or a carry.
+    pub fn results(&self) -> &[ValueId] {
+        &self.results
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ValueInfo {
+    pub width: Width,
+    pub definition: Definition,
+    pub name: Option<String>,
+}
+
+/// A well-typed straight-line function over integers, made by a [`Builder`](crate::Builder) or
+/// by parsing text.
+///
+/// Every value is a scalar: a struct is just its fields, so `extractvalue` and `insertvalue`
+/// exist in the text only. Methods that take a [`ValueId`] may panic if it is another program's.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub(crate) name: String,
+    pub(crate) values: Vec<ValueInfo>,
+    pub(crate) parameters: Vec<ValueId>,
+    pub(crate) parameter_attributes: Vec<Attributes>,
+    pub(crate) instructions: Vec<Instruction>,
+    pub(crate) results: Vec<ValueId>,
+    pub(crate) result_attributes: Attributes,
+    pub(crate) returns_struct: bool,
+}
+
+impl Program {
+    /// The function's name, without `@`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The parameters.
+    pub fn parameters(&self) -> &[ValueId] {
+        &self.parameters
+    }
+
+    /// The instructions, in order of execution.
+    pub fn instructions(&self) -> &[Instruction] {
+        &self.instructions
+    }
+
+    /// The returned values: one, or one per struct field.
+    pub fn results(&self) -> &[ValueId] {
+        &self.results
+    }
+
+    /// Every value, each after the values that it depends on.
+    pub fn values(&self) -> impl ExactSizeIterator<Item = ValueId> + DoubleEndedIterator + use<> {
+        (0..self.values.len() as u32).map(ValueId)
+    }
+
+    /// The type of a value.
+    pub fn width(&self, value: ValueId) -> Width {
+        self.values[value.index()].width
+    }
+
+    /// Where a value comes from.
+    pub fn definition(&self, value: ValueId) -> &Definition {
+        &self.values[value.index()].definition
+    }
+
+    /// The name that a value was given, without `%`.
+    pub fn value_name(&self, value: ValueId) -> Option<&str> {
+        self.values[value.index()].name.as_deref()
+    }
+
+    /// The types of the parameters.
+    pub fn parameter_widths(&self) -> impl ExactSizeIterator<Item = Width> + Clone {
+        self.parameters.iter().map(|value| self.width(*value))
+    }
+
+    /// The types of the returned values.
+    pub fn result_widths(&self) -> impl ExactSizeIterator<Item = Width> + Clone {
+        self.results.iter().map(|value| self.width(*value))
+    }
+}

@@ -1,0 +1,2 @@
+//! The `limbwise` command.
+fn main() {}
