@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::batch::Column;
+use crate::batch::{Column, stride};
 use crate::{Attributes, Op, Outcome, Value};
 
 /// How much is known about a value, from most to least. Most ops give their operands' maximum.
@@ -18,9 +18,9 @@ pub(crate) enum State {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Lanes<'a> {
-    /// Borrowed for inputs. The bits of a row that is not defined mean nothing.
+    /// Borrowed for inputs. A row that is not defined holds some value of the type.
     pub column: Cow<'a, Column>,
-    /// Rows past the end are defined, so the usual case costs nothing.
+    /// One per row, or empty if every row is defined, so that the usual case costs nothing.
     pub states: Vec<State>,
 }
 
@@ -33,7 +33,10 @@ impl Lanes<'_> {
     /// Lowers what is known about a row to `state`, unless less is known already.
     pub fn degrade(&mut self, row: usize, state: State) {
         if state > self.state(row) {
-            self.states.resize(self.states.len().max(row + 1), State::Defined);
+            if self.states.is_empty() {
+                let rows = self.column.words.len() / stride(self.column.width);
+                self.states.resize(rows, State::Defined);
+            }
             self.states[row] = state;
         }
     }

@@ -150,14 +150,17 @@ impl<'a> Machine<'a> {
             return;
         }
         let mut lanes = self.allocate(self.program.width(value));
-        match self.program.definition(value) {
-            Definition::Literal(literal) => {
-                let column = lanes.column.to_mut();
-                column.words.clear();
-                self.ub.iter().for_each(|_| column.push(literal.words()));
-            }
-            Definition::Poison => lanes.states.resize(self.ub.len(), State::Poison),
-            _ => lanes.states.resize(self.ub.len(), State::Unknown),
+        let (literal, state) = match *self.program.definition(value) {
+            Definition::Literal(literal) => (literal, State::Defined),
+            // Ops compute on these rows too, so they must not keep bits from a wider value.
+            Definition::Poison => (Value::zero(lanes.column.width), State::Poison),
+            _ => (Value::zero(lanes.column.width), State::Unknown),
+        };
+        let column = lanes.column.to_mut();
+        column.words.clear();
+        self.ub.iter().for_each(|_| column.push(literal.words()));
+        if state != State::Defined {
+            lanes.states.resize(self.ub.len(), state);
         }
         self.live[value.index()] = Some(lanes);
     }
