@@ -112,8 +112,34 @@ impl Builder {
             return Err(Error::Type("a program must return at least one integer".to_owned()));
         }
         self.program.results = results.to_vec();
-        self.program.returns_struct = results.len() > 1;
+        self.program.returns_struct |= results.len() > 1;
         Ok(self.program)
+    }
+
+    /// Sets the attributes of the result, and whether it is a struct even if it has one field.
+    /// Here and below, the parser has checked that each `range` has its value's type.
+    pub(crate) fn set_return(&mut self, attributes: Attributes, is_struct: bool) {
+        self.program.result_attributes = attributes;
+        self.program.returns_struct = is_struct;
+    }
+
+    pub(crate) fn set_last_parameter_attributes(&mut self, attributes: Attributes) {
+        if let Some(last) = self.program.parameter_attributes.last_mut() {
+            *last = attributes;
+        }
+    }
+
+    pub(crate) fn set_last_call_attributes(
+        &mut self,
+        operands: Vec<Attributes>,
+        result: Attributes,
+    ) {
+        if let Some(last) = self.program.instructions.last_mut() {
+            last.result_attributes = result;
+            if !operands.iter().all(Attributes::is_empty) {
+                last.operand_attributes = operands;
+            }
+        }
     }
 
     fn widths(&self, values: &[ValueId]) -> Result<Vec<Width>, Error> {

@@ -18,6 +18,26 @@
 //! assert_eq!(program.eval(&[Value::all_ones(i96)])?, [Outcome::Poison]);
 //! # Ok::<(), limbwise_interp::Error>(())
 //! ```
+//!
+//! Programs are also read and printed as LLVM's textual IR. A [`Case`] is a whole file, with the
+//! results that its `; run:` lines expect.
+//!
+//! ```
+//! use limbwise_interp::Case;
+//!
+//! let case = Case::parse(
+//!     "define i128 @square(i128 %x) {
+//!        %r = mul nuw i128 %x, %x
+//!        ret i128 %r
+//!      }
+//!      ; run: @square(0x1_0000_0000) == 0x1_0000_0000_0000_0000
+//!      ; run: @square(-1) == poison",
+//! )?;
+//! for run in case.runs() {
+//!     assert_eq!(case.programs()[0].eval(run.arguments())?, run.expected());
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod batch;
 mod builder;
@@ -28,6 +48,7 @@ mod op;
 mod outcome;
 mod program;
 mod signature;
+mod text;
 mod value;
 mod width;
 
@@ -39,5 +60,6 @@ pub use op::{Edge, Family, Op, Syntax};
 pub use outcome::{Outcome, Outcomes};
 pub use program::{Attributes, Definition, Instruction, Program, ValueId};
 pub use signature::{Signature, Slot};
+pub use text::{Case, ParseError, Run};
 pub use value::Value;
 pub use width::Width;

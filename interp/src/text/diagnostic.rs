@@ -1,0 +1,69 @@
+//! Errors that point into the source.
+
+use std::{fmt, ops::Range};
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+/// What is wrong, and at which bytes of the source.
+#[derive(Debug)]
+pub(super) struct Fault {
+    pub span: Range<usize>,
+    pub message: String,
+}
+
+pub(super) type Parsed<T> = Result<T, Fault>;
+
+/// Why a text is not a case. It prints the cause, the line, the column and the source line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParseError {
+    line: usize,
+    column: usize,
+    message: String,
+    source_line: String,
+    /// The bytes of `source_line` to underline.
+    span: Range<usize>,
+}
+
+impl ParseError {
+    pub(super) fn new(source: &str, Fault { span, message }: Fault) -> Self {
+        let (before, after) = source.split_at(span.start);
+        let start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        let end = span.start + after.find('\n').unwrap_or(after.len());
+        Self {
+            line: before.matches('\n').count() + 1,
+            column: before[start..].chars().count() + 1,
+            // The message quotes the source, and must not drive a terminal.
+            message: message.replace(char::is_control, "\u{fffd}"),
+            source_line: source[start..end].to_owned(),
+            span: span.start - start..span.end.min(end) - start,
+        }
+    }
+
+    /// The line, counted from 1.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
+    /// The column in characters, counted from 1.
+    pub fn column(&self) -> usize {
+        self.column
+    }
+
+    /// The cause alone.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl fmt::Display for ParseError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let title = format!("line {}, column {}: {}", self.line, self.column, self.message);
+        let snippet = Snippet::source(&self.source_line)
+            .line_start(self.line)
+            .annotation(AnnotationKind::Primary.span(self.span.clone()));
+        let report = [Level::ERROR.no_name().primary_title(title).element(snippet)];
+        f.write_str(&Renderer::plain().render(&report))
+    }
+}
+
+impl std::error::Error for ParseError {}

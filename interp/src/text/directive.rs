@@ -1,0 +1,118 @@
+//! The comments that make a file a case: `run:`, `lowering:` and `dialect:`.
+
+use super::case::{Case, Run};
+use super::cursor::Cursor;
+use super::diagnostic::{Fault, Parsed};
+use super::lexer::{self, Kind, Token};
+use super::literal;
+use crate::{Outcome, Value, Width};
+
+/// Adds what a comment says to `case`, if the comment is a directive.
+pub(super) fn apply(comment: Token, case: &mut Case) -> Parsed<()> {
+    let text = comment.text.trim_start_matches(|c: char| c == ';' || c.is_whitespace());
+    let (keyword, rest) =
+        text.split_at(text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let after_colon = rest.trim_start().strip_prefix(':');
+    let rest = after_colon.unwrap_or(rest).trim_start();
+    let start = comment.span().end - rest.len();
+    let setting = Token { text: without_comment(rest), start, ..comment };
+
+    // Other spellings are prose, or LLVM's `RUN:`, unless what follows has a directive's shape.
+    let is = |name: &str, has_shape: bool| {
+        (keyword == name && after_colon.is_some())
+            || (keyword.eq_ignore_ascii_case(name) && has_shape)
+    };
+    let one_word = after_colon.is_some() && setting.text.split_whitespace().count() == 1;
+    if is("run", rest.starts_with('@') && (after_colon.is_some() || rest.contains("=="))) {
+        let tokens = lexer::lex(rest, start, comment.line)?.tokens;
+        let run = run(&mut Cursor::new(&tokens), case)?;
+        case.runs.push(run);
+    } else if is("lowering", one_word && setting.text.contains('=')) {
+        if setting.text.is_empty() {
+            return Err(comment.fault("expected a lowering such as `limb=u32`"));
+        } else if case.lowering().is_some() {
+            return Err(comment.fault("a case has at most one `lowering:` line"));
+        }
+        case.set_lowering(setting.text);
+    } else if is("dialect", one_word) && setting.text != "llvm" {
+        let name = setting.text;
+        return Err(setting.fault(format!("the dialect `{name}` is not supported: only `llvm` is")));
+    }
+    Ok(())
+}
+
+pub(super) fn without_comment(text: &str) -> &str {
+    text.split_once(';').map_or(text, |(before, _)| before).trim()
+}
+
+/// Reads `@f(1, 2) == 3`.
+fn run(cursor: &mut Cursor, case: &Case) -> Parsed<Run> {
+    let token = cursor.expect_kind(Kind::Global, "a call such as `@f(1, 2) == 3`")?;
+    let function = token.name()?.to_text();
+    let undefined = || token.fault(format!("`{}` is not defined in this file", token.text));
+    let program = case.program(&function).ok_or_else(undefined)?;
+    let arguments = one_each(cursor, ["(", ")"], "argument", program.parameter_widths(), value)?;
+    if cursor.second().text != "=" || !cursor.eat("=") {
+        return Err(cursor.peek().unexpected("`==` and the expected result"));
+    }
+    cursor.take();
+    let widths: Vec<_> = program.result_widths().collect();
+    let expected = expectation(cursor, &widths)?;
+    cursor.expect_kind(Kind::End, "the end of the line")?;
+    Ok(Run { function, arguments, expected, line: token.line })
+}
+
+fn expectation(cursor: &mut Cursor, widths: &[Width]) -> Parsed<Vec<Outcome>> {
+    if cursor.at("{") {
+        one_each(cursor, ["{", "}"], "field", widths.iter().copied(), field)
+    } else if cursor.eat("ub") {
+        Ok(vec![Outcome::Ub; widths.len()])
+    } else if widths.len() == 1 || cursor.at("poison") || cursor.at("unspecified") {
+        Ok(vec![field(cursor, widths[0])?; widths.len()])
+    } else {
+        Err(cursor.peek().unexpected(&format!("{} fields in braces", widths.len())))
+    }
+}
+
+/// Reads a list with one item for each of `widths`.
+fn one_each<T>(
+    cursor: &mut Cursor,
+    brackets: [&str; 2],
+    noun: &str,
+    mut widths: impl ExactSizeIterator<Item = Width>,
+    item: fn(&mut Cursor, Width) -> Parsed<T>,
+) -> Parsed<Vec<T>> {
+    let (open, wanted) = (cursor.peek(), widths.len());
+    let miscount = |at: Token, found: &str| -> Fault {
+        let plural = if wanted == 1 { "" } else { "s" };
+        at.fault(format!("expected {wanted} {noun}{plural}, found {found}"))
+    };
+    let items = cursor.list(brackets, |cursor| {
+        let width = widths.next().ok_or_else(|| miscount(cursor.peek(), "more"))?;
+        item(cursor, width)
+    })?;
+    if items.len() < wanted { Err(miscount(open, &items.len().to_string())) } else { Ok(items) }
+}
+
+fn field(cursor: &mut Cursor, width: Width) -> Parsed<Outcome> {
+    if cursor.at("ub") {
+        Err(cursor.peek().fault("`ub` is the outcome of a whole run: write `== ub`"))
+    } else if cursor.eat("poison") {
+        Ok(Outcome::Poison)
+    } else if cursor.eat("unspecified") {
+        Ok(Outcome::Unspecified)
+    } else {
+        value(cursor, width).map(Outcome::Value)
+    }
+}
+
+/// Reads an integer, which may follow its type as it does in the IR.
+fn value(cursor: &mut Cursor, width: Width) -> Parsed<Value> {
+    if let Ok(written) = cursor.peek().text.parse::<Width>() {
+        let token = cursor.take();
+        if written != width {
+            return Err(token.fault(format!("this value is {width}, not {written}")));
+        }
+    }
+    literal::in_directive(cursor.take(), width)
+}

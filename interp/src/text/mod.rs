@@ -1,0 +1,42 @@
+//! Programs and cases as LLVM's textual IR. `docs/cases.md` describes the format.
+
+mod attributes;
+mod body;
+mod call;
+mod case;
+mod cursor;
+mod diagnostic;
+mod directive;
+mod lexer;
+mod literal;
+mod module;
+mod names;
+mod printer;
+mod scope;
+mod types;
+
+pub use case::{Case, Run};
+pub use diagnostic::ParseError;
+
+use crate::{Flag, Op, Syntax};
+
+/// The flag that a call of `op` spells as a last, constant `i1` argument.
+fn argument_flag(op: Op) -> Option<Flag> {
+    op.flags().iter().find(|flag| matches!(flag, Flag::MinPoison | Flag::ZeroPoison))
+}
+
+/// What comes before the op's name in a call, if the op is written as a call.
+fn namespace(syntax: Syntax) -> Option<&'static str> {
+    match syntax {
+        Syntax::Keyword => None,
+        Syntax::Llvm => Some("llvm."),
+        Syntax::Limbwise => Some("limbwise."),
+    }
+}
+
+/// Splits a function's name into its namespace and the rest, if it is an intrinsic's.
+fn split_intrinsic(name: &str) -> Option<(Syntax, &str)> {
+    [Syntax::Llvm, Syntax::Limbwise]
+        .into_iter()
+        .find_map(|syntax| Some((syntax, name.strip_prefix(namespace(syntax)?)?)))
+}

@@ -1,0 +1,133 @@
+//! The top level of a file: finds the functions and what they refer to, and skips the rest.
+
+use std::collections::HashMap;
+
+use super::cursor::Cursor;
+use super::diagnostic::Parsed;
+use super::lexer::{Kind, Name, Token};
+use super::{attributes, body, split_intrinsic};
+use crate::{Program, Syntax};
+
+/// What a function may refer to, before or after its definition. Types and metadata are read when
+/// used, so that an unused one may be outside the subset.
+#[derive(Default)]
+pub(super) struct Tables<'a> {
+    pub types: HashMap<Name, Cursor<'a>>,
+    pub metadata: HashMap<&'a str, Cursor<'a>>,
+    /// Groups such as `#0`, each with an attribute that could change a result.
+    pub unmodelled_groups: HashMap<&'a str, Token<'a>>,
+}
+
+/// Every function, with the token that names it.
+pub(super) fn parse<'a>(tokens: &'a [Token<'a>]) -> Parsed<Vec<(Token<'a>, Program)>> {
+    let (mut cursor, mut tables) = (Cursor::new(tokens), Tables::default());
+    let mut definitions = Vec::new();
+    while !cursor.at_end() {
+        if cursor.eat("define") {
+            definitions.push(cursor);
+            // The function's own parser has the better words for whatever is wrong inside it.
+            skip_definition(&mut cursor);
+        } else {
+            entity(&mut cursor, &mut tables)?;
+        }
+    }
+    if definitions.is_empty() {
+        return Err(cursor.peek().fault("no function is defined: expected `define`"));
+    }
+    definitions.into_iter().map(|cursor| body::function(cursor, &tables)).collect()
+}
+
+/// Moves to the first `}` that a top-level entity or the end follows.
+fn skip_definition(cursor: &mut Cursor) {
+    let mut depth = 0_usize;
+    while !cursor.at_end() && !cursor.at("define") {
+        let token = cursor.take();
+        match token.text {
+            "{" => depth += 1,
+            "}" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if token.text == "}" && depth == 0 && at_entity_or_end(cursor) {
+            return;
+        }
+    }
+}
+
+pub(super) fn at_entity_or_end(cursor: &Cursor) -> bool {
+    let (first, second) = (cursor.peek(), cursor.second());
+    match first.kind {
+        Kind::End => true,
+        Kind::Local | Kind::Global | Kind::Metadata => second.text == "=",
+        _ => match first.text {
+            "define" | "declare" | "attributes" | "source_filename" | "module" | "^" => true,
+            "uselistorder" | "uselistorder_bb" => true,
+            "target" => second.kind == Kind::Word,
+            word => word.starts_with('$'),
+        },
+    }
+}
+
+/// Reads anything at the top level but a definition.
+fn entity<'a>(cursor: &mut Cursor<'a>, tables: &mut Tables<'a>) -> Parsed<()> {
+    if !at_entity_or_end(cursor) {
+        return Err(cursor.peek().unexpected("`define`, `declare` or a `;` comment"));
+    }
+    let first = cursor.take();
+    match first.kind {
+        Kind::Local => {
+            cursor.expect("=")?;
+            cursor.expect("type")?;
+            if tables.types.insert(first.name()?, *cursor).is_some() {
+                return Err(first.fault(format!("`{}` is defined twice", first.text)));
+            }
+            cursor.skip()?;
+        }
+        Kind::Metadata => {
+            cursor.expect("=")?;
+            tables.metadata.insert(first.text, *cursor);
+        }
+        _ if first.text == "attributes" => {
+            let group = cursor.expect_kind(Kind::Hash, "a group such as `#0`")?;
+            cursor.expect("=")?;
+            if let Some(attribute) = attributes::unmodelled_in_group(cursor)? {
+                tables.unmodelled_groups.insert(group.text, attribute);
+            }
+        }
+        _ if first.text == "declare" => return declaration(cursor),
+        _ => {}
+    }
+    skip_line(cursor)
+}
+
+/// Stopping at the end of the line keeps a mistyped `define` from being skipped too.
+fn skip_line(cursor: &mut Cursor) -> Parsed<()> {
+    while !cursor.at_line_end() && !cursor.at("define") {
+        cursor.skip()?;
+    }
+    Ok(())
+}
+
+/// LLVM replaces the attributes declared for its own intrinsics, but it would honour those on ours.
+fn declaration(cursor: &mut Cursor) -> Parsed<()> {
+    let mut inside = *cursor;
+    while cursor.peek().kind != Kind::Global {
+        if cursor.at_end() || cursor.at("define") {
+            return Err(cursor.peek().unexpected("the name of the declared function"));
+        }
+        cursor.skip()?;
+    }
+    let name = cursor.take().name()?.to_text();
+    cursor.skip_arguments()?;
+    skip_line(cursor)?;
+    if let Some((Syntax::Limbwise, _)) = split_intrinsic(&name) {
+        while inside.peek().start < cursor.peek().start {
+            let token = inside.take();
+            let promise = matches!(token.text, "noundef" | "range" | "returned");
+            if promise || attributes::changes_results(token.text) {
+                return Err(token
+                    .outside(&format!("`{}` on a declaration", token.text), "put it on the call"));
+            }
+        }
+    }
+    Ok(())
+}
