@@ -23,8 +23,8 @@ fn expectations(cases: &[(PathBuf, Case)], wanted: impl Fn(&Instruction) -> bool
     let mut outcomes = Vec::new();
     for (_, case) in cases {
         for run in case.runs() {
-            if matches!(case.program(run.function()).unwrap().instructions(), [only] if wanted(only))
-            {
+            let program = case.program(run.function()).unwrap();
+            if matches!(program.instructions(), [only] if wanted(only)) {
                 outcomes.push(run.expected()[0]);
             }
         }
