@@ -93,7 +93,7 @@ impl<'a> Cursor<'a> {
                     Some((opener, closer)) => {
                         return Err(opener.fault(format!("the closing `{closer}` is missing")));
                     }
-                    None => return Err(token.unexpected("more before this")),
+                    None => return Err(token.unexpected("a word or an opening bracket")),
                 },
                 _ => {}
             }

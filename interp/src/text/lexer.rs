@@ -67,6 +67,16 @@ impl Token<'_> {
         self.fault(format!("{what} is outside the subset: {why}"))
     }
 
+    /// Refuses a number padded beyond reason. One in a named type or in metadata is read at each
+    /// use, which would otherwise take quadratic time.
+    pub fn bounded(self) -> Parsed<Self> {
+        const LONGEST: usize = 1024;
+        if self.text.len() > LONGEST {
+            return Err(self.fault(format!("a type or a literal has at most {LONGEST} characters")));
+        }
+        Ok(self)
+    }
+
     /// The name of a local, a global or a label.
     pub fn name(&self) -> Parsed<Name> {
         let text = self.text.strip_prefix(['%', '@']).unwrap_or(self.text);

@@ -8,6 +8,7 @@ use crate::{Error, Value, Width};
 
 /// Reads a literal of the IR.
 pub(super) fn in_code(token: Token, width: Width) -> Parsed<Value> {
+    let token = token.bounded()?;
     let digits = token.text.strip_prefix('-').unwrap_or(token.text);
     if digits.starts_with("0x") {
         return Err(token.fault("LLVM reads `0x` as floating point: write an integer as `u0x`"));

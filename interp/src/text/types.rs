@@ -76,7 +76,7 @@ const ONLY_INTEGERS: &str = "only integers from i1 to i1024 are supported here";
 
 /// Reads `iN`.
 pub(super) fn integer(cursor: &mut Cursor) -> Parsed<Width> {
-    let token = cursor.take();
+    let token = cursor.take().bounded()?;
     let what = match (token.text.parse(), token.text) {
         (Ok(width), _) => return refuse_pointer(token, cursor).map(|()| width),
         (Err(error @ Error::UnsupportedWidth(_)), _) => return Err(token.fault(error)),
