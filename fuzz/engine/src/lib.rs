@@ -1,7 +1,69 @@
 //! Generates wide-integer programs and checks any implementation against the Limbwise interpreter.
+//!
+//! Implement [`Subject`] for what you want to test, and hand it to a [`Campaign`]. This one gets
+//! 64-bit results wrong:
+//!
+//! ```
+//! use limbwise_fuzz::{Answer, Campaign, Generator, Identity, Interpreter, Job, Kind, Source};
+//! use limbwise_fuzz::{Subject, SubjectError, Verdict, replay};
+//! use limbwise_interp::{Batch, Value};
+//!
+//! struct LosesHighLimb;
+//!
+//! impl Subject for LosesHighLimb {
+//!     fn identity(&self) -> Identity {
+//!         Identity::new("example", "loses the high limb", "1.0")
+//!     }
+//!
+//!     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
+//!         let Answer::Results(right) = Interpreter.run(job)? else { unreachable!() };
+//!         let low_limb = |value: &Value| Value::from_u64(value.width(), value.words()[0] & 0xffff_ffff);
+//!         let mut results = Batch::new(job.program.result_widths());
+//!         for row in 0..job.inputs.rows() {
+//!             let row: Vec<_> = right.values().row(row).iter().map(low_limb).collect();
+//!             results.push(&row).unwrap();
+//!         }
+//!         Ok(Answer::Results(results.into()))
+//!     }
+//! }
+//!
+//! let generator = Generator::new(&"32,64".parse()?, &"add,mul,zext".parse()?)?;
+//! let summary = Campaign::new(Source::Generated(generator))
+//!     .subject(LosesHighLimb.identity(), || Ok(Box::new(LosesHighLimb)))
+//!     .seed(1)
+//!     .programs(20)
+//!     .run(|progress| eprintln!("{} results", progress.totals.results))?;
+//!
+//! let finding = &summary.findings[0];
+//! assert_eq!(finding.kind, Kind::Mismatch);
+//! println!("{}\n{}", finding.symptom, finding.case);
+//!
+//! let verdicts = replay(&finding.case, &mut LosesHighLimb, &finding.variant)?;
+//! assert!(matches!(verdicts[0], Verdict::Failed(_)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! To drive the parts yourself, use [`Generator::program`] and [`generate_inputs`].
 
+mod campaign;
+mod compare;
+mod cost;
+mod finding;
+mod generate;
+mod interpreter;
+mod operands;
+mod replay;
+mod shape;
 mod subject;
+mod tuning;
 mod variant;
 
+pub use campaign::{Campaign, CampaignError, Counts, Progress, Source, SubjectSummary, Summary};
+pub use compare::Output;
+pub use finding::{Finding, Layer, Symptom, WrongRow};
+pub use generate::{Generator, Ops, RestrictionError, Widths};
+pub use interpreter::Interpreter;
+pub use operands::generate_inputs;
+pub use replay::{Failure, Verdict, replay};
 pub use subject::{Answer, Attachment, Identity, Job, Kind, Results, Subject, SubjectError};
 pub use variant::{Variant, VariantError};

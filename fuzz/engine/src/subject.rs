@@ -29,6 +29,12 @@ pub trait Subject: Send {
         let _ = job;
         Vec::new()
     }
+
+    /// Whether this is the interpreter itself, which alone can confirm that a result is poison,
+    /// unspecified or undefined behaviour.
+    fn is_interpreter(&self) -> bool {
+        false
+    }
 }
 
 /// A program to run on some inputs.

@@ -1,0 +1,177 @@
+//! The sequence of a campaign's jobs. Each depends on the seed and its own number alone.
+
+use std::ptr;
+
+use arbitrary::Unstructured;
+use fastrand::Rng;
+use limbwise_interp::Program;
+use sha2::{Digest, Sha256};
+
+use super::{Source, Task};
+use crate::generate::Menu;
+use crate::tuning::TUNING;
+use crate::{cost, generate_inputs};
+
+/// More bytes than a program or a variant reads.
+const BYTES: usize = 1024;
+/// How many programs of a class are generated to learn its mean cost.
+const COST_SAMPLES: u64 = 200;
+/// How often a generated program without any defined result is replaced.
+const ATTEMPTS: usize = 64;
+
+pub(super) struct Plan<'a> {
+    source: &'a Source,
+    seed: u64,
+    /// For each menu of the generator, a weight that gives its class its share of the cost.
+    weights: Vec<u64>,
+}
+
+/// A place in the sequence: cheap to work out, unlike the job itself.
+pub(super) struct Ticket {
+    pub number: u64,
+    /// How many programs the job holds. Lowering it drops the last of them.
+    pub programs: usize,
+    /// The position of the menu, or of the given program.
+    choice: usize,
+    rng: Rng,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(source: &'a Source, seed: u64) -> Self {
+        let weight = |menu: &Menu| (u64::from(menu.class.share) << 32) / mean_job_cost(menu);
+        let weights = match source {
+            Source::Generated(generator) => generator.menus.iter().map(weight).collect(),
+            Source::Programs(_) => Vec::new(),
+        };
+        Self { source, seed, weights }
+    }
+
+    pub fn ticket(&self, number: u64) -> Ticket {
+        let mut rng = self.rng("job", number);
+        let (choice, programs) = match self.source {
+            Source::Programs(programs) => ((number % programs.len() as u64) as usize, 1),
+            Source::Generated(generator) => {
+                let choice = self.pick_menu(&mut rng);
+                (choice, members(&generator.menus[choice], &mut rng))
+            }
+        };
+        Ticket { number, programs, choice, rng }
+    }
+
+    /// The job, or the reason why it has nothing to compare.
+    pub fn task(&self, ticket: &Ticket) -> Result<Task, String> {
+        let rng = &mut ticket.rng.clone();
+        match self.source {
+            Source::Programs(programs) => {
+                let program = &programs[ticket.choice];
+                with_inputs(program.clone(), rng).ok_or_else(|| {
+                    format!("no input was found for which @{} has a defined result", program.name())
+                })
+            }
+            Source::Generated(generator) => {
+                let menu = &generator.menus[ticket.choice];
+                let members = (0..ticket.programs).map(|_| member(menu, rng));
+                let mut members = members
+                    .collect::<Option<Vec<_>>>()
+                    .ok_or("no program with a defined result could be generated")?;
+                Ok(if members.len() == 1 { members.remove(0) } else { Task::pack(&members) })
+            }
+        }
+    }
+
+    /// The bytes from which a subject picks the job's variant.
+    pub fn variant_choices(&self, ticket: &Ticket) -> [u8; BYTES] {
+        bytes(&mut self.rng("variant", ticket.number))
+    }
+
+    /// Hashed, so that the jobs of neighbouring seeds have nothing in common.
+    fn rng(&self, purpose: &str, number: u64) -> Rng {
+        let hash = Sha256::digest(format!("{purpose} {} {number}", self.seed));
+        Rng::with_seed(hash[..8].iter().fold(0, |seed, byte| seed << 8 | u64::from(*byte)))
+    }
+
+    fn pick_menu(&self, rng: &mut Rng) -> usize {
+        let drawn = rng.u64(..self.weights.iter().sum::<u64>());
+        let mut end = 0;
+        let reaches = |weight: &u64| {
+            end += weight;
+            drawn < end
+        };
+        self.weights.iter().position(reaches).expect("the number is below the sum of the weights")
+    }
+}
+
+fn members(menu: &Menu, rng: &mut Rng) -> usize {
+    let (fewest, most) = (*TUNING.pack.start() as u32, *TUNING.pack.end() as u32);
+    if ptr::eq(menu.class, &TUNING.tiny) { rng.u32(fewest..=most) as usize } else { 1 }
+}
+
+fn mean_job_cost(menu: &Menu) -> u64 {
+    let rng = &mut Rng::with_seed(0);
+    let (mut cost, mut programs) = (0, 0);
+    for _ in 0..COST_SAMPLES {
+        cost += cost::of_program(&program(menu, rng));
+        programs += members(menu, rng) as u64;
+    }
+    TUNING.job_overhead + cost * programs / (COST_SAMPLES * COST_SAMPLES)
+}
+
+fn member(menu: &Menu, rng: &mut Rng) -> Option<Task> {
+    (0..ATTEMPTS).find_map(|_| with_inputs(program(menu, rng), rng))
+}
+
+fn program(menu: &Menu, rng: &mut Rng) -> Program {
+    menu.program(&mut Unstructured::new(&bytes(rng)))
+}
+
+fn with_inputs(program: Program, rng: &mut Rng) -> Option<Task> {
+    let affordable = TUNING.row_budget / cost::of_program(&program).max(1);
+    let rows = (affordable as usize).clamp(*TUNING.rows.start(), *TUNING.rows.end());
+    let inputs = generate_inputs(&program, rows, rng.u64(..));
+    Task::single(program, inputs)
+}
+
+fn bytes(rng: &mut Rng) -> [u8; BYTES] {
+    let mut bytes = [0; BYTES];
+    rng.fill(&mut bytes);
+    bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Generator;
+
+    #[test]
+    fn each_class_gets_its_share_of_the_estimated_cost() {
+        let generator = Generator::default();
+        let source = Source::Generated(generator.clone());
+        let plan = Plan::new(&source, 1);
+        let mut costs = [0; 3];
+        for number in 0..3000 {
+            let Ticket { programs, choice, mut rng, .. } = plan.ticket(number);
+            let programs = (0..programs).map(|_| program(&generator.menus[choice], &mut rng));
+            costs[choice] += TUNING.job_overhead;
+            costs[choice] += programs.map(|program| cost::of_program(&program)).sum::<u64>();
+        }
+        for (menu, cost) in generator.menus.iter().zip(costs) {
+            let percent = cost * 100 / costs.iter().sum::<u64>();
+            assert!(percent.abs_diff(menu.class.share.into()) <= 6, "{costs:?}");
+        }
+    }
+
+    #[test]
+    fn a_pack_gives_what_its_members_give_alone() {
+        let (menu, rng) = (&Generator::default().menus[0], &mut Rng::with_seed(1));
+        let members: Vec<_> = (0..40).map(|_| member(menu, rng).unwrap()).collect();
+        let pack = Task::pack(&members);
+        assert_eq!((pack.members.len(), pack.inputs.rows()), (40, *TUNING.rows.end()));
+        for row in 0..pack.inputs.rows() {
+            let packed = pack.expected.row(row);
+            for (member, columns) in members.iter().zip(&pack.members) {
+                let alone = member.expected.row(row % member.inputs.rows());
+                assert_eq!(packed[columns.clone()], alone);
+            }
+        }
+    }
+}

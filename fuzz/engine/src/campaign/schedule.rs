@@ -1,0 +1,78 @@
+//! Decides which subject's next job a free thread takes.
+
+use std::time::Duration;
+
+use super::plan::{Plan, Ticket};
+use crate::{Counts, Identity, Subject, SubjectSummary};
+
+/// One subject's way through the sequence of jobs.
+#[derive(Default)]
+pub(super) struct Lane {
+    pub summary: SubjectSummary,
+    /// Whether it takes no more jobs, being unusable or interrupted.
+    pub retired: bool,
+    idle: Vec<Box<dyn Subject>>,
+    busy: usize,
+    spent: Duration,
+    jobs: u64,
+    programs: u64,
+}
+
+/// A job that a thread has taken.
+pub(super) struct Claim {
+    pub lane: usize,
+    pub ticket: Ticket,
+    /// An instance of the subject, unless one has yet to be made.
+    pub instance: Option<Box<dyn Subject>>,
+}
+
+pub(super) struct Schedule {
+    pub lanes: Vec<Lane>,
+    threads: usize,
+    programs: u64,
+}
+
+impl Schedule {
+    pub fn new(subjects: impl Iterator<Item = Identity>, threads: usize, programs: u64) -> Self {
+        let lane = |identity| {
+            let summary = SubjectSummary { identity, ..SubjectSummary::default() };
+            Lane { summary, ..Lane::default() }
+        };
+        Self { lanes: subjects.map(lane).collect(), threads, programs }
+    }
+
+    /// The next job of the subject that has had the least time. Even when the time is up, a subject
+    /// gets its first job, so that a slow start of the others cannot leave it unchecked.
+    pub fn claim(&mut self, plan: &Plan, time_is_up: bool) -> Option<Claim> {
+        let limit = self.programs;
+        let is_open =
+            |lane: &Lane| !lane.retired && lane.programs < limit && (!time_is_up || lane.jobs == 0);
+        // This bounds the instances, which may be processes, and still leaves every thread a place.
+        let open = self.lanes.iter().filter(|lane| is_open(lane)).count();
+        let places = self.threads.div_ceil(open.max(1));
+        let (index, lane) = (self.lanes.iter_mut().enumerate())
+            .filter(|(_, lane)| is_open(lane) && lane.busy < places)
+            .min_by_key(|(_, lane)| (lane.spent, lane.busy))?;
+
+        let mut ticket = plan.ticket(lane.jobs);
+        ticket.programs = (ticket.programs as u64).min(limit - lane.programs) as usize;
+        lane.jobs += 1;
+        lane.programs += ticket.programs as u64;
+        lane.busy += 1;
+        Some(Claim { lane: index, ticket, instance: lane.idle.pop() })
+    }
+
+    pub fn release(&mut self, claim: Claim, spent: Duration) -> &mut Lane {
+        let lane = &mut self.lanes[claim.lane];
+        lane.busy -= 1;
+        lane.spent += spent;
+        lane.idle.extend(claim.instance);
+        lane
+    }
+
+    pub fn totals(&self) -> Counts {
+        let mut totals = Counts::default();
+        self.lanes.iter().for_each(|lane| totals += lane.summary.counts);
+        totals
+    }
+}

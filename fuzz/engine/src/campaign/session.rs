@@ -1,0 +1,219 @@
+//! A campaign while it runs: the state that its threads share, and what each of them does.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use arbitrary::Unstructured;
+use limbwise_interp::Op;
+
+use super::ledger::Ledger;
+use super::plan::Plan;
+use super::schedule::{Claim, Lane, Schedule};
+use super::{Campaign, CampaignError, Counts, Progress, Summary};
+use crate::compare::compare;
+use crate::finding::triage::{Fault, triage};
+use crate::{Answer, Job, Kind, Subject, SubjectError};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+pub(super) struct Session<'a> {
+    campaign: &'a Campaign,
+    plan: Plan<'a>,
+    started: Instant,
+    schedule: Mutex<Schedule>,
+    ledger: Mutex<Ledger<'a>>,
+    /// Set when a thread cannot go on, so that the others end too.
+    halted: AtomicBool,
+    interrupted: AtomicBool,
+}
+
+/// What one job adds to its subject's summary.
+#[derive(Default)]
+struct Tally {
+    counts: Counts,
+    ops: BTreeSet<Op>,
+    skip: Option<String>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(campaign: &'a Campaign) -> Self {
+        let subjects = campaign.subjects.iter().map(|(identity, _)| identity.clone());
+        let programs = campaign.programs.unwrap_or(u64::MAX);
+        Self {
+            campaign,
+            started: Instant::now(),
+            plan: Plan::new(&campaign.source, campaign.seed),
+            schedule: Mutex::new(Schedule::new(subjects, campaign.threads.get(), programs)),
+            ledger: Mutex::new(Ledger::new(campaign.out.as_deref())),
+            halted: AtomicBool::new(false),
+            interrupted: AtomicBool::new(false),
+        }
+    }
+
+    pub fn run(self, mut report: impl FnMut(&Progress)) -> Result<Summary, CampaignError> {
+        let refusal = thread::scope(|scope| {
+            let _halt = HaltOnPanic(&self.halted);
+            // Nothing is sent: the channel closes when the last thread ends.
+            let (alive, all_ended) = mpsc::channel::<()>();
+            let refusal = (0..self.campaign.threads.get()).find_map(|_| {
+                let (alive, session) = (alive.clone(), &self);
+                let work = move || {
+                    let _alive = alive;
+                    session.work();
+                };
+                thread::Builder::new().spawn_scoped(scope, work).err()
+            });
+            drop(alive);
+            self.halted.fetch_or(refusal.is_some(), Ordering::Relaxed);
+            let (mut reported, mut ended) = (0, false);
+            while !ended {
+                ended = all_ended.recv_timeout(PROGRESS_INTERVAL)
+                    == Err(mpsc::RecvTimeoutError::Disconnected);
+                let progress = self.progress(reported);
+                reported = progress.findings;
+                report(&progress);
+            }
+            refusal
+        });
+        let summary = self.finish()?;
+        refusal.map_or(Ok(summary), |error| Err(CampaignError::Thread(error)))
+    }
+
+    fn work(&self) {
+        let _halt = HaltOnPanic(&self.halted);
+        while let Some(mut claim) = self.claim() {
+            let started = Instant::now();
+            let tally = self.attempt(&mut claim);
+            let identity = claim.instance.as_ref().map(|instance| instance.identity());
+            let mut schedule = lock(&self.schedule);
+            let lane = schedule.release(claim, started.elapsed());
+            if let Some(identity) = identity {
+                lane.summary.identity = identity;
+            }
+            self.account(lane, tally);
+        }
+    }
+
+    fn claim(&self) -> Option<Claim> {
+        if self.is_stopped() {
+            self.interrupted.store(true, Ordering::Relaxed);
+            return None;
+        }
+        if self.halted.load(Ordering::Relaxed) {
+            return None;
+        }
+        let time_is_up = self.campaign.time.is_some_and(|time| self.started.elapsed() >= time);
+        lock(&self.schedule).claim(&self.plan, time_is_up)
+    }
+
+    fn attempt(&self, claim: &mut Claim) -> Result<Tally, SubjectError> {
+        let mut instance = match claim.instance.take() {
+            Some(instance) => instance,
+            None => (self.campaign.subjects[claim.lane].1)()?,
+        };
+        let tally = self.check(instance.as_mut(), claim);
+        claim.instance = Some(instance);
+        tally
+    }
+
+    fn check(&self, subject: &mut dyn Subject, claim: &Claim) -> Result<Tally, SubjectError> {
+        let mut tally = Tally::default();
+        tally.counts.programs = claim.ticket.programs as u64;
+        let task = match self.plan.task(&claim.ticket) {
+            Ok(task) => task,
+            Err(reason) => return Ok(Tally { skip: Some(reason), ..tally }),
+        };
+        let choices = self.plan.variant_choices(&claim.ticket);
+        let variant = &subject.pick_variant(&task.program, &mut Unstructured::new(&choices));
+        let job = Job { program: &task.program, inputs: &task.inputs, variant };
+        let fault = match subject.run(job)? {
+            Answer::Skipped(reason) => return Ok(Tally { skip: Some(reason), ..tally }),
+            // The signal that stopped the campaign may have killed the subject's process too.
+            Answer::Failed(Kind::Crash, _) if self.is_stopped() => {
+                return Err(SubjectError::Interrupted);
+            }
+            Answer::Failed(kind, message) => Fault::NoResults(kind, message),
+            Answer::Results(results) => {
+                let comparison = compare(job, &task.expected, &results)?;
+                tally.counts.results = comparison.compared;
+                tally.counts.undefined = comparison.undefined;
+                tally.ops = task.covered_ops();
+                if comparison.wrong.is_empty() {
+                    return Ok(tally);
+                }
+                Fault::Wrong(results, comparison.wrong)
+            }
+        };
+        tally.counts.failures = 1;
+        let (finding, attachments) = triage(subject, &task, variant, fault);
+        let mut ledger = lock(&self.ledger);
+        ledger.record(claim.lane, claim.ticket.number, finding, &attachments);
+        self.halted.fetch_or(ledger.error.is_some(), Ordering::Relaxed);
+        Ok(tally)
+    }
+
+    fn account(&self, lane: &mut Lane, tally: Result<Tally, SubjectError>) {
+        lane.retired |= tally.is_err();
+        let summary = &mut lane.summary;
+        match tally {
+            Ok(Tally { counts, ops, skip }) => {
+                summary.counts += counts;
+                summary.ops.extend(ops);
+                if let Some(reason) = skip {
+                    summary.counts.skipped += counts.programs;
+                    *summary.skips.entry(reason).or_default() += counts.programs;
+                }
+            }
+            Err(SubjectError::Unusable(reason)) => _ = summary.unusable.get_or_insert(reason),
+            Err(SubjectError::Interrupted) => self.interrupted.store(true, Ordering::Relaxed),
+        }
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.campaign.stop.load(Ordering::Relaxed)
+    }
+
+    fn progress(&self, reported: usize) -> Progress {
+        let totals = lock(&self.schedule).totals();
+        let ledger = lock(&self.ledger);
+        Progress {
+            elapsed: self.started.elapsed(),
+            totals,
+            findings: ledger.findings().len(),
+            new_findings: ledger.findings().skip(reported).cloned().collect(),
+        }
+    }
+
+    fn finish(self) -> Result<Summary, CampaignError> {
+        let (mut schedule, mut ledger) = (lock(&self.schedule), lock(&self.ledger));
+        let summary = Summary {
+            seed: self.campaign.seed,
+            elapsed: self.started.elapsed(),
+            totals: schedule.totals(),
+            findings: ledger.close(),
+            subjects: schedule.lanes.drain(..).map(|lane| lane.summary).collect(),
+            unrecorded: ledger.unrecorded,
+            interrupted: self.interrupted.load(Ordering::Relaxed),
+        };
+        match ledger.error.take() {
+            Some(source) => Err(CampaignError::Save { source, summary: Box::new(summary) }),
+            None => Ok(summary),
+        }
+    }
+}
+
+/// A panic reaches the caller once every thread has ended, so poison need not spread it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct HaltOnPanic<'a>(&'a AtomicBool);
+
+impl Drop for HaltOnPanic<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_or(thread::panicking(), Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,86 @@
+//! What a campaign reports.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::AddAssign;
+use std::time::Duration;
+
+use limbwise_interp::Op;
+use serde::Serialize;
+
+use crate::{Finding, Identity};
+
+/// How much was checked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// The programs that were dealt with, skipped ones included. Each member of a pack counts.
+    pub programs: u64,
+    /// The values that were compared.
+    pub results: u64,
+    /// The results that could not be compared, being poison or unspecified.
+    pub undefined: u64,
+    /// The programs that were not run.
+    pub skipped: u64,
+    /// The jobs that failed, whether or not a finding was kept of each.
+    pub failures: u64,
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.programs += other.programs;
+        self.results += other.results;
+        self.undefined += other.undefined;
+        self.skipped += other.skipped;
+        self.failures += other.failures;
+    }
+}
+
+/// How one subject fared.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SubjectSummary {
+    /// What it is.
+    pub identity: Identity,
+    /// How much was checked on it.
+    pub counts: Counts,
+    /// The ops that a compared result depended on.
+    pub ops: BTreeSet<Op>,
+    /// How many programs were skipped for each reason.
+    pub skips: BTreeMap<String, u64>,
+    /// Why it could not start, or could not go on. That is no finding.
+    pub unusable: Option<String>,
+}
+
+/// How a campaign ended.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The seed that repeats it.
+    pub seed: u64,
+    /// How long it took.
+    pub elapsed: Duration,
+    /// The sum over all subjects.
+    pub totals: Counts,
+    /// Each subject, in the order in which they were added.
+    pub subjects: Vec<SubjectSummary>,
+    /// The findings, by subject and then by the first job that showed them.
+    pub findings: Vec<Finding>,
+    /// The failed jobs that no finding counts, since their subject had its fill of their kind.
+    pub unrecorded: u64,
+    /// Whether it was stopped before its time or its number of programs was up.
+    pub interrupted: bool,
+}
+
+/// How far a campaign has come.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The time since it began.
+    pub elapsed: Duration,
+    /// The sum over all subjects.
+    pub totals: Counts,
+    /// The number of findings so far.
+    pub findings: usize,
+    /// The findings since the last report.
+    pub new_findings: Vec<Finding>,
+}

@@ -1,0 +1,103 @@
+//! Saves a finding as a folder that is either whole or absent.
+
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+
+use fs_err as fs;
+use serde_json::json;
+
+use crate::{Attachment, Finding, Symptom, WrongRow};
+
+pub(super) const CASE: &str = "case.ll";
+const RECORD: &str = "finding.json";
+/// The version of the record's format.
+const VERSION: u32 = 1;
+
+/// Writes a new folder under `out` and gives its path. No existing folder is touched.
+pub(crate) fn create(
+    out: &Path,
+    finding: &Finding,
+    attachments: &[Attachment],
+) -> io::Result<PathBuf> {
+    fs::create_dir_all(out)?;
+    let draft = tempfile::Builder::new().prefix(".unfinished-").tempdir_in(out)?;
+    for attachment in attachments {
+        let path = draft.path().join(safe_path(&attachment.path));
+        fs::create_dir_all(path.parent().unwrap_or(draft.path()))?;
+        fs::write(path, &attachment.contents)?;
+    }
+    fs::write(draft.path().join(CASE), finding.case.to_string())?;
+    fs::write(draft.path().join(RECORD), record(finding))?;
+
+    let name = format!("{}-{}", finding.kind, finding.signature);
+    let (mut folder, mut copy) = (out.join(&name), 1);
+    while !move_if_free(draft.path(), &folder)? {
+        copy += 1;
+        folder = out.join(format!("{name}-{copy}"));
+    }
+    // The draft's name is free now, and may soon be another campaign's.
+    let _moved = draft.keep();
+    Ok(folder)
+}
+
+/// Brings the record in a saved finding's folder up to date.
+pub(crate) fn update(folder: &Path, finding: &Finding) -> io::Result<()> {
+    let draft = folder.join(format!(".{RECORD}"));
+    fs::write(&draft, record(finding))?;
+    fs::rename(draft, folder.join(RECORD))
+}
+
+fn move_if_free(from: &Path, to: &Path) -> io::Result<bool> {
+    if to.symlink_metadata().is_ok() {
+        return Ok(false);
+    }
+    match fs::rename(from, to) {
+        Ok(()) => Ok(true),
+        // Another campaign took the name a moment ago.
+        Err(e) if matches!(e.kind(), ErrorKind::AlreadyExists | ErrorKind::DirectoryNotEmpty) => {
+            Ok(false)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Keeps an attachment inside its folder, and off the engine's own files.
+fn safe_path(path: &str) -> PathBuf {
+    let parts = Path::new(path).components().filter(|part| matches!(part, Component::Normal(_)));
+    let path: PathBuf = parts.collect();
+    match path.iter().next() {
+        None => "attachment".into(),
+        Some(first) if first == CASE || first == RECORD => Path::new("attachments").join(path),
+        Some(_) => path,
+    }
+}
+
+fn record(finding: &Finding) -> String {
+    let mut record = json!({
+        "version": VERSION,
+        "signature": finding.signature,
+        "kind": finding.kind,
+        "layer": finding.layer,
+        "count": finding.count,
+        "ops": finding.ops(),
+        "subject": finding.subject,
+        "lowering": finding.variant.to_string(),
+        "message": finding.symptom.to_string(),
+    });
+    if let Symptom::WrongRows(rows) = &finding.symptom {
+        record["rows"] = rows.iter().map(row_record).collect();
+    }
+    format!("{record:#}\n")
+}
+
+fn row_record(row: &WrongRow) -> serde_json::Value {
+    fn strings(items: &[impl ToString]) -> Vec<String> {
+        items.iter().map(ToString::to_string).collect()
+    }
+    json!({
+        "arguments": strings(&row.arguments),
+        "expected": strings(&row.expected),
+        "actual": strings(&row.actual),
+        "wrong": row.wrong,
+    })
+}

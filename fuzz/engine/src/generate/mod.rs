@@ -1,0 +1,65 @@
+//! Turns any bytes into a valid program.
+
+mod choices;
+mod draft;
+mod guards;
+mod menu;
+mod restrict;
+
+use std::collections::BTreeSet;
+
+use arbitrary::Unstructured;
+use limbwise_interp::{Op, Program};
+
+use choices::Choices;
+use draft::Draft;
+pub(crate) use menu::Menu;
+pub use restrict::{Ops, RestrictionError, Widths};
+
+use crate::tuning::TUNING;
+
+/// Makes well-typed programs whose results are mostly defined. The default uses every op and width.
+#[derive(Clone, Debug)]
+pub struct Generator {
+    /// One for each class that the restrictions leave; at least one.
+    pub(crate) menus: Vec<Menu>,
+}
+
+impl Generator {
+    /// A generator whose programs use nothing but these widths and ops, apart from the `i1` of a
+    /// condition, a carry or an overflow.
+    pub fn new(widths: &Widths, ops: &Ops) -> Result<Self, RestrictionError> {
+        if widths.0.is_empty() || ops.0.is_empty() {
+            return Err(RestrictionError::Empty);
+        }
+        let classes = [&TUNING.tiny, &TUNING.medium, &TUNING.wide].into_iter();
+        let menus: Vec<_> = classes.filter_map(|class| Menu::new(class, widths, ops)).collect();
+        if menus.is_empty() {
+            return Err(RestrictionError::NothingToGenerate(ops.0.iter().copied().collect()));
+        }
+        Ok(Self { menus })
+    }
+
+    /// The ops that it can generate: those asked for that exist at the chosen widths.
+    pub fn ops(&self) -> BTreeSet<Op> {
+        self.menus.iter().flat_map(|menu| &menu.ops).copied().collect()
+    }
+
+    /// The program that these bytes stand for. Any bytes will do, and so will none.
+    pub fn program(&self, bytes: &mut Unstructured<'_>) -> Program {
+        let menus = self.menus.iter().map(|menu| (menu, menu.class.share));
+        Choices(bytes).weighted(menus).expect("a generator has a menu").program(bytes)
+    }
+}
+
+impl Default for Generator {
+    fn default() -> Self {
+        Self::new(&Widths::default(), &Ops::default()).expect("some op exists at some width")
+    }
+}
+
+impl Menu {
+    pub(crate) fn program(&self, bytes: &mut Unstructured<'_>) -> Program {
+        Draft::grow(self, Choices(bytes))
+    }
+}

@@ -1,0 +1,126 @@
+//! Runs a case's `; run:` lines on a subject.
+
+use std::fmt;
+
+use limbwise_interp::{Batch, Case, Outcome, Program, Run};
+
+use crate::compare::{compare, fields, outputs};
+use crate::{Answer, Job, Kind, Output, Subject, SubjectError, Variant};
+
+/// What became of one `; run:` line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// The subject gave every expected value.
+    Passed,
+    /// The case or the subject is wrong.
+    Failed(Failure),
+    /// Nothing was checked on the subject, for this reason.
+    Skipped(String),
+}
+
+/// Why a `; run:` line failed. It prints as a message for people.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Failure {
+    /// The line contradicts the interpreter. That is the case's fault, so the subject was not asked.
+    Expectation {
+        /// What the line expects.
+        expected: Vec<Outcome>,
+        /// What the interpreter gives.
+        interpreter: Vec<Outcome>,
+    },
+    /// The subject contradicts both the line and the interpreter.
+    Mismatch {
+        /// What the line expects.
+        expected: Vec<Outcome>,
+        /// What the subject gave.
+        actual: Vec<Output>,
+    },
+    /// The subject failed to run the function, in this way and with this message.
+    NoResults(Kind, String),
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Expectation { expected, interpreter } => write!(
+                f,
+                "the case expects {}, but the interpreter gives {}",
+                fields(expected),
+                fields(interpreter)
+            ),
+            Self::Mismatch { expected, actual } => {
+                write!(f, "expected {}, got {}", fields(expected), fields(actual))
+            }
+            Self::NoResults(kind, message) => write!(f, "{kind}: {message}"),
+        }
+    }
+}
+
+/// Checks a case on a subject, with one job per function. It gives one verdict for each of
+/// [`Case::runs`], in their order.
+pub fn replay(
+    case: &Case,
+    subject: &mut dyn Subject,
+    variant: &Variant,
+) -> Result<Vec<Verdict>, SubjectError> {
+    let mut verdicts = Vec::new();
+    for program in case.programs() {
+        let mut pending = Vec::new();
+        let runs = case.runs().iter().enumerate();
+        for (index, run) in runs.filter(|(_, run)| run.function() == program.name()) {
+            match settle_with_interpreter(program, run, subject.is_interpreter()) {
+                Some(verdict) => verdicts.push((index, verdict)),
+                None => pending.push((index, run)),
+            }
+        }
+        let (indices, runs): (Vec<_>, Vec<_>) = pending.into_iter().unzip();
+        if !runs.is_empty() {
+            verdicts.extend(indices.into_iter().zip(ask(subject, program, &runs, variant)?));
+        }
+    }
+    verdicts.sort_by_key(|(index, _)| *index);
+    Ok(verdicts.into_iter().map(|(_, verdict)| verdict).collect())
+}
+
+/// The verdict on a line that must not reach the subject.
+fn settle_with_interpreter(program: &Program, run: &Run, is_subject: bool) -> Option<Verdict> {
+    let interpreter = program.eval(run.arguments()).expect("a case's runs are well typed");
+    if interpreter != run.expected() {
+        let expected = run.expected().to_vec();
+        Some(Verdict::Failed(Failure::Expectation { expected, interpreter }))
+    } else if interpreter.iter().any(|outcome| outcome.value().is_some()) {
+        None
+    } else if is_subject {
+        Some(Verdict::Passed)
+    } else {
+        Some(Verdict::Skipped("only the interpreter can check poison, unspecified and ub".into()))
+    }
+}
+
+fn ask(
+    subject: &mut dyn Subject,
+    program: &Program,
+    runs: &[&Run],
+    variant: &Variant,
+) -> Result<Vec<Verdict>, SubjectError> {
+    let mut inputs = Batch::new(program.parameter_widths());
+    for run in runs {
+        inputs.push(run.arguments()).expect("a case's runs are well typed");
+    }
+    let job = Job { program, inputs: &inputs, variant };
+    let results = match subject.run(job)? {
+        Answer::Results(results) => results,
+        Answer::Skipped(reason) => return Ok(vec![Verdict::Skipped(reason); runs.len()]),
+        Answer::Failed(kind, message) => {
+            return Ok(vec![Verdict::Failed(Failure::NoResults(kind, message)); runs.len()]);
+        }
+    };
+    let expected = program.eval_batch(&inputs).expect("the batch has the program's types");
+    let mut verdicts = vec![Verdict::Passed; runs.len()];
+    for (row, _) in compare(job, &expected, &results)?.wrong {
+        let (expected, actual) = (expected.row(row), outputs(&results, row));
+        verdicts[row] = Verdict::Failed(Failure::Mismatch { expected, actual });
+    }
+    Ok(verdicts)
+}

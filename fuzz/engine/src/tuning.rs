@@ -1,0 +1,220 @@
+//! Every probability and budget that shapes programs and their inputs.
+
+use std::ops::RangeInclusive;
+
+/// A probability, in thousandths.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Chance(pub u32);
+
+impl Chance {
+    pub const CERTAIN: Self = Self(1000);
+
+    /// This part of a number, rounded down.
+    pub fn of(self, number: usize) -> usize {
+        number * self.0 as usize / Self::CERTAIN.0 as usize
+    }
+
+    pub fn strikes(self, rng: &mut fastrand::Rng) -> bool {
+        rng.u32(..Self::CERTAIN.0) < self.0
+    }
+}
+
+/// Plain numbers named as weights count only against their siblings.
+pub(crate) struct Tuning {
+    /// Programs on machine-sized widths, which are cheap enough to share one compilation.
+    pub tiny: Class,
+    /// Programs of a few limbs and many ops.
+    pub medium: Class,
+    /// Programs of many limbs and few ops.
+    pub wide: Class,
+    /// How many tiny programs make a pack.
+    pub pack: RangeInclusive<usize>,
+
+    /// The weight of an op that LLVM has a keyword for. Optimisers know the most about these.
+    pub keyword_op: u32,
+    /// The weight of a cast, which is the only way to mix widths.
+    pub cast_op: u32,
+    /// The weight of an intrinsic, and of each of `icmp`'s ten predicates.
+    pub other_op: u32,
+    /// That a widening cast starts from `i1`, which lets comparisons feed arithmetic.
+    pub widen_condition: Chance,
+    /// That an instruction carries a given flag of its op.
+    pub flag: Chance,
+    /// That a value in the middle of a program is returned too, so that later ops cannot hide it.
+    pub extra_result: Chance,
+
+    /// That an operand is a literal, where one is allowed.
+    pub literal: Chance,
+    /// That an operand is an earlier value, where there is one, and not a new parameter.
+    pub reuse: Chance,
+    /// That an earlier value may be two operands of one instruction, which often gives a constant.
+    pub repeat: Chance,
+    /// That a literal is `poison` or `undef` instead.
+    pub undefined_literal: Chance,
+    /// The same for an arm of `select`, where the result can still be defined.
+    pub undefined_arm: Chance,
+    /// That an unguarded count or divisor is a literal and not a parameter of its own.
+    pub literal_count_or_divisor: Chance,
+
+    /// The weights of the patterns of input values and literals.
+    pub patterns: [(Pattern, u32); 7],
+    /// That a limb equals the one below it, as in a carry that ripples.
+    pub equal_limb: Chance,
+    /// That an input is made from another input of its row or from a literal of the program.
+    pub related_input: Chance,
+    /// That a count sits at a limb edge or at an end of its range.
+    pub edge_count: Chance,
+    /// That an input ignores the role of its parameter, such as a count's range.
+    pub ignore_role: Chance,
+    /// The most rows with an undefined result, against those without: a subject must survive them.
+    pub undefined_rows: Chance,
+    /// That an input of a further round is copied from a row that gave defined results.
+    pub inherit_input: Chance,
+    /// How many batches are drawn at most in search of rows with defined results.
+    pub rounds: usize,
+
+    /// The rows of a job: as many as `row_budget` divided by its cost, within this range.
+    pub rows: RangeInclusive<usize>,
+    pub row_budget: u64,
+    /// What compiling any shader costs, in the units of [`crate::cost`].
+    pub job_overhead: u64,
+}
+
+/// A size of program.
+#[derive(Debug)]
+pub(crate) struct Class {
+    /// The weight of the class in a campaign's estimated cost.
+    pub share: u32,
+    /// The number of instructions, guards included.
+    pub ops: RangeInclusive<u32>,
+    /// The estimated cost after which a program gets no further instruction.
+    pub budget: u64,
+    /// The widths of which a program has at least one. Casts may reach any narrower one.
+    pub bits: RangeInclusive<u32>,
+    pub widths: WidthWeights,
+}
+
+/// The weight of each single width of a sort.
+#[derive(Debug)]
+pub(crate) struct WidthWeights {
+    /// 1.
+    pub bool: u32,
+    /// 8 and 16.
+    pub byte: u32,
+    /// The others below 16.
+    pub odd_tiny: u32,
+    /// 32 and 64.
+    pub machine: u32,
+    /// 128, 256, 512 and 1024.
+    pub power_of_two: u32,
+    /// The other multiples of 32.
+    pub limb_multiple: u32,
+    /// A multiple of 32, plus or minus 1.
+    pub limb_neighbour: u32,
+    pub other: u32,
+}
+
+/// A sort of value.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Pattern {
+    /// Limbs of 16, 32 or 64 bits, each at or near 0, the top bit or all ones, or random.
+    Limbs,
+    Uniform,
+    /// Uniform in some low bits, and sometimes negated.
+    Short,
+    /// Near zero, on either side.
+    Small,
+    /// A power of two or a neighbour, and sometimes negated.
+    PowerOfTwo,
+    /// At or near an end of the signed or the unsigned range.
+    Limit,
+    /// One run of ones, or of zeros.
+    Run,
+}
+
+pub(crate) static TUNING: Tuning = Tuning {
+    tiny: Class {
+        share: 40,
+        ops: 1..=5,
+        budget: 100,
+        bits: 1..=64,
+        widths: WidthWeights {
+            bool: 30,
+            byte: 60,
+            odd_tiny: 6,
+            machine: 350,
+            power_of_two: 0,
+            limb_multiple: 0,
+            limb_neighbour: 15,
+            other: 1,
+        },
+    },
+    medium: Class {
+        share: 35,
+        ops: 2..=12,
+        budget: 800,
+        bits: 1..=257,
+        widths: WidthWeights {
+            bool: 10,
+            byte: 15,
+            odd_tiny: 4,
+            machine: 60,
+            power_of_two: 100,
+            limb_multiple: 40,
+            limb_neighbour: 25,
+            other: 1,
+        },
+    },
+    wide: Class {
+        share: 25,
+        ops: 1..=4,
+        budget: 2000,
+        bits: 258..=1024,
+        widths: WidthWeights {
+            bool: 40,
+            byte: 30,
+            odd_tiny: 5,
+            machine: 150,
+            power_of_two: 200,
+            limb_multiple: 25,
+            limb_neighbour: 15,
+            other: 1,
+        },
+    },
+    pack: 6..=10,
+
+    keyword_op: 3,
+    cast_op: 4,
+    other_op: 1,
+    widen_condition: Chance(250),
+    flag: Chance(60),
+    extra_result: Chance(120),
+
+    literal: Chance(400),
+    reuse: Chance(500),
+    repeat: Chance(40),
+    undefined_literal: Chance(6),
+    undefined_arm: Chance(100),
+    literal_count_or_divisor: Chance(500),
+
+    patterns: [
+        (Pattern::Limbs, 34),
+        (Pattern::Uniform, 14),
+        (Pattern::Short, 14),
+        (Pattern::Small, 12),
+        (Pattern::PowerOfTwo, 12),
+        (Pattern::Limit, 8),
+        (Pattern::Run, 6),
+    ],
+    equal_limb: Chance(350),
+    related_input: Chance(150),
+    edge_count: Chance(400),
+    ignore_role: Chance(20),
+    undefined_rows: Chance(30),
+    inherit_input: Chance(500),
+    rounds: 6,
+
+    rows: 256..=2048,
+    row_budget: 1 << 20,
+    job_overhead: 60,
+};
