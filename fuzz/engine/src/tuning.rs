@@ -70,6 +70,9 @@ pub(crate) struct Tuning {
     pub undefined_rows: Chance,
     /// That an input of a further round is copied from a row that gave defined results.
     pub inherit_input: Chance,
+    /// That a row of a further round holds only small numbers, of about this many bits.
+    pub short_row: Chance,
+    pub short_row_bits: RangeInclusive<usize>,
     /// How many batches are drawn at most in search of rows with defined results.
     pub rounds: usize,
 
@@ -211,7 +214,9 @@ pub(crate) static TUNING: Tuning = Tuning {
     edge_count: Chance(400),
     ignore_role: Chance(20),
     undefined_rows: Chance(30),
-    inherit_input: Chance(500),
+    inherit_input: Chance(850),
+    short_row: Chance(250),
+    short_row_bits: 1..=20,
     rounds: 6,
 
     rows: 256..=2048,

@@ -76,3 +76,33 @@ impl Schedule {
         totals
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Generator, Source};
+
+    #[test]
+    fn subjects_share_the_time_equally_whatever_their_speed() {
+        let source = Source::Generated(Generator::default());
+        let plan = Plan::new(&source, 0);
+        let job_times = [1, 10, 50].map(Duration::from_millis);
+        let mut schedule = Schedule::new(job_times.iter().map(|_| Identity::default()), 1, 1 << 40);
+        for _ in 0..560 {
+            let claim = schedule.claim(&plan, false).unwrap();
+            let spent = job_times[claim.lane];
+            schedule.release(claim, spent);
+        }
+        assert_eq!(Vec::from_iter(schedule.lanes.iter().map(|lane| lane.jobs)), [500, 50, 10]);
+    }
+
+    #[test]
+    fn every_thread_finds_a_place_and_no_subject_takes_them_all() {
+        let source = Source::Generated(Generator::default());
+        let plan = Plan::new(&source, 0);
+        let mut schedule = Schedule::new((0..3).map(|_| Identity::default()), 5, 1 << 40);
+        schedule.lanes[0].spent = Duration::from_secs(1);
+        assert!((0..5).all(|_| schedule.claim(&plan, false).is_some()));
+        assert_eq!(Vec::from_iter(schedule.lanes.iter().map(|lane| lane.busy)), [1, 2, 2]);
+    }
+}

@@ -24,7 +24,8 @@ pub fn generate_inputs(program: &Program, rows: usize, seed: u64) -> Batch {
             break;
         }
         // Each round draws more for a missing row, since the rounds before it fell short.
-        search.sift((missing << round).min(2 * rows), rows);
+        let drawn = search.draw((missing << round).min(2 * rows), round > 0);
+        search.sift(&drawn, rows);
     }
     if search.kept.rows() > 0 { search.kept } else { search.spare }
 }
@@ -55,42 +56,59 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Draws `candidates` rows and keeps those that define the most results, up to `rows` in all.
-    fn sift(&mut self, candidates: usize, rows: usize) {
-        let drawn = self.draw(candidates);
-        let outcomes = self.program.eval_batch(&drawn).expect("rows have the program's types");
-        let scores: Vec<_> = (0..candidates).map(|row| defined(&outcomes, row)).collect();
+    /// Keeps the rows that define the most results and a few others, up to `rows` in all.
+    fn sift(&mut self, drawn: &Batch, rows: usize) {
+        let outcomes = self.program.eval_batch(drawn).expect("rows have the program's types");
+        let scores: Vec<_> = (0..drawn.rows()).map(|row| defined(&outcomes, row)).collect();
         let best = scores.iter().copied().fold(1, usize::max);
-        let good = scores.iter().filter(|score| **score == best).count();
-        let mut allowance = TUNING.undefined_rows.of(good);
-        for row in (0..candidates).filter(|row| !outcomes.is_ub(*row)) {
-            let is_good = scores[row] == best;
-            if (is_good || allowance > 0) && self.kept.rows() < rows {
-                allowance -= usize::from(!is_good);
-                push(&mut self.kept, &drawn.row(row));
-            } else if self.kept.rows() == 0 && self.spare.rows() < rows {
-                push(&mut self.spare, &drawn.row(row));
-            }
+        let (mut chosen, others): (Vec<_>, Vec<_>) =
+            (0..drawn.rows()).filter(|row| !outcomes.is_ub(*row)).partition(|r| scores[*r] == best);
+        if chosen.is_empty() && others.len() > self.spare.rows() {
+            self.spare = drawn.select(others.into_iter().take(rows));
+            return;
+        }
+        chosen.extend(others.into_iter().take(TUNING.undefined_rows.of(chosen.len())));
+        chosen.sort_unstable();
+        chosen.truncate(rows - self.kept.rows());
+        if self.kept.rows() == 0 {
+            self.kept = drawn.select(chosen);
+        } else {
+            chosen.into_iter().for_each(|row| push(&mut self.kept, &drawn.row(row)));
         }
     }
 
-    fn draw(&mut self, rows: usize) -> Batch {
+    fn draw(&mut self, rows: usize, is_retry: bool) -> Batch {
         let mut batch = Batch::new(self.program.parameter_widths());
         let mut row = Vec::new();
         for _ in 0..rows {
             row.clear();
-            // Rows near one that gave defined results are likely to give some too.
-            let parent = self.rng.choice(0..self.kept.rows());
-            for column in 0..self.parameters.len() {
-                let inherited = parent.filter(|_| TUNING.inherit_input.strikes(&mut self.rng));
-                row.push(match inherited {
-                    Some(parent) => self.kept.get(parent, column),
-                    None => self.next_input(&row),
-                });
+            if is_retry && TUNING.short_row.strikes(&mut self.rng) {
+                self.fill_short(&mut row);
+            } else if let Some(parent) = self.rng.choice(0..self.kept.rows()) {
+                self.fill_near(parent, &mut row);
+            }
+            while row.len() < self.parameters.len() {
+                row.push(self.next_input(&row));
             }
             push(&mut batch, &row);
         }
         batch
+    }
+
+    /// Inputs that are all small break few flags, and lie in most `range`s.
+    fn fill_short(&mut self, row: &mut Vec<Value>) {
+        let bits = self.rng.usize(TUNING.short_row_bits.clone());
+        let widths = self.program.parameter_widths();
+        row.extend(widths.map(|width| patterns::short(&mut self.rng, width, bits)));
+    }
+
+    /// A row near one that gave defined results is likely to give some too.
+    fn fill_near(&mut self, parent: usize, row: &mut Vec<Value>) {
+        let changed = self.rng.choice(0..self.parameters.len());
+        for column in 0..self.parameters.len() {
+            let inherits = changed != Some(column) && TUNING.inherit_input.strikes(&mut self.rng);
+            row.push(if inherits { self.kept.get(parent, column) } else { self.next_input(row) });
+        }
     }
 
     /// The input that follows `earlier` in a row.
@@ -103,7 +121,6 @@ impl<'a> Search<'a> {
                 let taken = earlier[*other].to_u64().and_then(|taken| u32::try_from(taken).ok());
                 number(count(rng, bits.saturating_sub(taken.unwrap_or(*bits))))
             }
-            Role::Range(ends) => patterns::within(rng, &ends.0, &ends.1),
             role @ (Role::Any | Role::Divisor) => {
                 let others = earlier.len() + self.literals.len();
                 if others > 0 && TUNING.related_input.strikes(rng) {

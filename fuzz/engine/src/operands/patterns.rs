@@ -64,13 +64,9 @@ pub(super) fn related(rng: &mut Rng, width: Width, other: &Value) -> Value {
     wrap(width, bits)
 }
 
-/// A value in `low..high`, which may wrap, and often near an end.
-pub(super) fn within(rng: &mut Rng, low: &Value, high: &Value) -> Value {
-    let width = low.width();
-    let (low, high) = (unwrap(low), unwrap(high));
-    let size = unwrap(&wrap(width, high.wrapping_sub(low)));
-    let step = unwrap(&value(rng, width)).checked_rem(size).unwrap_or_default();
-    wrap(width, if rng.bool() { low.wrapping_add(step) } else { high.wrapping_add(!step) })
+/// A uniform value below `2^bits`.
+pub(super) fn short(rng: &mut Rng, width: Width, bits: usize) -> Value {
+    wrap(width, uniform(rng, width) & low_bits(bits))
 }
 
 fn pattern(rng: &mut Rng) -> Pattern {

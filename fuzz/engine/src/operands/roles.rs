@@ -1,9 +1,9 @@
 //! Reads from a program which inputs suit each parameter.
 
-use limbwise_interp::{Definition, Edge, Family, Op, Program, Value, ValueId};
+use limbwise_interp::{Definition, Edge, Family, Op, Program, ValueId};
 
 /// What a parameter is used as. If it has several uses, the last one counts.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(super) enum Role {
     Any,
     Divisor,
@@ -14,8 +14,6 @@ pub(super) enum Role {
         other: usize,
         bits: u32,
     },
-    /// A `range` attribute.
-    Range(Box<(Value, Value)>),
 }
 
 pub(super) fn of_parameters(program: &Program) -> Vec<Role> {
@@ -39,7 +37,6 @@ pub(super) fn of_parameters(program: &Program) -> Vec<Role> {
             }
         }
     }
-    //RANGE
     roles
 }
 

@@ -1,0 +1,8 @@
+//! Tests of the engine through its public API.
+
+mod campaign;
+mod fakes;
+mod findings;
+mod generator;
+mod operands;
+mod replay;
