@@ -1,7 +1,7 @@
 //! Generates wide-integer programs and checks any implementation against the Limbwise interpreter.
 //!
-//! Implement [`Subject`] for what you want to test, and hand it to a [`Campaign`]. This one gets
-//! 64-bit results wrong:
+//! Implement [`Subject`] for what you want to test, and hand it to a [`Campaign`]. This one keeps
+//! only the low 32 bits of each result:
 //!
 //! ```
 //! use limbwise_fuzz::{Answer, Campaign, Generator, Identity, Interpreter, Job, Kind, Source};
@@ -17,7 +17,7 @@
 //!
 //!     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
 //!         let Answer::Results(right) = Interpreter.run(job)? else { unreachable!() };
-//!         let low_limb = |value: &Value| Value::from_u64(value.width(), value.words()[0] & 0xffff_ffff);
+//!         let low_limb = |v: &Value| Value::from_u64(v.width(), v.words()[0] & 0xffff_ffff);
 //!         let mut results = Batch::new(job.program.result_widths());
 //!         for row in 0..job.inputs.rows() {
 //!             let row: Vec<_> = right.values().row(row).iter().map(low_limb).collect();
