@@ -1,0 +1,185 @@
+//! The ways in which a lowering can vary, each declared once.
+
+use std::fmt;
+
+use limbwise_fuzz::Variant;
+
+use crate::{Error, Pins};
+
+/// One axis, with its values and how often each is picked. The first value is the default.
+pub(crate) struct Axis {
+    pub name: &'static str,
+    pub values: &'static [(&'static str, u32)],
+}
+
+macro_rules! axes {
+    ($($(#[$doc:meta])* $axis:ident: $type:ident {
+        $($(#[$value_doc:meta])* $value:ident $name:literal $weight:literal,)*
+    })*) => {
+        $($(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum $type {
+            $($(#[$value_doc])* $value,)*
+        })*
+
+        pub(crate) const AXES: &[Axis] = &[
+            $(Axis { name: stringify!($axis), values: &[$(($name, $weight),)*] },)*
+        ];
+
+        /// A value for every axis. With a program, it fixes the shader byte for byte.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub struct Lowering {
+            $(pub(crate) $axis: $type,)*
+        }
+
+        impl Lowering {
+            /// `variant` must give each axis one of its values.
+            pub(crate) fn from_complete(variant: &Variant) -> Self {
+                Self {$($axis: match variant.get(stringify!($axis)) {
+                    $(Some($name) => $type::$value,)*
+                    other => unreachable!("{other:?} is no value of {}", stringify!($axis)),
+                },)*}
+            }
+
+            /// Every axis with its value.
+            pub fn to_variant(self) -> Variant {
+                let mut variant = Variant::default();
+                $(variant.set(stringify!($axis), match self.$axis { $($type::$value => $name,)* });)*
+                variant
+            }
+        }
+    };
+}
+
+// An axis comes after those that limit its values.
+axes! {
+    /// The size of the pieces.
+    limb: Limb {
+        U32 "u32" 4,
+        U64 "u64" 5,
+        /// Held in a u32, so that a product of two fits.
+        U16 "u16" 1,
+    }
+    /// The shader language.
+    emit: Emit {
+        /// Through naga, on every back end.
+        Wgsl "wgsl" 1,
+        /// Written directly and passed through, on Vulkan.
+        Spirv "spirv" 1,
+    }
+    /// Whether a value that fits one machine integer uses the device's own signed ops and conversions.
+    native: Native {
+        On "on" 4,
+        Off "off" 1,
+    }
+    /// How carries, borrows and high products are found.
+    carry: Carry {
+        Compare "compare" 2,
+        /// From the top bits of the operands and the sum.
+        Majority "majority" 2,
+        /// `OpIAddCarry`, `OpISubBorrow` and `OpUMulExtended`.
+        Native "native" 2,
+        /// The same on two-lane vectors.
+        NativeLanes "native-lanes" 1,
+    }
+    /// The control flow.
+    shape: Shape {
+        /// A helper function per op, taking and returning arrays.
+        ByValue "by-value" 1,
+        /// A helper function per op, taking pointers to arrays.
+        ByPointer "by-pointer" 1,
+        Unrolled "unrolled" 2,
+        Looped "looped" 2,
+    }
+    /// The algorithm for division.
+    div: Div {
+        Knuth "knuth" 3,
+        ShiftSubtract "shift-subtract" 1,
+    }
+    /// How shifts move limbs and bits.
+    shift: Shift {
+        /// Limbs move by a run-time index.
+        Indexed "indexed" 1,
+        /// Limbs move by a select per bit of the count.
+        Ladder "ladder" 1,
+        /// As indexed, with each right shift made from one of the other signedness.
+        Casts "casts" 1,
+    }
+    /// How bits are counted, reversed and extracted.
+    bits: Bits {
+        Builtin "builtin" 2,
+        Portable "portable" 1,
+    }
+    /// What keeps a zero divisor from a native division.
+    guards: Guards {
+        Ours "ours" 3,
+        /// WGSL's rule, which also replaces a program's own `select (d == 0), 1, d`.
+        Wgsl "wgsl" 1,
+    }
+    /// When the top limb's spare bits are cleared.
+    spare: Spare {
+        /// After every op.
+        Eager "eager" 1,
+        /// Only before an op that reads them.
+        Lazy "lazy" 1,
+    }
+}
+
+/// Pairs of values that exclude each other.
+pub(crate) const CONFLICTS: &[[(&str, &str); 2]] = &[
+    [("carry", "native"), ("emit", "wgsl")],
+    [("carry", "native"), ("limb", "u16")],
+    [("carry", "native-lanes"), ("emit", "wgsl")],
+    [("carry", "native-lanes"), ("limb", "u16")],
+    [("guards", "wgsl"), ("emit", "spirv")],
+    [("guards", "wgsl"), ("native", "off")],
+];
+
+/// What an adapter can run beyond WGSL on 32-bit integers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capabilities {
+    /// It has 64-bit integers.
+    pub int64: bool,
+    /// It takes SPIR-V as it is.
+    pub spirv: bool,
+}
+
+impl Capabilities {
+    /// Everything.
+    pub const ALL: Self = Self { int64: true, spirv: true };
+
+    /// Why one value of one axis cannot run here.
+    pub(crate) fn lack(self, choice: (&str, &str)) -> Option<&'static str> {
+        match choice {
+            ("limb", "u64") if !self.int64 => Some("limb=u64 needs 64-bit integers"),
+            ("emit", "spirv") if !self.spirv => {
+                Some("emit=spirv needs Vulkan's SPIR-V passthrough")
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Lowering {
+    /// Reads a variant. Axes that it leaves out take their defaults.
+    pub fn from_variant(variant: &Variant) -> Result<Self, Error> {
+        Ok(Pins::new(variant.clone())?.or_default())
+    }
+
+    /// Why an adapter with these capabilities must skip this lowering, if it must.
+    pub fn unsupported(self, capabilities: Capabilities) -> Option<&'static str> {
+        self.to_variant().iter().find_map(|choice| capabilities.lack(choice))
+    }
+}
+
+impl Default for Lowering {
+    fn default() -> Self {
+        Pins::default().or_default()
+    }
+}
+
+impl fmt::Display for Lowering {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_variant().fmt(f)
+    }
+}

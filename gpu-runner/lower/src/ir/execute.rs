@@ -1,0 +1,179 @@
+//! Runs a module on the host, refusing whatever a shader language leaves undefined.
+
+use super::scalar::{self, Rules, Undefined};
+use super::{Binding, Expression, Function, Id, Loop, Module, Place, Statement, VariableId};
+
+/// The state of one function. Nothing recurses, so one frame each is enough.
+struct Frame {
+    scalars: Vec<u64>,
+    /// Where each variable starts in memory.
+    addresses: Vec<usize>,
+}
+
+pub struct Machine<'a> {
+    module: &'a Module,
+    rules: Rules,
+    frames: Vec<Frame>,
+    memory: Vec<u64>,
+    inputs: &'a [u64],
+    outputs: &'a mut [u64],
+    row: u64,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(
+        module: &'a Module,
+        rules: Rules,
+        inputs: &'a [u64],
+        outputs: &'a mut [u64],
+    ) -> Self {
+        let mut size = 0;
+        let mut frame = |function: &Function| {
+            let scalars =
+                function.scalars.iter().map(|scalar| scalar.constant.unwrap_or(0)).collect();
+            let mut addresses = Vec::new();
+            for variable in &function.variables {
+                addresses.push(size);
+                size += variable.len.unwrap_or(1) as usize;
+            }
+            Frame { scalars, addresses }
+        };
+        let frames = module.functions.iter().map(&mut frame).collect();
+        Self { module, rules, frames, memory: vec![0; size], inputs, outputs, row: 0 }
+    }
+
+    /// Runs the invocation for one row.
+    pub fn invoke(&mut self, row: usize) -> Result<(), Undefined> {
+        self.row = row as u64;
+        let entry = self.module.functions.len() - 1;
+        self.block(entry, &self.module.entry().body)
+    }
+
+    fn block(&mut self, at: usize, block: &[Statement]) -> Result<(), Undefined> {
+        let function = &self.module.functions[at];
+        for statement in block {
+            match statement {
+                Statement::Note(..) => {}
+                Statement::Let(id, expression) => {
+                    let bits = self.evaluate(at, *id, *expression)?;
+                    self.set(at, *id, bits);
+                }
+                Statement::Carry(op, lanes) => {
+                    for lane in lanes {
+                        let [a, b] = lane.operands.map(|id| self.get(at, id));
+                        let [low, high] = op.apply(function.scalar(lane.operands[0]).ty, a, b);
+                        self.set(at, lane.results[0], low);
+                        self.set(at, lane.results[1], high);
+                    }
+                }
+                Statement::Declare(variable, elements) => {
+                    for (position, address) in self.extent(at, *variable).enumerate() {
+                        self.memory[address] =
+                            elements.get(position).map_or(0, |id| self.get(at, *id));
+                    }
+                }
+                Statement::Store(place, value) => self.store(at, *place, self.get(at, *value))?,
+                Statement::If(condition, body) if self.get(at, *condition) != 0 => {
+                    self.block(at, body)?
+                }
+                Statement::If(..) => {}
+                Statement::Loop(repeat) => self.repeat(at, repeat)?,
+                Statement::Call { function, arguments, result } => {
+                    self.call(at, *function, arguments, *result)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn repeat(&mut self, at: usize, repeat: &Loop) -> Result<(), Undefined> {
+        let trips = self.get(at, repeat.end);
+        if trips > repeat.max_trips.into() {
+            return Err("a loop longer than its stated bound");
+        }
+        for trip in 0..trips {
+            self.set(at, repeat.counter, if repeat.descending { trips - 1 - trip } else { trip });
+            self.block(at, &repeat.body)?;
+        }
+        Ok(())
+    }
+
+    fn call(
+        &mut self,
+        caller: usize,
+        callee: usize,
+        arguments: &[VariableId],
+        result: Option<VariableId>,
+    ) -> Result<(), Undefined> {
+        let function = &self.module.functions[callee];
+        // A parameter by value is never written, so it too can share the caller's memory.
+        for (parameter, argument) in function.parameters.iter().zip(arguments) {
+            self.frames[callee].addresses[parameter.0 as usize] =
+                self.extent(caller, *argument).start;
+        }
+        self.block(callee, &function.body)?;
+        if let Some((from, to)) = function.returns.zip(result) {
+            let (from, to) = (self.extent(callee, from), self.extent(caller, to));
+            self.memory.copy_within(from, to.start);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn evaluate(&self, at: usize, result: Id, expression: Expression) -> Result<u64, Undefined> {
+        let function = &self.module.functions[at];
+        let (get, ty) = (|id| self.get(at, id), |id| function.scalar(id).ty);
+        match expression {
+            Expression::Row => Ok(self.row),
+            Expression::Load(Place::Input(index)) => {
+                self.inputs.get(get(index) as usize).copied().ok_or("an input index out of range")
+            }
+            Expression::Load(place) => Ok(self.memory[self.locate(at, place)?.1]),
+            Expression::Unary(op, a) => op.apply(ty(a), get(a)),
+            Expression::Binary(op, a, b) => op.apply(ty(a), get(a), get(b), self.rules),
+            Expression::Select(condition, a, b) => Ok(get(if get(condition) != 0 { a } else { b })),
+            Expression::Cast(a) => Ok(ty(a).cast(ty(result), get(a))),
+            Expression::Extract(a, b, c) => scalar::extract(ty(a), get(a), get(b), get(c)),
+            Expression::Insert(a, b, c, d) => scalar::insert(ty(a), get(a), get(b), get(c), get(d)),
+        }
+    }
+
+    fn store(&mut self, at: usize, place: Place, bits: u64) -> Result<(), Undefined> {
+        if let Place::Output(index) = place {
+            let index = self.get(at, index) as usize;
+            *self.outputs.get_mut(index).ok_or("an output index out of range")? = bits;
+            return Ok(());
+        }
+        let (variable, address) = self.locate(at, place)?;
+        if self.module.functions[at].variable(variable).binding == Binding::Value {
+            return Err("a write to a parameter passed by value");
+        }
+        self.memory[address] = bits;
+        Ok(())
+    }
+
+    fn locate(&self, at: usize, place: Place) -> Result<(VariableId, usize), Undefined> {
+        let (variable, index) = match place {
+            Place::Whole(variable) => (variable, 0),
+            Place::Element(variable, index) => (variable, self.get(at, index) as usize),
+            Place::Input(_) | Place::Output(_) => {
+                return Err("a buffer used in the wrong direction");
+            }
+        };
+        let address = self.extent(at, variable).nth(index).ok_or("an array index out of range")?;
+        Ok((variable, address))
+    }
+
+    fn extent(&self, at: usize, variable: VariableId) -> std::ops::Range<usize> {
+        let start = self.frames[at].addresses[variable.0 as usize];
+        start..start + self.module.functions[at].variable(variable).len.unwrap_or(1) as usize
+    }
+
+    fn get(&self, at: usize, id: Id) -> u64 {
+        self.frames[at].scalars[id.0 as usize]
+    }
+
+    fn set(&mut self, at: usize, id: Id, bits: u64) {
+        self.frames[at].scalars[id.0 as usize] = bits;
+    }
+}

@@ -1,0 +1,43 @@
+//! Static bounds on what a module costs.
+
+use super::{Module, Statement};
+
+impl Module {
+    /// The number of statements once every call is inlined, as drivers do.
+    pub fn size(&self) -> usize {
+        self.block_size(&self.entry().body)
+    }
+
+    /// A bound on the loop passes of one invocation, counted as llvmpipe does: all loops share one
+    /// count, and the pass that leaves a loop counts too.
+    pub fn loop_cost(&self) -> u64 {
+        self.block_loop_cost(&self.entry().body)
+    }
+
+    fn block_size(&self, block: &[Statement]) -> usize {
+        let size = |statement: &Statement| match statement {
+            Statement::Note(..) => 0,
+            Statement::Declare(_, elements) => 1 + elements.len(),
+            _ => 1 + self.block_size(self.inlined_body(statement)),
+        };
+        block.iter().map(size).sum()
+    }
+
+    fn block_loop_cost(&self, block: &[Statement]) -> u64 {
+        let cost = |statement: &Statement| {
+            let inner = self.block_loop_cost(self.inlined_body(statement));
+            match statement {
+                Statement::Loop(repeat) => u64::from(repeat.max_trips + 1) * (1 + inner),
+                _ => inner,
+            }
+        };
+        block.iter().map(cost).sum()
+    }
+
+    fn inlined_body<'a>(&'a self, statement: &'a Statement) -> &'a [Statement] {
+        match statement {
+            Statement::Call { function, .. } => &self.functions[*function].body,
+            _ => statement.body(),
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! The limb IR: typed scalars in single assignment, local arrays, functions and counted loops.
+
+pub mod build;
+pub mod execute;
+mod measure;
+mod prune;
+pub mod scalar;
+
+use std::borrow::Cow;
+
+pub use scalar::{Binary, CarryOp, Ty, Unary};
+
+pub type Name = Cow<'static, str>;
+
+/// A scalar of one function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Id(pub u32);
+
+/// A variable of one function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct VariableId(pub u32);
+
+/// A compute shader. It reads one buffer and writes another, both arrays of `element`.
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub element: Ty,
+    /// The helpers, which call nothing, and last the entry point.
+    pub functions: Vec<Function>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub name: String,
+    pub parameters: Vec<VariableId>,
+    pub returns: Option<VariableId>,
+    pub scalars: Vec<Scalar>,
+    pub variables: Vec<Variable>,
+    pub body: Vec<Statement>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Scalar {
+    pub ty: Ty,
+    pub constant: Option<u64>,
+    /// A hint for readers. It need not be unique.
+    pub name: Option<Name>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub ty: Ty,
+    /// `None` for a single scalar.
+    pub len: Option<u32>,
+    pub name: Name,
+    pub binding: Binding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    Local,
+    /// A parameter that is a read-only copy.
+    Value,
+    /// A parameter that is the caller's variable.
+    Pointer,
+}
+
+#[derive(Clone, Debug)]
+pub enum Statement {
+    /// Starts the code of an op; the text is plain ASCII on one line.
+    Note(String),
+    Let(Id, Expression),
+    /// One instruction on one or two lanes.
+    Carry(CarryOp, Vec<CarryLane>),
+    /// Gives the variable these elements, or zeros if there are none, each time it is reached.
+    Declare(VariableId, Vec<Id>),
+    Store(Place, Id),
+    If(Id, Vec<Statement>),
+    Loop(Loop),
+    /// Declares `result`, if there is one, as what the function returns.
+    Call {
+        function: usize,
+        arguments: Vec<VariableId>,
+        result: Option<VariableId>,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CarryLane {
+    pub operands: [Id; 2],
+    /// The low word, and the carry, borrow or high word.
+    pub results: [Id; 2],
+}
+
+/// Runs `body` with `counter` at each of `0..end`, where `end` is at most `max_trips`.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub counter: Id,
+    pub end: Id,
+    pub max_trips: u32,
+    pub descending: bool,
+    pub body: Vec<Statement>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Expression {
+    /// The index of the row that this invocation computes.
+    Row,
+    Load(Place),
+    Unary(Unary, Id),
+    Binary(Binary, Id, Id),
+    /// Condition, value if true, value if false.
+    Select(Id, Id, Id),
+    /// To the result's type: another signedness or another size, never both; or a bool as 0 or 1.
+    Cast(Id),
+    /// Value, offset, count. A signed value gives a sign-extended field.
+    Extract(Id, Id, Id),
+    /// Base, field, offset, count.
+    Insert(Id, Id, Id, Id),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Place {
+    Whole(VariableId),
+    Element(VariableId, Id),
+    Input(Id),
+    Output(Id),
+}
+
+impl Module {
+    pub fn entry(&self) -> &Function {
+        self.functions.last().expect("a module has an entry point")
+    }
+}
+
+impl Function {
+    pub fn scalar(&self, id: Id) -> &Scalar {
+        &self.scalars[id.0 as usize]
+    }
+
+    pub fn variable(&self, id: VariableId) -> &Variable {
+        &self.variables[id.0 as usize]
+    }
+}
+
+impl Place {
+    fn index(self) -> Option<Id> {
+        match self {
+            Self::Whole(_) => None,
+            Self::Element(_, index) | Self::Input(index) | Self::Output(index) => Some(index),
+        }
+    }
+}
+
+impl Expression {
+    pub fn operands(self) -> impl Iterator<Item = Id> {
+        let operands = match self {
+            Self::Row => [None; 4],
+            Self::Load(place) => [place.index(), None, None, None],
+            Self::Unary(_, a) | Self::Cast(a) => [Some(a), None, None, None],
+            Self::Binary(_, a, b) => [Some(a), Some(b), None, None],
+            Self::Select(a, b, c) | Self::Extract(a, b, c) => [Some(a), Some(b), Some(c), None],
+            Self::Insert(a, b, c, d) => [a, b, c, d].map(Some),
+        };
+        operands.into_iter().flatten()
+    }
+}
+
+impl Statement {
+    /// The scalars that the statement itself reads, without those of a nested body.
+    pub fn operands(&self) -> Vec<Id> {
+        match self {
+            Self::Note(..) | Self::Call { .. } => Vec::new(),
+            Self::Let(_, expression) => expression.operands().collect(),
+            Self::Carry(_, lanes) => lanes.iter().flat_map(|lane| lane.operands).collect(),
+            Self::Declare(_, elements) => elements.clone(),
+            Self::Store(place, value) => place.index().into_iter().chain([*value]).collect(),
+            Self::If(condition, _) => vec![*condition],
+            Self::Loop(repeat) => vec![repeat.end],
+        }
+    }
+
+    pub fn body(&self) -> &[Statement] {
+        match self {
+            Self::If(_, body) | Self::Loop(Loop { body, .. }) => body,
+            _ => &[],
+        }
+    }
+
+    pub fn body_mut(&mut self) -> Option<&mut Vec<Statement>> {
+        match self {
+            Self::If(_, body) | Self::Loop(Loop { body, .. }) => Some(body),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Removes scalars that nothing reads, such as the carry out of a top limb.
+
+use super::{Function, Statement};
+
+impl Function {
+    pub(super) fn prune(&mut self) {
+        prune_block(&mut self.body, &mut vec![false; self.scalars.len()]);
+    }
+}
+
+/// One pass from the end is enough, since a scalar is defined before every use of it.
+fn prune_block(block: &mut Vec<Statement>, read: &mut [bool]) {
+    block.reverse();
+    block.retain_mut(|statement| {
+        let needed = match statement {
+            Statement::Let(id, _) => read[id.0 as usize],
+            Statement::Carry(_, lanes) => {
+                lanes.iter().flat_map(|lane| lane.results).any(|id| read[id.0 as usize])
+            }
+            _ => true,
+        };
+        if let Some(body) = statement.body_mut() {
+            prune_block(body, read);
+        }
+        if needed {
+            statement.operands().iter().for_each(|id| read[id.0 as usize] = true);
+        }
+        needed
+    });
+    block.reverse();
+}

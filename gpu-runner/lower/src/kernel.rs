@@ -1,0 +1,148 @@
+use limbwise_fuzz::{Attachment, Results};
+use limbwise_interp::{Batch, Program};
+
+use crate::axes::{Emit, Guards};
+use crate::ir::Module;
+use crate::ir::execute::Machine;
+use crate::ir::scalar::Rules;
+use crate::layout::Layout;
+use crate::{Error, Lowering, program, write};
+
+pub(crate) const WORKGROUP_SIZE: u32 = 64;
+
+/// Mesa 22's llvmpipe silently leaves every loop once a shader has made 65,535 passes.
+pub(crate) const LOOP_BUDGET: u64 = 65_000;
+
+/// A program as a compute shader, with the layout of its buffers.
+///
+/// The entry point is `main`, and each invocation computes one row. In group 0, binding 0 is the
+/// read-only storage buffer of inputs and binding 1 the storage buffer of outputs.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub(crate) module: Module,
+    lowering: Lowering,
+    inputs: Layout,
+    outputs: Layout,
+}
+
+/// What is handed to a device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Shader {
+    /// WGSL text, for naga to translate.
+    Wgsl(String),
+    /// SPIR-V words, to be passed through.
+    Spirv(Vec<u32>),
+}
+
+/// Lowers a program. The code is total: any input, even one for which the program has no value,
+/// ends quickly and does nothing that a shader language leaves undefined.
+pub fn lower(program: &Program, lowering: Lowering) -> Result<Kernel, Error> {
+    let inputs = Layout::new(program.parameter_widths(), lowering);
+    let outputs = Layout::new(program.result_widths(), lowering);
+    let module = program::lower(program, lowering, &inputs, &outputs)?;
+    if module.loop_cost() > LOOP_BUDGET {
+        return Err(Error::LoopBudget);
+    }
+    Ok(Kernel { module, lowering, inputs, outputs })
+}
+
+impl Kernel {
+    /// The shader in the language of the lowering's `emit` axis.
+    pub fn shader(&self) -> Shader {
+        match self.lowering.emit {
+            Emit::Wgsl => Shader::Wgsl(self.wgsl()),
+            Emit::Spirv => Shader::Spirv(write::spirv(&self.module)),
+        }
+    }
+
+    /// The shader as readable WGSL. WGSL has no native carries, so functions stand in for them.
+    pub fn wgsl(&self) -> String {
+        format!("// lowering: {}\n{}", self.lowering, write::wgsl(&self.module))
+    }
+
+    /// The files that show what was run.
+    pub fn attachments(&self) -> Vec<Attachment> {
+        vec![Attachment { path: "shader.wgsl".to_owned(), contents: self.wgsl().into_bytes() }]
+    }
+
+    /// The number of statements after inlining, a measure of the time to compile.
+    pub fn size(&self) -> usize {
+        self.module.size()
+    }
+
+    /// A bound on the loop passes of one invocation.
+    pub fn loop_cost(&self) -> u64 {
+        self.module.loop_cost()
+    }
+
+    /// The workgroups to dispatch for this many rows.
+    pub fn workgroups(rows: usize) -> u32 {
+        rows.div_ceil(WORKGROUP_SIZE as usize) as u32
+    }
+
+    /// The input buffer. The last row is repeated to fill the last workgroup.
+    ///
+    /// # Panics
+    /// If `inputs` does not have the types of the program's parameters.
+    pub fn pack(&self, inputs: &Batch) -> Vec<u8> {
+        let rows = (0..padded(inputs.rows())).map(|row| row.min(inputs.rows() - 1));
+        let mut elements = self.inputs.pack(inputs, rows);
+        // A binding may not be empty.
+        elements.resize(elements.len().max(1), 0);
+        self.bytes(elements)
+    }
+
+    /// The output buffer before a run: a pattern, so that a shader that never ran cannot pass.
+    pub fn prefill(&self, rows: usize) -> Vec<u8> {
+        self.bytes(self.pattern(padded(rows)))
+    }
+
+    /// Reads the first `rows` rows of the output buffer.
+    pub fn unpack(&self, buffer: &[u8], rows: usize) -> Results {
+        let element =
+            |bytes: &[u8]| bytes.iter().rfold(0, |high, byte| high << 8 | u64::from(*byte));
+        let elements: Vec<_> = buffer.chunks_exact(self.element_size()).map(element).collect();
+        self.outputs.unpack(&elements, rows)
+    }
+
+    /// Runs the limb IR on the host. An error is a bug in the lowering.
+    ///
+    /// # Panics
+    /// If `inputs` does not have the types of the program's parameters.
+    pub fn simulate(&self, inputs: &Batch) -> Result<Results, Error> {
+        let rules = Rules {
+            negative_remainder: self.lowering.emit == Emit::Wgsl,
+            total_division: self.lowering.guards == Guards::Wgsl,
+        };
+        let packed = self.inputs.pack(inputs, 0..inputs.rows());
+        let mut outputs = self.pattern(inputs.rows());
+        let mut machine = Machine::new(&self.module, rules, &packed, &mut outputs);
+        let run = (0..inputs.rows()).try_for_each(|row| machine.invoke(row));
+        run.map_err(|cause| Error::Undefined(cause.to_owned()))?;
+        Ok(self.outputs.unpack(&outputs, inputs.rows()))
+    }
+
+    /// Every element differs from its neighbours, and has its top bit set so that it is no valid
+    /// top limb of a narrower value.
+    fn pattern(&self, rows: usize) -> Vec<u64> {
+        let element = |index: u64| 0xdead_beef_dead_0000 | index & 0xffff;
+        let indices = 0..rows as u64 * u64::from(self.outputs.stride());
+        indices.map(|index| element(index) & self.module.element.mask()).collect()
+    }
+
+    fn bytes(&self, elements: Vec<u64>) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(elements.len() * self.element_size());
+        for element in elements {
+            bytes.extend_from_slice(&element.to_le_bytes()[..self.element_size()]);
+        }
+        bytes
+    }
+
+    fn element_size(&self) -> usize {
+        self.module.element.bits() as usize / 8
+    }
+}
+
+fn padded(rows: usize) -> usize {
+    rows.next_multiple_of(WORKGROUP_SIZE as usize)
+}

@@ -1,0 +1,134 @@
+//! How values are cut into limbs, and how rows of them lie in a buffer.
+
+use limbwise_fuzz::Results;
+use limbwise_interp::{Batch, Value, Width};
+
+use crate::Lowering;
+use crate::axes::{Limb, Native};
+use crate::ir::Ty;
+
+impl Limb {
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::U16 => 16,
+            Self::U32 => 32,
+            Self::U64 => 64,
+        }
+    }
+
+    /// The machine type that holds one.
+    pub fn ty(self) -> Ty {
+        if self == Self::U64 { Ty::U64 } else { Ty::U32 }
+    }
+
+    pub fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    /// Limb `index` of little-endian words.
+    pub fn of(self, words: &[u64], index: u32) -> u64 {
+        let bit = index * self.bits();
+        words[bit as usize / 64] >> (bit % 64) & self.mask()
+    }
+}
+
+/// An integer type as limbs, the lowest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Format {
+    pub limb: Limb,
+    pub bits: u32,
+}
+
+impl Format {
+    pub fn new(width: Width, lowering: Lowering) -> Self {
+        let fits_a_word = lowering.native == Native::On && width.bits() <= 32;
+        Self { limb: if fits_a_word { Limb::U32 } else { lowering.limb }, bits: width.bits() }
+    }
+
+    /// The format of `len` limbs without spare bits.
+    pub fn whole(limb: Limb, len: u32) -> Self {
+        Self { limb, bits: len * limb.bits() }
+    }
+
+    pub fn len(self) -> u32 {
+        self.bits.div_ceil(self.limb.bits())
+    }
+
+    /// The bits of the top limb that are not part of the value.
+    pub fn spare_bits(self) -> u32 {
+        self.len() * self.limb.bits() - self.bits
+    }
+
+    pub fn top_bits(self) -> u32 {
+        self.limb.bits() - self.spare_bits()
+    }
+
+    pub fn top_mask(self) -> u64 {
+        self.limb.mask() >> self.spare_bits()
+    }
+}
+
+/// One row of a buffer: its values one after the other, with one limb per element.
+#[derive(Clone, Debug)]
+pub struct Layout(Vec<(Width, Format)>);
+
+impl Layout {
+    pub fn new(widths: impl Iterator<Item = Width>, lowering: Lowering) -> Self {
+        Self(widths.map(|width| (width, Format::new(width, lowering))).collect())
+    }
+
+    /// Elements per row.
+    pub fn stride(&self) -> u32 {
+        self.0.iter().map(|(_, format)| format.len()).sum()
+    }
+
+    /// Where each value starts within a row.
+    pub fn offsets(&self) -> impl Iterator<Item = u32> {
+        self.0
+            .iter()
+            .scan(0, |next, (_, format)| Some(std::mem::replace(next, *next + format.len())))
+    }
+
+    pub fn pack(&self, batch: &Batch, rows: impl Iterator<Item = usize>) -> Vec<u64> {
+        let mut elements = Vec::new();
+        for row in rows {
+            for (column, (_, format)) in self.0.iter().enumerate() {
+                let words = batch.words(row, column);
+                elements.extend((0..format.len()).map(|index| format.limb.of(words, index)));
+            }
+        }
+        elements
+    }
+
+    pub fn unpack(&self, elements: &[u64], rows: usize) -> Results {
+        let mut batch = Batch::new(self.0.iter().map(|(width, _)| *width));
+        let (mut values, mut garbled) = (Vec::new(), Vec::new());
+        for (row, mut rest) in elements.chunks_exact(self.stride() as usize).take(rows).enumerate()
+        {
+            values.clear();
+            for (column, (width, format)) in self.0.iter().enumerate() {
+                let limbs;
+                (limbs, rest) = rest.split_at(format.len() as usize);
+                values.push(join(*width, format.limb, limbs));
+                let too_large = |limb: &u64| *limb > format.limb.mask();
+                if limbs.iter().any(too_large) || limbs[limbs.len() - 1] > format.top_mask() {
+                    let text =
+                        format!("the limbs {limbs:x?} (lowest first), which overflow an {width}");
+                    garbled.push((row, column, text));
+                }
+            }
+            batch.push(&values).expect("the values were made with the batch's widths");
+        }
+        let mut results = Results::from(batch);
+        garbled.into_iter().for_each(|(row, column, text)| results.mark_garbled(row, column, text));
+        results
+    }
+}
+
+fn join(width: Width, limb: Limb, limbs: &[u64]) -> Value {
+    let mut words = [0; Width::MAX.words()];
+    for (bit, bits) in (0..).step_by(limb.bits() as usize).zip(limbs) {
+        words[bit / 64] |= (bits & limb.mask()) << (bit % 64);
+    }
+    Value::from_words(width, &words)
+}

@@ -1,0 +1,7 @@
+//! The limb IR in each shader language. A writer is a function from a module to its output.
+
+mod spirv;
+mod wgsl;
+
+pub use spirv::spirv;
+pub use wgsl::wgsl;

@@ -1,0 +1,90 @@
+//! The writers' output is accepted by the tools that drivers rely on.
+
+mod common;
+
+use std::process::Command;
+
+use common::{AXIS_VALUES, generated, pick, single_op};
+use limbwise_interp::{Op, Program, Width};
+use limbwise_lower::{Kernel, Pins, Shader, lower};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+/// Every op at a native, an odd and a many-limbed width, and `extra` generated programs.
+fn kernels(pins: &str, extra: usize) -> Vec<Kernel> {
+    let rng = &mut fastrand::Rng::with_seed(4);
+    let mut programs: Vec<_> = (0..extra).map(|_| generated(rng)).collect();
+    for width in [13, 64, 160].map(|bits| Width::new(bits).unwrap()) {
+        programs.extend(Op::ALL.iter().filter_map(|op| single_op(*op, width, rng)));
+    }
+    programs.iter().filter_map(|program| lower(program, pick(pins, program, rng)).ok()).collect()
+}
+
+fn assert_naga_accepts(wgsl: &str) {
+    let module = naga::front::wgsl::parse_str(wgsl);
+    let module = module.unwrap_or_else(|error| panic!("{}", error.emit_to_string(wgsl)));
+    let validated =
+        Validator::new(ValidationFlags::all(), Capabilities::SHADER_INT64).validate(&module);
+    validated.unwrap_or_else(|error| panic!("{}", error.emit_to_string(wgsl)));
+}
+
+#[test]
+fn naga_accepts_the_wgsl() {
+    let kernels =
+        AXIS_VALUES.iter().step_by(5).flat_map(|pins| kernels(pins, 0)).chain(kernels("", 2000));
+    assert!(kernels.map(|kernel| assert_naga_accepts(&kernel.wgsl())).count() > 3000);
+}
+
+#[test]
+fn users_names_cannot_break_a_shader() {
+    let program: Program = r#"define i96 @main(i96 %fn, i96 %"a\0Ab */ é", i96 %__) {
+          %inputs = add i96 %fn, %"a\0Ab */ é"
+          %1 = mul i96 %inputs, %__
+          ret i96 %1
+        }"#
+    .parse()
+    .unwrap();
+    for shape in AXIS_VALUES.iter().filter(|pins| pins.starts_with("shape")) {
+        assert_naga_accepts(
+            &lower(&program, shape.parse::<Pins>().unwrap().or_default()).unwrap().wgsl(),
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs spirv-val"]
+fn spirv_val_accepts_the_spirv() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let kernels = kernels("emit=spirv", 300);
+    assert!(kernels.len() > 450);
+    for kernel in kernels {
+        let Shader::Spirv(words) = kernel.shader() else { panic!("emit=spirv gave WGSL") };
+        std::fs::write(&file, words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())
+            .unwrap();
+        let output = Command::new("spirv-val")
+            .args(["--target-env", "vulkan1.0"])
+            .arg(file.path())
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{}\n{}",
+            String::from_utf8_lossy(&output.stderr),
+            kernel.wgsl()
+        );
+    }
+}
+
+#[test]
+fn each_shape_reads_well() {
+    let program: Program = "define i65 @f(i65 %a, i65 %b) {
+          %sum = add i65 %a, %b
+          %half = lshr i65 %sum, 1
+          ret i65 %half
+        }"
+    .parse()
+    .unwrap();
+    for shape in ["by-value", "by-pointer", "unrolled", "looped"] {
+        let lowering = format!("shape={shape}").parse::<Pins>().unwrap().or_default();
+        insta::assert_snapshot!(shape, lower(&program, lowering).unwrap().wgsl());
+    }
+}
