@@ -1,1 +1,39 @@
 //! Runs lowered wide-integer programs on GPU adapters, in worker processes.
+//!
+//! Drivers crash and hang, so a [`Runner`] normally keeps each device in a child process that
+//! calls [`serve_worker`]. A [`Gpu`] is one adapter as a [`Subject`](limbwise_fuzz::Subject).
+//!
+//! ```no_run
+//! use limbwise_fuzz::{Job, Subject, Variant};
+//! use limbwise_gpu::{Backend, Gpu, Runner, WorkerCommand};
+//! use limbwise_interp::{Batch, Flags, Op, Program, Value, Width};
+//!
+//! let runner = Runner::workers(WorkerCommand::new("limbwise").arg("worker"));
+//! let adapter = runner.adapters(Backend::Vulkan)?.pop().ok_or("no Vulkan adapter")?;
+//! let mut gpu = Gpu::new(runner, adapter, Default::default());
+//!
+//! let i96 = Width::new(96)?;
+//! let program = Program::of_op(Op::Mul, Flags::NONE, i96, None)?;
+//! let inputs = Batch::of_row(&[Value::all_ones(i96), Value::from_u64(i96, 3)]);
+//! println!("{:?}", gpu.run(Job { program: &program, inputs: &inputs, variant: &Variant::default() })?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod adapter;
+mod device;
+mod dispatch;
+mod instance;
+mod known_good;
+mod panics;
+mod process;
+mod protocol;
+mod runner;
+mod subject;
+mod supervisor;
+mod worker;
+
+pub use adapter::{Adapter, Backend, Selector, UnknownBackend};
+pub use process::WorkerCommand;
+pub use runner::Runner;
+pub use subject::Gpu;
+pub use worker::serve_worker;

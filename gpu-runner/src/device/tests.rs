@@ -1,0 +1,66 @@
+use limbwise_interp::{Batch, Flags, Op, Program, Value, Width};
+use limbwise_lower::{Kernel, Lowering, lower};
+
+use super::*;
+use crate::{Backend, known_good};
+
+const DEADLINE: Duration = Duration::from_secs(120);
+
+fn vulkan() -> Device {
+    let adapters = instance::list(Backend::Vulkan).unwrap();
+    Device::open(adapters.first().expect("a Vulkan driver is installed")).unwrap()
+}
+
+fn wgsl(text: &str) -> Dispatch {
+    Dispatch {
+        code: Code::Wgsl(text.into()),
+        input: vec![0; 4],
+        prefill: vec![7; 4],
+        workgroups: 1,
+    }
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_shader_that_writes_nothing_cannot_pass() {
+    let mut device = vulkan();
+    let idle = wgsl("@compute @workgroup_size(64) fn main() {}");
+    for width in Width::boundaries() {
+        let program = Program::of_op(Op::And, Flags::NONE, width, None).unwrap();
+        let kernel = lower(&program, Lowering::default()).unwrap();
+        let input = kernel.pack(&Batch::of_row(&[Value::zero(width); 2]));
+        let (prefill, workgroups) = (kernel.prefill(1), Kernel::workgroups(1));
+        let dispatch = Dispatch { input, prefill, workgroups, ..idle.clone() };
+        let results = kernel.unpack(&device.run(&dispatch, DEADLINE).unwrap(), 1);
+        assert!(
+            results.garbled(0, 0).is_some() || !results.values().get(0, 0).is_zero(),
+            "{width}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_refused_shader_leaves_the_device_usable() {
+    let mut device = vulkan();
+    let fault = device.run(&wgsl("fn main() { let x = nothing; }"), DEADLINE).unwrap_err();
+    assert!(matches!(&fault, Fault::Rejected(why) if why.contains("nothing")), "{fault:?}");
+    known_good::check(&mut device, DEADLINE).unwrap();
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_lost_device_is_a_crash() {
+    let mut device = vulkan();
+    device.device.destroy();
+    let _ = device.device.poll(wgpu::PollType::wait_indefinitely());
+    let fault = known_good::check(&mut device, DEADLINE).unwrap_err();
+    assert!(matches!(&fault, Fault::Crash(why) if why.contains("was lost")), "{fault:?}");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn too_many_inputs_are_nobodys_bug() {
+    let dispatch = Dispatch { workgroups: u32::MAX, ..wgsl("") };
+    assert!(matches!(vulkan().run(&dispatch, DEADLINE), Err(Fault::Exhausted(_))));
+}

@@ -1,0 +1,41 @@
+//! The shader that tells a working adapter from a sick one. It is written by hand, so that a bug in
+//! the lowering cannot make an adapter look unusable.
+
+use std::time::{Duration, Instant};
+
+use crate::dispatch::{Code, Dispatch, Fault, Link};
+
+const SHADER: &str = "
+@group(0) @binding(0) var<storage, read> inputs: array<u32>;
+@group(0) @binding(1) var<storage, read_write> outputs: array<u32>;
+
+@compute @workgroup_size(64)
+fn main(@builtin(global_invocation_id) id: vec3<u32>) {
+    outputs[id.x] = inputs[id.x] + id.x + 1u;
+}
+";
+
+const WORKGROUPS: u32 = 2;
+
+/// Runs the shader, checks its output and says how long that took.
+pub(crate) fn check(link: &mut dyn Link, deadline: Duration) -> Result<Duration, Fault> {
+    let dispatch = Dispatch {
+        code: Code::Wgsl(SHADER.into()),
+        input: buffer(|index| index << 8),
+        prefill: buffer(|_| u32::MAX),
+        workgroups: WORKGROUPS,
+    };
+    let start = Instant::now();
+    if link.run(&dispatch, deadline)? != expected() {
+        return Err(Fault::Unusable("its output is wrong".into()));
+    }
+    Ok(start.elapsed())
+}
+
+pub(crate) fn expected() -> Vec<u8> {
+    buffer(|index| (index << 8) + index + 1)
+}
+
+fn buffer(word: impl Fn(u32) -> u32) -> Vec<u8> {
+    (0..WORKGROUPS * 64).map(word).flat_map(u32::to_le_bytes).collect()
+}

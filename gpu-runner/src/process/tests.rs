@@ -1,0 +1,72 @@
+//! Shell scripts stand in for workers.
+
+use super::*;
+use crate::dispatch::Code;
+
+const LONG: Duration = Duration::from_secs(120);
+
+/// A worker that greets as `version` and then runs `script`.
+fn stand_in(version: &str, script: &str) -> WorkerCommand {
+    let greeting = protocol::encode(&version).unwrap();
+    let octal: String = greeting.iter().map(|byte| format!("\\{byte:03o}")).collect();
+    WorkerCommand::new("sh")
+        .arg("-c")
+        .arg(format!("ulimit -c 0; echo chatter; printf '{octal}'; {script}"))
+}
+
+/// Sends more than a pipe holds, and checks that the worker is gone afterwards.
+fn fault_of(mut worker: Worker, deadline: Duration) -> Fault {
+    let pid = rustix::process::Pid::from_child(worker.child.as_ref().unwrap());
+    let (code, input) = (Code::Wgsl(String::new()), vec![0; 1 << 18]);
+    let dispatch = Dispatch { code, input, prefill: vec![0; 4], workgroups: 1 };
+    let fault = worker.run(&dispatch, deadline).unwrap_err();
+    assert!(rustix::process::test_kill_process(pid).is_err(), "the worker was left behind");
+    fault
+}
+
+fn start(script: &str) -> Worker {
+    Worker::start(&stand_in(protocol::VERSION, script), LONG).unwrap()
+}
+
+#[test]
+fn a_crash_names_the_signal_and_quotes_the_last_output() {
+    let fault = fault_of(start("seq 9999 >&2; echo bad node >&2; kill -SEGV $$"), LONG);
+    let Fault::Crash(message) = fault else { panic!("{fault:?}") };
+    assert!(message.contains("SIGSEGV") && message.contains("driver"), "{message}");
+    assert!(message.ends_with("9999\nbad node") && message.len() < 2 * TAIL_BYTES, "{message}");
+}
+
+#[test]
+fn a_kill_from_outside_is_not_laid_on_the_driver() {
+    let fault = fault_of(start("kill -KILL $$"), LONG);
+    assert!(matches!(&fault, Fault::Crash(why) if why.contains("from outside")), "{fault:?}");
+}
+
+#[test]
+fn running_out_of_memory_is_no_crash() {
+    let fault = fault_of(start("echo 'what(): std::bad_alloc' >&2; kill -ABRT $$"), LONG);
+    assert_eq!(fault, Fault::Exhausted("out of memory".into()));
+}
+
+#[test]
+fn a_worker_that_neither_reads_nor_answers_hangs() {
+    assert!(matches!(fault_of(start("sleep 600"), TICK), Fault::Hang(_)));
+}
+
+#[test]
+fn the_stop_flag_ends_a_wait() {
+    let worker = start("sleep 600");
+    worker.stop.store(true, Ordering::Relaxed);
+    assert_eq!(fault_of(worker, LONG), Fault::Interrupted);
+}
+
+#[test]
+fn another_version_or_no_program_is_unusable() {
+    for (command, cause) in [
+        (stand_in("0.0.0", "sleep 600"), "version 0.0.0"),
+        (WorkerCommand::new("/nonexistent/worker"), "cannot start /nonexistent/worker"),
+    ] {
+        let fault = Worker::start(&command, LONG).err();
+        assert!(matches!(&fault, Some(Fault::Unusable(why)) if why.contains(cause)), "{fault:?}");
+    }
+}
