@@ -1,2 +1,71 @@
 //! The `limbwise` command.
-fn main() {}
+
+mod commands;
+mod files;
+mod interrupt;
+mod negative;
+mod subjects;
+mod terminal;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use commands::{devices, emit, eval, fuzz, run, test};
+
+const AFTER_HELP: &str = "\
+Examples:
+  limbwise fuzz --time 30s
+  limbwise eval udiv i256 0xff 7
+
+Exit status:
+  0  everything agreed
+  1  a bug was found, or an expectation failed
+  2  bad usage, bad input, or nothing could be checked";
+
+/// Finds wide-integer bugs in GPU drivers, shader translators and compilers
+#[derive(Parser)]
+#[command(version, after_help = AFTER_HELP)]
+enum Command {
+    Devices(devices::Args),
+    Eval(eval::Args),
+    Run(run::Args),
+    Test(test::Args),
+    Fuzz(fuzz::Args),
+    Emit(emit::Args),
+    /// Serve one device to the limbwise process that started this one
+    #[command(hide = true)]
+    Worker,
+}
+
+/// How a command ended, if it could do its work.
+enum Status {
+    Success,
+    /// There is a finding or a failed expectation.
+    Found,
+}
+
+fn main() -> ExitCode {
+    match execute(Command::parse_from(negative::shield(std::env::args_os().collect()))) {
+        Ok(Status::Success) => ExitCode::SUCCESS,
+        Ok(Status::Found) => ExitCode::from(1),
+        Err(error) => {
+            terminal::log(format!("error: {error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn execute(command: Command) -> Result<Status> {
+    match command {
+        Command::Devices(args) => args.execute()?,
+        Command::Eval(args) => args.execute()?,
+        Command::Run(args) => args.execute()?,
+        Command::Test(args) => return args.execute(),
+        Command::Fuzz(args) => return args.execute(),
+        Command::Emit(args) => args.execute()?,
+        Command::Worker => limbwise_gpu::serve_worker()?,
+    }
+    Ok(Status::Success)
+}

@@ -1,0 +1,71 @@
+//! `limbwise devices`
+
+use anyhow::Result;
+use limbwise_gpu::Backend;
+use serde_json::json;
+
+use crate::subjects::{self, INSTALL_HINT, Surveyed};
+use crate::{interrupt, terminal};
+
+const EXAMPLES: &str = "\
+Examples:
+  limbwise devices
+  VK_ICD_FILENAMES=build/my_icd.json limbwise devices --json";
+
+/// List the adapters, and say whether each is usable
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn execute(self) -> Result<()> {
+        let runner = subjects::runner(interrupt::flag()?)?;
+        let adapters = subjects::survey(&runner, Backend::ALL, |_| true)?;
+        if adapters.iter().all(|adapter| adapter.unusable.is_some()) {
+            terminal::log(format!("No usable adapter was found. {INSTALL_HINT}"));
+        }
+        if self.json {
+            let devices: Vec<_> = adapters.iter().map(to_json).collect();
+            return terminal::print_json(&json!({ "devices": devices }));
+        }
+        adapters.iter().try_for_each(|adapter| terminal::print(describe(adapter)))
+    }
+}
+
+fn selector(surveyed: &Surveyed) -> String {
+    format!("{}:#{}", surveyed.adapter.backend(), surveyed.adapter.index())
+}
+
+fn describe(surveyed: &Surveyed) -> String {
+    let capabilities = surveyed.adapter.capabilities();
+    let yes_no = |has| if has { "yes" } else { "no" };
+    let state = match &surveyed.unusable {
+        Some(reason) => format!("unusable: {reason}"),
+        None => format!(
+            "usable as --on {}; 64-bit integers: {}; SPIR-V passthrough: {}",
+            selector(surveyed),
+            yes_no(capabilities.int64),
+            yes_no(capabilities.spirv),
+        ),
+    };
+    format!("{}\n{}", terminal::label(surveyed.adapter.identity()), terminal::indent(&state))
+}
+
+fn to_json(surveyed: &Surveyed) -> serde_json::Value {
+    let (identity, capabilities) = (surveyed.adapter.identity(), surveyed.adapter.capabilities());
+    json!({
+        "on": selector(surveyed),
+        "backend": identity.backend,
+        "adapter": identity.adapter,
+        "driver": identity.driver,
+        "details": identity.details,
+        "int64": capabilities.int64,
+        "spirv": capabilities.spirv,
+        "usable": surveyed.unusable.is_none(),
+        "reason": surveyed.unusable,
+    })
+}

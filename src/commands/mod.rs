@@ -1,0 +1,8 @@
+//! One module for each subcommand: its arguments, and what it prints.
+
+pub mod devices;
+pub mod emit;
+pub mod eval;
+pub mod fuzz;
+pub mod run;
+pub mod test;

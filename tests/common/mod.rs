@@ -1,0 +1,73 @@
+//! Runs the real command.
+
+// Each test binary uses its own part of this.
+#![allow(dead_code)]
+
+use std::path::Path;
+use std::process::{Command, Output};
+use std::time::Duration;
+use std::{fs, thread};
+
+pub const LIMBWISE: &str = env!("CARGO_BIN_EXE_limbwise");
+
+/// The command, to be run in `folder` with these space-separated arguments.
+pub fn limbwise(folder: impl AsRef<Path>, arguments: &str) -> Command {
+    let mut command = Command::new(LIMBWISE);
+    command.current_dir(folder).args(arguments.split_whitespace());
+    command
+}
+
+/// A temporary folder that holds these files.
+pub fn folder(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    folder
+}
+
+/// What a run printed.
+pub struct Printed {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Printed {
+    #[track_caller]
+    pub fn with_status(output: Output, status: i32) -> Self {
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        assert_eq!(output.status.code(), Some(status), "{stdout}{stderr}");
+        Self { stdout, stderr }
+    }
+
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+/// Runs the command and checks its exit status.
+#[track_caller]
+pub fn exits(status: i32, command: &mut Command) -> Printed {
+    Printed::with_status(command.output().unwrap(), status)
+}
+
+/// Sends a signal to a process or, by a negative id, to a group. Says whether there was one.
+pub fn signal(name: &str, id: i64) -> bool {
+    let script = format!("kill -s {name} -- {id}");
+    Command::new("sh").args(["-c", &script]).output().unwrap().status.success()
+}
+
+/// Polls until there is a value.
+#[track_caller]
+pub fn eventually<T>(mut poll: impl FnMut() -> Option<T>) -> T {
+    for _ in 0..12_000 {
+        match poll() {
+            Some(value) => return value,
+            None => thread::sleep(Duration::from_millis(10)),
+        }
+    }
+    panic!("it did not happen in two minutes");
+}

@@ -1,0 +1,138 @@
+//! The command on drivers that need no GPU.
+#![cfg(target_os = "linux")]
+
+mod common;
+
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Stdio};
+
+use common::{Printed, eventually, exits, folder, limbwise, signal};
+use serde_json::json;
+
+const SWIFTSHADER_ICD: &str = "/usr/lib/chromium/vk_swiftshader_icd.json";
+
+fn assert_agrees(on: &str, environment: &[(&str, &str)]) {
+    let folder = folder(&[]);
+    let run = |arguments: &str| {
+        exits(0, limbwise(&folder, arguments).envs(environment.iter().copied())).json()
+    };
+    let (backend, name) = on.split_once(':').unwrap();
+    let listed = run("devices --json")["devices"].as_array().unwrap().iter().any(|device| {
+        let named = device["adapter"].as_str().unwrap().contains(name);
+        named && device["backend"] == backend && device["usable"] == true
+    });
+    assert!(listed, "{on} is not listed as usable");
+
+    let report = run(&format!("fuzz --on {on} --lowering limb=u32 --programs 20 --seed 1 --json"));
+    assert_eq!((&report["programs"], &report["findings"]), (&json!(20), &json!([])));
+    assert!(report["results"].as_u64().unwrap() > 10_000, "{report}");
+
+    let corpus = run(&format!("test --on {on} --lowering limb=u32 --json"));
+    assert!(corpus["passed"].as_u64().unwrap() > 50, "{corpus}");
+}
+
+#[test]
+#[ignore = "needs Mesa's Vulkan drivers"]
+fn lavapipe_agrees() {
+    assert_agrees("vulkan:llvmpipe", &[]);
+}
+
+#[test]
+#[ignore = "needs Mesa's EGL drivers"]
+fn llvmpipe_gl_agrees() {
+    assert_agrees("gl:llvmpipe", &[("LIBGL_ALWAYS_SOFTWARE", "1")]);
+}
+
+#[test]
+#[ignore = "needs SwiftShader, from Debian's chromium"]
+fn swiftshader_agrees() {
+    assert_agrees("vulkan:SwiftShader", &[("VK_ICD_FILENAMES", SWIFTSHADER_ICD)]);
+}
+
+/// A long campaign in a process group of its own, as a shell would start it.
+struct Campaign(Option<Child>);
+
+impl Campaign {
+    fn start(folder: &tempfile::TempDir) -> Self {
+        let options = "--lowering limb=u32 --widths 1-64 --seed 1 --jobs 1 --time 5m --json";
+        let mut command = limbwise(folder, &format!("fuzz --on vulkan:llvmpipe {options}"));
+        command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Self(Some(command.spawn().unwrap()))
+    }
+
+    fn id(&self) -> i64 {
+        self.0.as_ref().unwrap().id().into()
+    }
+
+    /// A worker that has answered several jobs, so it is past the known-good shader.
+    fn busy_worker(&self) -> i64 {
+        eventually(|| {
+            let first = fs::read_dir("/proc").unwrap().flatten().find_map(|entry| {
+                let pid = entry.file_name().to_str()?.parse().ok()?;
+                (field(pid, "status", "PPid:")? == self.id()).then_some(pid)
+            })?;
+            (field(first, "io", "wchar:")? > 1_500_000).then_some(first)
+        })
+    }
+
+    /// Presses Ctrl-C: the terminal signals the whole group.
+    fn interrupt(mut self, status: i32) -> Printed {
+        assert!(signal("INT", -self.id()));
+        Printed::with_status(self.0.take().unwrap().wait_with_output().unwrap(), status)
+    }
+}
+
+impl Drop for Campaign {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.0.take() {
+            let _ = child.kill();
+            let _ = child.wait();
+        }
+    }
+}
+
+fn field(pid: i64, file: &str, name: &str) -> Option<i64> {
+    let text = fs::read_to_string(format!("/proc/{pid}/{file}")).ok()?;
+    text.lines().find_map(|line| line.strip_prefix(name))?.trim().parse().ok()
+}
+
+#[test]
+#[ignore = "needs Mesa's Vulkan drivers"]
+fn ctrl_c_is_no_crash_and_leaves_no_child() {
+    let folder = folder(&[]);
+    let campaign = Campaign::start(&folder);
+    let worker = campaign.busy_worker();
+    let report = campaign.interrupt(0).json();
+    assert_eq!((&report["findings"], &report["interrupted"]), (&json!([]), &json!(true)));
+    assert!(!signal("0", worker));
+}
+
+#[test]
+#[ignore = "needs Mesa's Vulkan drivers"]
+fn a_campaign_outlives_its_worker_and_ctrl_c_keeps_the_finding() {
+    let folder = folder(&[]);
+    let campaign = Campaign::start(&folder);
+    let victim = campaign.busy_worker();
+    assert!(signal("KILL", victim));
+    eventually(|| (campaign.busy_worker() != victim).then_some(()));
+    let report = campaign.interrupt(1).json();
+
+    let [finding] = &report["findings"].as_array().unwrap()[..] else { panic!("{report}") };
+    assert!(finding["kind"] == "crash" || finding["kind"] == "flaky", "{finding}");
+    assert_eq!(finding["layer"], "unknown");
+    let case = finding["case"].as_str().unwrap();
+    assert!(folder.path().join(case).with_file_name("shader.wgsl").is_file());
+    exits(0, &mut limbwise(&folder, &format!("test {case} --on vulkan:llvmpipe")));
+}
+
+#[test]
+#[ignore = "needs Mesa's Vulkan drivers"]
+fn a_worker_does_not_outlive_a_killed_campaign() {
+    let folder = folder(&[]);
+    let campaign = Campaign::start(&folder);
+    let worker = campaign.busy_worker();
+    drop(campaign);
+    // A process that has ended has no memory, even if nothing has reaped it yet.
+    eventually(|| field(worker, "status", "VmRSS:").is_none().then_some(()));
+}
