@@ -235,3 +235,10 @@ fn added_runs_are_checked() {
     assert_eq!(case.runs()[0].to_string(), "; run: @f(0xff) == 0xff");
     assert_eq!(passing_runs(&case.to_string()), 1);
 }
+
+#[test]
+fn a_literal_that_ends_in_cc_is_no_calling_convention() {
+    let text = "define i8 @f() {\n%r = call i8 @llvm.umax.i8(i8 u0xcc, i8 1)\nret i8 %r\n}";
+    let program: limbwise_interp::Program = text.parse().unwrap();
+    assert_eq!(program.eval(&[]).unwrap()[0].to_string(), "0xcc");
+}

@@ -13,7 +13,9 @@ fn only_affects_the_abi(word: &str) -> bool {
     const WORDS: &str = "signext zeroext noext inreg immarg private internal available_externally \
         linkonce linkonce_odr weak weak_odr external dso_local dso_preemptable default hidden \
         protected dllexport spir_func spir_kernel ptx_kernel ptx_device intel_ocl_bicc";
-    let convention = word.ends_with("cc") || word.starts_with("amdgpu_");
+    // A hexadecimal literal can end in `cc` too.
+    let is_literal = word.starts_with("u0x") || word.starts_with("s0x");
+    let convention = word.ends_with("cc") && !is_literal || word.starts_with("amdgpu_");
     let numbered = word.strip_prefix("cc").is_some_and(|number| number.parse::<u32>().is_ok());
     convention || numbered || WORDS.split(' ').any(|known| known == word)
 }
