@@ -103,6 +103,7 @@ fn ctrl_c_is_no_crash_and_leaves_no_child() {
     let folder = folder(&[]);
     let campaign = Campaign::start(&folder);
     let worker = campaign.busy_worker();
+    assert_eq!(field(worker, "status", "NSpgid:"), Some(worker), "it shares our process group");
     let report = campaign.interrupt(0).json();
     assert_eq!((&report["findings"], &report["interrupted"]), (&json!([]), &json!(true)));
     assert!(!signal("0", worker));

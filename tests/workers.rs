@@ -99,6 +99,17 @@ fn a_crash_on_an_adapter_that_stays_sick_is_no_finding() {
 
 #[test]
 #[ignore = "needs a Vulkan driver"]
+fn what_a_driver_prints_harms_no_frame_and_is_quoted_only_if_it_then_dies() {
+    let mut watched = Watched::new(|runner| runner);
+    let stdout = format!("/proc/{}/fd/1", watched.pid());
+    fs::write(&stdout, b"harmless \xfe\xff\xff\xff\x7f").unwrap();
+    assert_multiplies(&mut watched.gpu);
+    fs::write(&stdout, "assertion failed").unwrap();
+    watched.assert_survives("KILL", Kind::Crash, "its last output was:\nassertion failed");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
 fn the_in_process_runner_needs_no_worker() {
     assert_multiplies(&mut vulkan(Runner::in_process()));
 }

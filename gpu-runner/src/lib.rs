@@ -24,6 +24,7 @@ mod device;
 mod dispatch;
 mod instance;
 mod known_good;
+mod last_words;
 mod panics;
 mod process;
 mod protocol;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,6 +11,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::dispatch::{Dispatch, Fault, Link};
+use crate::last_words::LastWords;
 use crate::protocol::{self, Reply, Request};
 use crate::{Adapter, Backend};
 
@@ -19,9 +20,6 @@ const TICK: Duration = Duration::from_millis(25);
 
 /// How long a killed worker gets to go. One that is stuck in the kernel never does.
 const REAP_MILLIS: u32 = 5_000;
-
-/// How much of a worker's standard error goes into a report.
-const TAIL_BYTES: usize = 2048;
 
 /// A cached shader skips the compiler under test, and millions of them fill the user's disk.
 const NO_SHADER_CACHES: [(&str, &str); 3] = [
@@ -93,7 +91,7 @@ pub(crate) struct Worker {
     child: Option<Child>,
     requests: Sender<Vec<u8>>,
     replies: Receiver<Vec<u8>>,
-    stderr_tail: Receiver<String>,
+    stderr: LastWords,
     stop: Arc<AtomicBool>,
 }
 
@@ -114,18 +112,18 @@ impl Worker {
         let mut child = command.spawn()?;
         let mut stdin = child.stdin.take().expect("piped");
         let mut stdout = BufReader::new(child.stdout.take().expect("piped"));
-        let stderr = child.stderr.take().expect("piped");
+        let stderr_pipe = child.stderr.take().expect("piped");
         let (requests, unsent) = mpsc::channel::<Vec<u8>>();
         let (received, replies) = mpsc::channel();
-        let (finished, stderr_tail) = mpsc::channel();
+        let (stderr, listen) = LastWords::of(stderr_pipe);
         let stop = Arc::clone(&command.stop);
-        let worker = Self { child: Some(child), requests, replies, stderr_tail, stop };
+        let worker = Self { child: Some(child), requests, replies, stderr, stop };
         thread::Builder::new()
             .spawn(move || unsent.iter().try_for_each(|it| stdin.write_all(&it)))?;
         thread::Builder::new().spawn(move || {
             while protocol::read(&mut stdout).is_ok_and(|frame| received.send(frame).is_ok()) {}
         })?;
-        thread::Builder::new().spawn(move || finished.send(tail(stderr)))?;
+        thread::Builder::new().spawn(listen)?;
         Ok(worker)
     }
 
@@ -167,10 +165,9 @@ impl Worker {
                 Err(RecvTimeoutError::Timeout) if waited < deadline => waited += TICK,
                 Err(RecvTimeoutError::Timeout) => {
                     self.kill();
-                    let seconds = deadline.as_secs_f64();
-                    let last_words = self.last_words();
+                    let last_words = self.stderr.quote();
                     return Err(Fault::Hang(format!(
-                        "the worker did not answer before the deadline\nit had {seconds:.1} s{last_words}"
+                        "the worker did not answer before the deadline\nit had {deadline:.1?}{last_words}"
                     )));
                 }
             }
@@ -178,7 +175,7 @@ impl Worker {
     }
 
     fn death(&mut self) -> Fault {
-        let (status, last_words) = (self.kill(), self.last_words());
+        let (status, last_words) = (self.kill(), self.stderr.quote());
         if OUT_OF_MEMORY.iter().any(|sign| last_words.contains(sign)) {
             return Fault::out_of_memory();
         }
@@ -186,14 +183,6 @@ impl Worker {
             format!("{} ({status})", cause_of_death(status, &last_words))
         });
         Fault::Crash(format!("the worker {how}{last_words}"))
-    }
-
-    /// The end of what a killed worker printed, as lines to append to a message.
-    fn last_words(&self) -> String {
-        match self.stderr_tail.recv_timeout(Duration::from_secs(2)) {
-            Ok(tail) if !tail.is_empty() => format!("\nits last output was:\n{tail}"),
-            _ => String::new(),
-        }
     }
 
     /// Kills and reaps the worker. One that is already dying keeps its own status.
@@ -218,7 +207,10 @@ impl Worker {
 impl Link for Worker {
     fn run(&mut self, dispatch: &Dispatch, deadline: Duration) -> Result<Vec<u8>, Fault> {
         match self.ask(&Request::Run(Cow::Borrowed(dispatch)), deadline)? {
-            Reply::Output(bytes) if bytes.len() == dispatch.prefill.len() => Ok(bytes),
+            Reply::Output(bytes) if bytes.len() == dispatch.prefill.len() => {
+                self.stderr.forget();
+                Ok(bytes)
+            }
             reply => Err(failure(reply)),
         }
     }
@@ -257,16 +249,6 @@ fn cause_of_death(status: ExitStatus, last_words: &str) -> &'static str {
     } else {
         "died in native code, such as the driver"
     }
-}
-
-/// Reads to the end, and keeps the last [`TAIL_BYTES`].
-fn tail(mut pipe: impl Read) -> String {
-    let (mut kept, mut chunk) = (Vec::new(), [0; TAIL_BYTES]);
-    while let Ok(count @ 1..) = pipe.read(&mut chunk) {
-        kept.extend(&chunk[..count]);
-        kept.drain(..kept.len().saturating_sub(TAIL_BYTES));
-    }
-    String::from_utf8_lossy(&kept).trim().to_owned()
 }
 
 #[cfg(all(test, unix))]

@@ -33,7 +33,7 @@ fn a_crash_names_the_signal_and_quotes_the_last_output() {
     let fault = fault_of(start("seq 9999 >&2; echo bad node >&2; kill -SEGV $$"), LONG);
     let Fault::Crash(message) = fault else { panic!("{fault:?}") };
     assert!(message.contains("SIGSEGV") && message.contains("driver"), "{message}");
-    assert!(message.ends_with("9999\nbad node") && message.len() < 2 * TAIL_BYTES, "{message}");
+    assert!(message.ends_with("9999\nbad node") && message.len() < 4096, "{message}");
 }
 
 #[test]
