@@ -129,6 +129,11 @@ impl Program {
         &self.parameters
     }
 
+    /// What is promised about the parameter at `position`. Panics if there is no such parameter.
+    pub fn parameter_attributes(&self, position: usize) -> &Attributes {
+        &self.parameter_attributes[position]
+    }
+
     /// The instructions, in order of execution.
     pub fn instructions(&self) -> &[Instruction] {
         &self.instructions
