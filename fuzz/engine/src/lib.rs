@@ -65,5 +65,5 @@ pub use generate::{Generator, Ops, RestrictionError, Widths};
 pub use interpreter::Interpreter;
 pub use operands::generate_inputs;
 pub use replay::{Failure, Verdict, replay};
-pub use subject::{Answer, Attachment, Identity, Job, Kind, Results, Subject, SubjectError};
+pub use subject::{Answer, Attachment, Blame, Identity, Job, Kind, Results, Subject, SubjectError};
 pub use variant::{Variant, VariantError};

@@ -7,7 +7,7 @@ use arbitrary::Unstructured;
 use limbwise_interp::{Batch, Program};
 use serde::{Deserialize, Serialize};
 
-use crate::Variant;
+use crate::{Layer, Variant};
 
 /// An implementation of wide integers: an adapter, a simulator or a compiler.
 pub trait Subject: Send {
@@ -22,6 +22,31 @@ pub trait Subject: Send {
     fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
         let _ = (program, choices);
         Variant::default()
+    }
+
+    /// The choices in `variant` that are not this subject's defaults. The reducer drops them one at
+    /// a time, and those that the failure needs become part of its signature.
+    fn unusual_choices(&self, variant: &Variant) -> Variant {
+        variant.clone()
+    }
+
+    /// `variant` with this subject's default for every key that it lacks, so that a stored finding
+    /// outlives a change of the defaults.
+    fn complete_variant(&self, variant: &Variant) -> Variant {
+        variant.clone()
+    }
+
+    /// Gathers evidence on whose fault it is that `job` got this `answer`: wrong results, or a
+    /// failure. The job is already reduced, and is known to fail every time.
+    fn explain(&mut self, job: Job<'_>, answer: &Answer) -> Result<Blame, SubjectError> {
+        let _ = (job, answer);
+        Ok(Blame::new(Layer::Unknown, Vec::new()))
+    }
+
+    /// Tries the subject's known limits, once per campaign. Gives a sentence on each that it has.
+    /// These are no findings, since jobs stay within them.
+    fn probe_limits(&mut self) -> Result<Vec<String>, SubjectError> {
+        Ok(Vec::new())
     }
 
     /// Files to keep beside a failing job's case, such as its shader.
@@ -147,6 +172,23 @@ impl Identity {
     pub fn new(backend: &str, adapter: &str, driver: &str) -> Self {
         let (backend, adapter, driver) = (backend.into(), adapter.into(), driver.into());
         Self { backend, adapter, driver, details: BTreeMap::new() }
+    }
+}
+
+/// Whose fault a failure is, and how that is known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Blame {
+    /// The layer at fault.
+    pub layer: Layer,
+    /// What was tried and seen, one sentence each.
+    pub evidence: Vec<String>,
+}
+
+impl Blame {
+    /// Blames `layer` on this evidence.
+    pub fn new(layer: Layer, evidence: Vec<String>) -> Self {
+        Self { layer, evidence }
     }
 }
 
