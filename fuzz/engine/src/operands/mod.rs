@@ -2,14 +2,14 @@
 
 mod patterns;
 mod roles;
+mod tuning;
 
 use fastrand::Rng;
 use limbwise_interp::{Batch, Definition, Outcomes, Program, Value, Width};
 
 pub(crate) use patterns::{count, nonzero, value};
 use roles::Role;
-
-use crate::tuning::TUNING;
+use tuning::TUNING;
 
 /// Makes up to `rows` rows of inputs that suit a program. The same seed gives the same rows.
 ///

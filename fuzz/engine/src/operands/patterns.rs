@@ -4,7 +4,7 @@ use fastrand::Rng;
 use limbwise_interp::{Value, Width};
 use ruint::aliases::U1024;
 
-use crate::tuning::{Pattern, TUNING};
+use super::tuning::{Pattern, TUNING};
 
 pub(crate) fn value(rng: &mut Rng, width: Width) -> Value {
     let n = width.bits() as usize;
