@@ -45,6 +45,26 @@ fn an_error_in_a_long_line_of_any_characters_renders() {
 }
 
 #[test]
+fn a_check_is_never_taken_for_a_comment() {
+    for (line, cause) in [
+        ("; run: §@f(1) == 1 ; run: @f(1) == 2", "one directive"),
+        ("; lowering: §limb=u32 ; run: @f(1) == 2", "one directive"),
+        ("; dialect: §llvm ; run: @f(1) == 2", "one directive"),
+        ("; run @f(1) §= 2", "expected `==`"),
+        ("; RUN: §f(1) == 2", "expected a call"),
+    ] {
+        refused(&format!("define i8 @f(i8 %a) {{ ret i8 %a }}\n{line}"), cause);
+    }
+}
+
+#[test]
+fn utf16_and_bitcode_are_not_text() {
+    for marked in ["§\u{fffd}\u{fffd}d\0e\0", "d§\0e\0", "BC§\u{fffd}\u{fffd}5"] {
+        refused(marked, "not UTF-8 text");
+    }
+}
+
+#[test]
 fn bad_instructions() {
     for (line, cause) in [
         ("%r = add i8 %a, §256", "256 does not fit in i8"),

@@ -207,9 +207,18 @@ fn a_near_miss_is_still_a_run_line() {
 }
 
 #[test]
+fn a_near_miss_is_still_a_lowering() {
+    for start in ["; Lowering: ", "; lowering "] {
+        let case = Case::parse(&format!("{start}limb=u64, emit=wgsl\n{IDENTITY}")).unwrap();
+        assert_eq!(case.lowering(), Some("limb=u64, emit=wgsl"), "{start}");
+    }
+}
+
+#[test]
 fn prose_and_llvm_test_lines_are_comments() {
     let comments = "; RUN: llc < %s\n; run it twice\n; running: no\n; Lowering: is done later\n\
-                    ; dialect: llvm\n; CHECK: run: @f(1) == 2";
+                    ; dialect: llvm\n; CHECK: run: @f(1) == 2\n\
+                    ; run::main\n; lowering::mul\n; dialect::parse\n; RUN: opt -passes='a(b)' %s";
     let case = Case::parse(&format!("{IDENTITY}{comments}")).unwrap();
     assert!(case.runs().is_empty() && case.lowering().is_none());
 }

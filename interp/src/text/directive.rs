@@ -12,6 +12,10 @@ pub(super) fn apply(comment: Token, case: &mut Case) -> Parsed<()> {
     let text = comment.text.trim_start_matches(|c: char| c == ';' || c.is_whitespace());
     let (keyword, rest) =
         text.split_at(text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    // rustc puts a function's path above it, and its crate may be called `run`.
+    if rest.starts_with("::") {
+        return Ok(());
+    }
     let after_colon = rest.trim_start().strip_prefix(':');
     let rest = after_colon.unwrap_or(rest).trim_start();
     let start = comment.span().end - rest.len();
@@ -23,11 +27,14 @@ pub(super) fn apply(comment: Token, case: &mut Case) -> Parsed<()> {
             || (keyword.eq_ignore_ascii_case(name) && has_shape)
     };
     let one_word = after_colon.is_some() && setting.text.split_whitespace().count() == 1;
-    if is("run", rest.starts_with('@') && (after_colon.is_some() || rest.contains("=="))) {
+    let first_word = rest.split_whitespace().next().unwrap_or_default();
+    let states_a_result = first_word.contains('(') && rest.contains('=');
+    let names_a_function = rest.starts_with('@') && (after_colon.is_some() || rest.contains("=="));
+    if is("run", names_a_function || states_a_result) {
         let tokens = lexer::lex(rest, start, comment.line)?.tokens;
         let run = run(&mut Cursor::new(&tokens), case)?;
         case.runs.push(run);
-    } else if is("lowering", one_word && setting.text.contains('=')) {
+    } else if is("lowering", first_word.contains('=')) {
         if setting.text.is_empty() {
             return Err(comment.fault("expected a lowering such as `limb=u32`"));
         } else if case.lowering().is_some() {
@@ -37,6 +44,20 @@ pub(super) fn apply(comment: Token, case: &mut Case) -> Parsed<()> {
     } else if is("dialect", one_word) && setting.text != "llvm" {
         let name = setting.text;
         return Err(setting.fault(format!("the dialect `{name}` is not supported: only `llvm` is")));
+    } else if !is("dialect", one_word) {
+        return Ok(());
+    }
+    refuse_second_run(Token { text: rest, ..setting })
+}
+
+/// The comment that may end a directive must not swallow a check.
+fn refuse_second_run(directive: Token) -> Parsed<()> {
+    let is_run = |text: &str| {
+        let keyword = text.split_once('@').map(|(before, _)| before.trim_matches([' ', '\t', ':']));
+        keyword.is_some_and(|keyword| keyword.eq_ignore_ascii_case("run")) && text.contains("==")
+    };
+    if directive.text.split(';').skip(1).any(is_run) {
+        return Err(directive.fault("a line holds one directive: give each `run:` its own"));
     }
     Ok(())
 }

@@ -175,6 +175,11 @@ fn measure(first: char, text: &str) -> Result<(Option<Kind>, usize), String> {
         _ if is_name_character(first) || first == '+' => {
             (Some(Kind::Word), run(1, |c| is_name_character(c) || c == '+'))
         }
+        '\0' | char::REPLACEMENT_CHARACTER => {
+            return Err(
+                "this is not UTF-8 text: save it as UTF-8, or run `llvm-dis` on bitcode".into()
+            );
+        }
         _ => return Err(format!("unexpected character {first:?}")),
     })
 }
