@@ -66,6 +66,14 @@ impl Subject for Gpu {
         self.pins.pick(program, self.adapter.capabilities(), choices).to_variant()
     }
 
+    fn unusual_choices(&self, variant: &Variant) -> Variant {
+        Lowering::from_variant(variant).map_or_else(|_| variant.clone(), Lowering::unusual_choices)
+    }
+
+    fn complete_variant(&self, variant: &Variant) -> Variant {
+        Lowering::from_variant(variant).map_or_else(|_| variant.clone(), Lowering::to_variant)
+    }
+
     fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
         self.kernel(job).map(|kernel| kernel.attachments()).unwrap_or_default()
     }

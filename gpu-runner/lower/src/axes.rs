@@ -166,6 +166,18 @@ impl Lowering {
         Ok(Pins::new(variant.clone())?.or_default())
     }
 
+    /// The fewest choices from which [`from_variant`](Self::from_variant) gives this lowering: no
+    /// default, and no value that the others imply.
+    pub fn unusual_choices(self) -> Variant {
+        AXES.iter().fold(self.to_variant(), |choices, axis| {
+            let mut others = Variant::default();
+            for (name, value) in choices.iter().filter(|(name, _)| *name != axis.name) {
+                others.set(name, value);
+            }
+            if Self::from_variant(&others) == Ok(self) { others } else { choices }
+        })
+    }
+
     /// Why an adapter with these capabilities must skip this lowering, if it must.
     pub fn unsupported(self, capabilities: Capabilities) -> Option<&'static str> {
         self.to_variant().iter().find_map(|choice| capabilities.lack(choice))
@@ -181,5 +193,19 @@ impl Default for Lowering {
 impl fmt::Display for Lowering {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.to_variant().fmt(f)
+    }
+}
+
+#[test]
+fn unusual_choices_leave_out_defaults_and_what_is_implied() {
+    for (pins, unusual) in [
+        ("limb=u32,emit=wgsl", ""),
+        ("emit=spirv,carry=compare", "emit=spirv"),
+        ("emit=spirv,carry=native,limb=u64", "carry=native,limb=u64"),
+        ("guards=wgsl,native=on,spare=lazy", "guards=wgsl,spare=lazy"),
+    ] {
+        let lowering = pins.parse::<Pins>().unwrap().or_default();
+        assert_eq!(lowering.unusual_choices().to_string(), unusual);
+        assert_eq!(Lowering::from_variant(&lowering.unusual_choices()), Ok(lowering));
     }
 }

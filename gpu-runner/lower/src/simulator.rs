@@ -1,5 +1,7 @@
 use arbitrary::Unstructured;
-use limbwise_fuzz::{Answer, Attachment, Identity, Job, Kind, Subject, SubjectError, Variant};
+use limbwise_fuzz::{
+    Answer, Attachment, Blame, Identity, Job, Kind, Layer, Subject, SubjectError, Variant,
+};
 use limbwise_interp::Program;
 
 use crate::{Capabilities, Error, Kernel, Lowering, Pins, lower};
@@ -45,6 +47,19 @@ impl Subject for Simulator {
 
     fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
         self.pins.pick(program, Capabilities::ALL, choices).to_variant()
+    }
+
+    fn unusual_choices(&self, variant: &Variant) -> Variant {
+        Lowering::from_variant(variant).map_or_else(|_| variant.clone(), Lowering::unusual_choices)
+    }
+
+    fn complete_variant(&self, variant: &Variant) -> Variant {
+        Lowering::from_variant(variant).map_or_else(|_| variant.clone(), Lowering::to_variant)
+    }
+
+    fn explain(&mut self, _: Job<'_>, _: &Answer) -> Result<Blame, SubjectError> {
+        let evidence = "The limb IR fails in the simulator, where no translator or driver runs.";
+        Ok(Blame::new(Layer::Lowering, vec![evidence.to_owned()]))
     }
 
     fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
