@@ -41,19 +41,38 @@ impl Args {
     }
 }
 
-/// Splits `icmp.slt.samesign` into its op and its flags.
+/// Splits `icmp.slt.samesign`, or LLVM's order `icmp.samesign.slt`, into its op and its flags.
 fn parse_op(text: &str) -> Result<(Op, Flags)> {
-    let (mut name, mut flags) = (text.strip_prefix("llvm.").unwrap_or(text), Flags::NONE);
-    while let Some((rest, last)) = name.rsplit_once('.')
-        && let Some(flag) = Flag::from_name(last)
-    {
-        (name, flags) = (rest, flags.with(flag));
+    let bare = text.strip_prefix("llvm.").or(text.strip_prefix("limbwise.")).unwrap_or(text);
+    let (mut words, mut flags) = (Vec::new(), Flags::NONE);
+    for word in bare.split('.') {
+        match Flag::from_name(word) {
+            Some(flag) if !words.is_empty() => flags = flags.with(flag),
+            _ => words.push(word),
+        }
     }
-    let op = name.parse().ok().with_context(|| {
-        let names: Vec<_> = Op::ALL.iter().map(|op| op.name()).collect();
-        format!("unknown op `{name}`; the ops are {}", names.join(", "))
-    })?;
+    let name = words.join(".");
+    let op = name.parse().ok().with_context(|| unknown_op(&name))?;
     Ok((op, flags))
+}
+
+fn unknown_op(name: &str) -> String {
+    if let Some((stem, last)) = name.rsplit_once('.')
+        && let Ok(op) = stem.parse::<Op>()
+    {
+        return format!("`{last}` is not a flag of `{op}`");
+    }
+    let names: Vec<_> = Op::ALL.iter().map(|op| op.name()).collect();
+    format!("unknown op `{name}`; the ops are {}", names.join(", "))
+}
+
+/// Also reads `true`, `false` and `u0x...`, so that an operand can be copied from a printed program.
+fn parse_operand(width: Width, text: &str) -> Result<Value> {
+    if let (Width::BOOL, Ok(truth)) = (width, text.parse::<bool>()) {
+        return Ok(Value::from_u64(width, truth.into()));
+    }
+    let hexadecimal = text.strip_prefix('u').filter(|rest| rest.starts_with("0x"));
+    Ok(Value::parse(width, hexadecimal.unwrap_or(text))?)
 }
 
 /// Reads one value for each parameter of the program, which messages call `name`.
@@ -62,7 +81,8 @@ pub fn parse_operands(program: &Program, name: &str, operands: &[String]) -> Res
     let noun = terminal::count(wanted as u64, "operand");
     ensure!(operands.len() == wanted, "{name} takes {noun}, not {}", operands.len());
     let parse = |(position, (width, text)): (usize, (Width, &String))| {
-        Value::parse(width, negative::unshield(text)).with_context(|| format!("operand {position}"))
+        parse_operand(width, negative::unshield(text))
+            .with_context(|| format!("operand {position}"))
     };
     (1..).zip(program.parameter_widths().zip(operands)).map(parse).collect()
 }
@@ -81,5 +101,26 @@ pub fn describe(outcome: &Outcome) -> String {
         }
         Some(value) => format!("{value} ({})", value.to_unsigned_decimal()),
         None => outcome.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_op_may_be_spelled_as_in_the_ir() {
+        assert_eq!(parse_op("icmp.samesign.slt").unwrap(), (Op::IcmpSlt, Flag::SameSign.into()));
+        assert_eq!(parse_op("limbwise.smod").unwrap(), (Op::Smod, Flags::NONE));
+        assert_eq!(parse_op("add.nws").unwrap_err().to_string(), "`nws` is not a flag of `add`");
+        assert!(parse_op("nsw.add").is_err());
+    }
+
+    #[test]
+    fn an_operand_may_be_spelled_as_in_the_ir() {
+        let byte = Width::new(8).unwrap();
+        assert_eq!(parse_operand(Width::BOOL, "true").unwrap().to_u64(), Some(1));
+        assert_eq!(parse_operand(byte, "u0xFE").unwrap().to_u64(), Some(254));
+        assert!(parse_operand(byte, "true").is_err() && parse_operand(byte, "u7").is_err());
     }
 }
