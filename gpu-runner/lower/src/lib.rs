@@ -21,6 +21,8 @@
 
 mod axes;
 mod error;
+#[cfg(test)]
+mod faults;
 mod ir;
 mod kernel;
 mod layout;

@@ -1,0 +1,72 @@
+use limbwise_fuzz::{Campaign, Generator, Source, Widths};
+
+use super::hunt::{Operands, blind_campaign, hunt};
+use super::table::FAULTS;
+use super::{Fault, Site};
+use crate::Simulator;
+
+const PROGRAMS: u64 = 2000;
+
+fn blind_hunt(seed: u64, operands: Operands) -> Vec<Option<u64>> {
+    hunt(FAULTS, blind_campaign(PROGRAMS, seed), Simulator::default(), operands)
+}
+
+fn missed(needed: &[Option<u64>]) -> Vec<&'static str> {
+    let missed = FAULTS.iter().zip(needed).filter(|(_, programs)| programs.is_none());
+    missed.map(|(fault, _)| fault.name).collect()
+}
+
+#[test]
+fn the_faults_are_many_and_distinct() {
+    assert!(FAULTS.len() >= 40);
+    let effect = |fault: &Fault| (fault.ops, fault.axes, fault.site, fault.triggers, fault.change);
+    for (position, fault) in FAULTS.iter().enumerate() {
+        for earlier in &FAULTS[..position] {
+            assert!(fault.name != earlier.name && effect(fault) != effect(earlier), "{fault:?}");
+        }
+    }
+}
+
+/// Whether a campaign that is told the fault's ops and axes gets a wrong value from it.
+fn has_witness(fault: &Fault) -> bool {
+    let widths: Widths = "32,33,64,96,128,257,512".parse().unwrap();
+    let mut ops = fault.ops.to_vec();
+    if fault.axes == "spare=lazy" {
+        // Something has to set the spare bits.
+        ops.push(limbwise_interp::Op::Sub);
+    }
+    let generator = Generator::new(&widths, &ops.into_iter().collect()).unwrap();
+    (0..40).any(|seed| {
+        let campaign = Campaign::new(Source::Generated(generator.clone())).programs(12).seed(seed);
+        let simulator = Simulator::new(fault.axes.parse().unwrap());
+        hunt(&[*fault], campaign, simulator, Operands::Aimed)[0].is_some()
+    })
+}
+
+#[test]
+fn every_fault_changes_some_result() {
+    let vacuous = FAULTS.iter().filter(|fault| !has_witness(fault)).map(|fault| fault.name);
+    assert_eq!(vacuous.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn a_change_that_changes_no_result_has_no_witness() {
+    let add_back = FAULTS.iter().find(|fault| fault.name == "no add-back").unwrap();
+    assert!(!has_witness(&Fault { site: Site::Called("no_such_scalar"), ..*add_back }));
+}
+
+/// Prints the programs needed for each fault. Run it with `--ignored --nocapture`.
+#[test]
+#[ignore = "a benchmark"]
+fn benchmark_against_uniform_operands() {
+    let seed = std::env::var("SEED").map_or(0, |seed| seed.parse().expect("SEED is a number"));
+    let [aimed, uniform] = [Operands::Aimed, Operands::Uniform].map(|kind| blind_hunt(seed, kind));
+    let cell = |programs: &Option<u64>| programs.map_or("missed".to_owned(), |n| n.to_string());
+    println!("| Fault | Aimed operands | Uniform operands |\n|---|--:|--:|");
+    for ((fault, aimed), uniform) in FAULTS.iter().zip(&aimed).zip(&uniform) {
+        println!("| {} | {} | {} |", fault.name, cell(aimed), cell(uniform));
+    }
+    let [aimed, uniform] = [aimed, uniform].map(|needed| missed(&needed).len());
+    println!("| Missed, of {} | {aimed} | {uniform} |", FAULTS.len());
+    assert!(uniform * 4 >= FAULTS.len(), "the faults are too easy to tell operands apart");
+}
