@@ -1,6 +1,6 @@
-//! Reads cases from files, folders and the built-in corpus.
+//! Reads cases from files, folders and the built-in corpus, and tries folders for writing.
 
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use include_dir::{Dir, DirEntry, include_dir};
@@ -54,7 +54,8 @@ impl CaseFile {
     }
 }
 
-/// Reads each file, and every `.ll` file under each folder in the order of their names.
+/// Reads each file, and every `.ll` file under each folder in the order of their names. Of a
+/// finding's folder only the case is read, since building its Cargo project leaves other `.ll` files.
 pub fn read_all(paths: &[PathBuf]) -> Result<Vec<CaseFile>> {
     let mut files = Vec::new();
     for path in paths {
@@ -63,9 +64,12 @@ pub fn read_all(paths: &[PathBuf]) -> Result<Vec<CaseFile>> {
             continue;
         }
         let before = files.len();
-        for entry in WalkDir::new(path).sort_by_file_name() {
-            let entry = entry?;
-            if is_case(entry.path()) && entry.path().is_file() {
+        let mut entries = WalkDir::new(path).sort_by_file_name().into_iter();
+        while let Some(entry) = entries.next().transpose()? {
+            if entry.file_type().is_dir() && entry.path().join("finding.json").is_file() {
+                files.push(CaseFile::read(&entry.path().join("case.ll"))?);
+                entries.skip_current_dir();
+            } else if is_case(entry.path()) && entry.path().is_file() {
                 files.push(CaseFile::read(entry.path())?);
             }
         }
@@ -94,4 +98,14 @@ pub fn corpus() -> Result<Vec<CaseFile>> {
 fn is_case(path: &Path) -> bool {
     let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     !hidden && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ll"))
+}
+
+/// Tries the folder, or its nearest parent, so that a run that saves nothing leaves nothing behind.
+pub fn check_writable(folder: &Path) -> Result<()> {
+    let folder = path::absolute(folder)?;
+    let existing = folder.ancestors().find(|path| path.symlink_metadata().is_ok());
+    let existing = existing.unwrap_or(&folder);
+    ensure!(existing.is_dir(), "{} is not a folder", existing.display());
+    tempfile::tempfile_in(existing)?;
+    Ok(())
 }

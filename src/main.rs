@@ -3,7 +3,9 @@
 mod commands;
 mod files;
 mod interrupt;
+mod junit;
 mod negative;
+mod shard;
 mod subjects;
 mod terminal;
 

@@ -31,7 +31,7 @@ pub fn log(text: impl AsRef<str>) {
 }
 
 /// Drops the characters by which a driver's or a file's text could command the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.replace(|c: char| (c.is_control() && c != '\n' && c != '\t') || reorders(c), "")
 }
@@ -58,7 +58,10 @@ pub fn count(number: u64, noun: &str) -> String {
 
 /// Text moved right, to stand under a heading.
 pub fn indent(text: &str) -> String {
-    text.lines().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n")
+    text.lines()
+        .map(|line| format!("    {line}").trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[test]

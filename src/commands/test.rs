@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use limbwise_fuzz::{Identity, Subject, SubjectError, Variant, Verdict, replay};
 use limbwise_lower::Pins;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::files::{self, CaseFile};
+use crate::junit::{self, Outcome, Suite};
+use crate::shard::Shard;
 use crate::subjects::{self, Target};
 use crate::{Status, interrupt, terminal};
 
@@ -18,13 +20,14 @@ const EXAMPLES: &str = "\
 Examples:
   limbwise test
   limbwise test findings --on vulkan
-  limbwise test mul.ll --on sim --on gl:llvmpipe --json";
+  limbwise test mul.ll --on sim --on gl:llvmpipe --json
+  limbwise test --on vulkan --shard 2/8 --junit corpus.xml";
 
 /// Check the `; run:` lines of cases, on the interpreter unless --on is given
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// .ll files, or folders to search for them [default: the built-in corpus]
+    /// .ll files, findings' folders, or folders to search for both [default: the built-in corpus]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -32,6 +35,11 @@ pub struct Args {
     /// How to lower, such as limb=u32 [default: each case's `; lowering:`]
     #[arg(long, value_name = "AXIS=VALUE,...")]
     lowering: Option<Pins>,
+    /// Run only the Ith of N parts of the files, counted from 1
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    junit: junit::Destination,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -50,6 +58,9 @@ struct Tally {
     failures: Vec<FailedLine>,
     /// Why the remaining lines were not run.
     unfinished: Option<String>,
+    /// The verdict on each run line of each file, in order.
+    #[serde(skip)]
+    verdicts: Vec<Verdict>,
 }
 
 #[derive(Serialize)]
@@ -61,8 +72,8 @@ struct FailedLine {
 
 impl Args {
     pub fn execute(self) -> Result<Status> {
-        let files =
-            if self.paths.is_empty() { files::corpus() } else { files::read_all(&self.paths) }?;
+        self.junit.check()?;
+        let files = self.files()?;
         let stop = interrupt::flag()?;
         let targets = if self.subjects.is_named() {
             self.subjects.named(&stop)?
@@ -94,7 +105,24 @@ impl Args {
                 "subjects": tallies,
             }))?;
         }
-        status(&tallies)
+        self.junit.write("limbwise test", tallies.iter().map(|tally| tally.to_suite(&files)))?;
+        match self.shard.filter(|_| files.is_empty()) {
+            Some(shard) => shard.warn_empty(),
+            None => return status(&tallies),
+        }
+        Ok(Status::Success)
+    }
+
+    /// The files of this shard that have run lines.
+    fn files(&self) -> Result<Vec<CaseFile>> {
+        let mut files =
+            if self.paths.is_empty() { files::corpus() } else { files::read_all(&self.paths) }?;
+        files.retain(|file| !file.case.runs().is_empty());
+        ensure!(!files.is_empty(), "nothing was checked: there is no `; run:` line");
+        let Some(shard) = self.shard else { return Ok(files) };
+        // Shells on different machines may expand a pattern in different orders.
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(shard.deal(files))
     }
 }
 
@@ -129,6 +157,7 @@ fn check(
 impl Tally {
     fn add(&mut self, file: &CaseFile, verdicts: Vec<Verdict>) {
         for (run, verdict) in file.case.runs().iter().zip(verdicts) {
+            self.verdicts.push(verdict.clone());
             match verdict {
                 Verdict::Passed => self.passed += 1,
                 Verdict::Skipped(reason) => {
@@ -143,6 +172,25 @@ impl Tally {
                 }
             }
         }
+    }
+
+    fn to_suite(&self, files: &[CaseFile]) -> Suite {
+        let mut suite = Suite::new(&self.identity);
+        let runs =
+            files.iter().flat_map(|file| file.case.runs().iter().map(move |run| (file, run)));
+        for ((file, run), verdict) in runs.zip(&self.verdicts) {
+            let outcome = match verdict {
+                Verdict::Passed => Outcome::Passed,
+                Verdict::Failed(failure) => Outcome::Failed(failure.to_string()),
+                Verdict::Skipped(reason) => Outcome::Skipped(reason.clone()),
+            };
+            let name = format!("@{}, line {}", run.function(), run.line());
+            suite.add(&file.path.display().to_string(), &name, outcome);
+        }
+        if let Some(reason) = &self.unfinished {
+            suite.add("limbwise", "finishes", Outcome::Broken(reason.clone()));
+        }
+        suite
     }
 
     fn print(&self) -> Result<()> {
@@ -165,10 +213,9 @@ fn status(tallies: &[Tally]) -> Result<Status> {
     }
     for tally in tallies {
         let label = terminal::label(&tally.identity);
-        match (&tally.unfinished, tally.passed, tally.skipped) {
-            (Some(reason), ..) => bail!("{label} did not finish: {reason}"),
-            (None, 0, 0) => bail!("nothing was checked: there is no `; run:` line"),
-            (None, 0, _) => bail!("nothing was checked on {label}: every line was skipped"),
+        match (&tally.unfinished, tally.passed) {
+            (Some(reason), _) => bail!("{label} did not finish: {reason}"),
+            (None, 0) => bail!("nothing was checked on {label}: every line was skipped"),
             _ => {}
         }
     }

@@ -71,3 +71,20 @@ pub fn eventually<T>(mut poll: impl FnMut() -> Option<T>) -> T {
     }
     panic!("it did not happen in two minutes");
 }
+
+/// Reads a JUnit report.
+pub fn junit(folder: impl AsRef<Path>, file: &str) -> quick_junit::Report {
+    let xml = fs::read_to_string(folder.as_ref().join(file)).unwrap();
+    quick_junit::Report::deserialize_from_str(&xml).unwrap()
+}
+
+/// The class and the name of each test in a JUnit report, sorted.
+pub fn names(report: &quick_junit::Report) -> Vec<String> {
+    let tests = report.test_suites.iter().flat_map(|suite| &suite.test_cases);
+    let name = |test: &quick_junit::TestCase| {
+        format!("{} {}", test.classname.as_deref().unwrap(), test.name.as_str())
+    };
+    let mut names: Vec<_> = tests.map(name).collect();
+    names.sort();
+    names
+}
