@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use limbwise_fuzz::Identity;
-use limbwise_lower::Capabilities;
+use limbwise_lower::{Capabilities, Language};
 use serde::{Deserialize, Serialize};
 
 /// A graphics API.
@@ -35,6 +35,16 @@ impl Backend {
             Self::Gl => wgpu::Backend::Gl,
             Self::Metal => wgpu::Backend::Metal,
             Self::Dx12 => wgpu::Backend::Dx12,
+        }
+    }
+
+    /// What naga turns WGSL into for it.
+    pub(crate) fn language(self) -> Language {
+        match self {
+            Self::Vulkan => Language::Spirv,
+            Self::Gl => Language::Glsl,
+            Self::Metal => Language::Msl,
+            Self::Dx12 => Language::Hlsl,
         }
     }
 
@@ -73,6 +83,13 @@ impl Adapter {
     /// Its names and versions.
     pub fn identity(&self) -> &Identity {
         &self.identity
+    }
+
+    /// Its name without what drivers add to it, which changes with their version and back end.
+    pub(crate) fn model(&self) -> &str {
+        let name = self.identity.adapter.trim_start_matches("Mesa ");
+        let end = [" (", "/"].iter().filter_map(|suffix| name.find(suffix)).min();
+        &name[..end.unwrap_or(name.len())]
     }
 
     /// What a lowering may use on it.

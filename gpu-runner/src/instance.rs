@@ -6,7 +6,7 @@ use wgpu::{Features, InstanceFlags};
 use crate::dispatch::Fault;
 use crate::{Adapter, Backend, panics};
 
-const WGPU_VERSION: &str = "31";
+pub(crate) const WGPU_VERSION: &str = "31";
 
 /// wgpu's defaults follow the build profile: debug flags turn DX12's optimiser off, and validation
 /// of indirect calls compiles shaders of wgpu's own. Drivers in bring-up are not yet conformant.

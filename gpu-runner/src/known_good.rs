@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::dispatch::{Code, Dispatch, Fault, Link};
 
-const SHADER: &str = "
+pub(crate) const SHADER: &str = "
 @group(0) @binding(0) var<storage, read> inputs: array<u32>;
 @group(0) @binding(1) var<storage, read_write> outputs: array<u32>;
 

@@ -20,14 +20,17 @@
 //! ```
 
 mod adapter;
+mod blame;
 mod device;
 mod dispatch;
 mod instance;
 mod known_good;
 mod last_words;
+mod loop_limit;
 mod panics;
 mod process;
 mod protocol;
+mod reproducer;
 mod runner;
 mod subject;
 mod supervisor;

@@ -1,12 +1,14 @@
 //! Where devices live: in worker processes or in this one.
 
-use std::sync::LazyLock;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use limbwise_fuzz::SubjectError;
 
 use crate::device::Device;
 use crate::dispatch::{Fault, Link};
+use crate::loop_limit::LoopLimit;
 use crate::process::Worker;
 use crate::supervisor::{START_DEADLINE, Supervisor};
 use crate::{Adapter, Backend, WorkerCommand, instance};
@@ -22,18 +24,29 @@ static SYSTEM: LazyLock<String> = LazyLock::new(|| {
 pub struct Runner {
     workers: Option<WorkerCommand>,
     deadline: Option<Duration>,
+    learned: Arc<Learned>,
 }
+
+/// What a runner and its clones find out once.
+#[derive(Debug, Default)]
+struct Learned {
+    adapters: OnceLock<Vec<Adapter>>,
+    loop_limits: Mutex<LoopLimits>,
+}
+
+/// By back end and index.
+type LoopLimits = HashMap<(Backend, usize), LoopLimit>;
 
 impl Runner {
     /// Keeps each device in a worker process, so that a crash or a hang is survived.
     pub fn workers(command: WorkerCommand) -> Self {
-        Self { workers: Some(command), deadline: None }
+        Self { workers: Some(command), deadline: None, learned: Arc::default() }
     }
 
     /// Keeps devices in this process, for fuzz targets. A driver's crash or hang is then the
     /// caller's, and shader caches are as the environment sets them.
     pub fn in_process() -> Self {
-        Self { workers: None, deadline: None }
+        Self { workers: None, deadline: None, learned: Arc::default() }
     }
 
     /// Gives every shader this long, in place of a deadline that follows its size and the
@@ -61,6 +74,40 @@ impl Runner {
     /// Checks that the adapter can be opened and runs a known-good shader correctly.
     pub fn check(&self, adapter: &Adapter) -> Result<(), SubjectError> {
         Ok(self.supervise(adapter.clone()).restart()?)
+    }
+
+    /// The adapters of every back end that can list them, to compare a failing one with.
+    pub(crate) fn witnesses(&self) -> Result<Vec<Adapter>, SubjectError> {
+        if let Some(adapters) = self.learned.adapters.get() {
+            return Ok(adapters.clone());
+        }
+        let mut adapters = Vec::new();
+        for backend in Backend::ALL {
+            match self.adapters(*backend) {
+                Err(SubjectError::Unusable(_)) => {}
+                listed => adapters.extend(listed?),
+            }
+        }
+        Ok(self.learned.adapters.get_or_init(|| adapters).clone())
+    }
+
+    /// The adapter's limit on loops. Unless it is known, it is probed through `supervisor`.
+    pub(crate) fn loop_limit(
+        &self,
+        adapter: &Adapter,
+        supervisor: &mut Supervisor,
+    ) -> Result<LoopLimit, Fault> {
+        let key = (adapter.backend, adapter.index);
+        if let Some(limit) = self.loop_limits().get(&key) {
+            return Ok(limit.clone());
+        }
+        let limit = LoopLimit::probe(|dispatch| supervisor.run(dispatch, 0))?;
+        self.loop_limits().insert(key, limit.clone());
+        Ok(limit)
+    }
+
+    pub(crate) fn loop_limits(&self) -> MutexGuard<'_, LoopLimits> {
+        self.learned.loop_limits.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn supervise(&self, adapter: Adapter) -> Supervisor {

@@ -1,25 +1,34 @@
 //! An adapter as a subject.
 
 use arbitrary::Unstructured;
-use limbwise_fuzz::{Answer, Attachment, Identity, Job, Kind, Subject, SubjectError, Variant};
-use limbwise_interp::Program;
+use limbwise_fuzz::{
+    Answer, Attachment, Blame, Identity, Job, Kind, Layer, Subject, SubjectError, Variant,
+};
+use limbwise_interp::{Batch, Program};
 use limbwise_lower::{Kernel, Lowering, Pins, Shader, lower};
 
 use crate::dispatch::{Code, Dispatch, Fault};
+use crate::loop_limit::LoopLimit;
 use crate::supervisor::Supervisor;
-use crate::{Adapter, Runner};
+use crate::{Adapter, Runner, blame, reproducer};
 
 /// Lowers programs to shaders and runs them on one adapter. Its variants are [`Lowering`]s.
 pub struct Gpu {
+    runner: Runner,
     adapter: Adapter,
     pins: Pins,
     supervisor: Supervisor,
 }
 
 impl Gpu {
-    /// The device is opened by the first job. `pins` limit the variants that it picks.
+    /// The device is opened by the first job. `pins` limit the variants that it picks. To
+    /// explain a failure, it also runs shaders on the other adapters that `runner` lists.
     pub fn new(runner: Runner, adapter: Adapter, pins: Pins) -> Self {
-        Self { supervisor: runner.supervise(adapter.clone()), adapter, pins }
+        Self { supervisor: runner.supervise(adapter.clone()), runner, adapter, pins }
+    }
+
+    fn loop_limit(&mut self) -> Result<LoopLimit, Fault> {
+        self.runner.loop_limit(&self.adapter, &mut self.supervisor)
     }
 
     /// The job's kernel, or why this adapter skips it.
@@ -42,24 +51,17 @@ impl Subject for Gpu {
             Ok(kernel) => kernel,
             Err(reason) => return Ok(Answer::Skipped(reason)),
         };
-        let rows = job.inputs.rows();
-        let dispatch = Dispatch {
-            code: match kernel.shader() {
-                Shader::Wgsl(text) => Code::Wgsl(text),
-                Shader::Spirv(words) => Code::Spirv(words),
-            },
-            input: kernel.pack(job.inputs),
-            prefill: kernel.prefill(rows),
-            workgroups: Kernel::workgroups(rows),
+        let passes = kernel.loop_cost();
+        if passes > 0 && self.loop_limit()?.forbids(passes) {
+            return Ok(Answer::Skipped(
+                "the shader could loop for longer than the adapter does".into(),
+            ));
+        }
+        let code = match kernel.shader() {
+            Shader::Wgsl(text) => Code::Wgsl(text),
+            Shader::Spirv(words) => Code::Spirv(words),
         };
-        Ok(match self.supervisor.run(&dispatch, kernel.size()) {
-            Ok(output) => Answer::Results(kernel.unpack(&output, rows)),
-            Err(Fault::Rejected(message)) => Answer::Failed(Kind::Rejected, message),
-            Err(Fault::Crash(message)) => Answer::Failed(Kind::Crash, message),
-            Err(Fault::Hang(message)) => Answer::Failed(Kind::Hang, message),
-            Err(Fault::Exhausted(reason)) => Answer::Skipped(reason),
-            Err(fault @ (Fault::Unusable(_) | Fault::Interrupted)) => return Err(fault.into()),
-        })
+        execute(&mut self.supervisor, &kernel, code, job.inputs)
     }
 
     fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
@@ -74,7 +76,66 @@ impl Subject for Gpu {
         Lowering::from_variant(variant).map_or_else(|_| variant.clone(), Lowering::to_variant)
     }
 
-    fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
-        self.kernel(job).map(|kernel| kernel.attachments()).unwrap_or_default()
+    fn explain(&mut self, job: Job<'_>, answer: &Answer) -> Result<Blame, SubjectError> {
+        let kernel = match self.kernel(job) {
+            Ok(kernel) => kernel,
+            Err(reason) => {
+                let evidence = format!("The job cannot run on this adapter: {reason}.");
+                return Ok(Blame::new(Layer::Unknown, vec![evidence]));
+            }
+        };
+        blame::explain(&self.runner, &self.adapter, &mut self.supervisor, job, &kernel, answer)
     }
+
+    fn probe_limits(&mut self) -> Result<Vec<String>, SubjectError> {
+        Ok(match self.loop_limit()? {
+            LoopLimit::None => Vec::new(),
+            limit => vec![limit.to_string()],
+        })
+    }
+
+    fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
+        let files = |kernel| reproducer::attachments(&self.adapter, job, &kernel);
+        self.kernel(job).map(files).unwrap_or_default()
+    }
+}
+
+/// Runs `code`, which has the buffers of `kernel` and about its size.
+pub(crate) fn execute(
+    supervisor: &mut Supervisor,
+    kernel: &Kernel,
+    code: Code,
+    inputs: &Batch,
+) -> Result<Answer, SubjectError> {
+    let rows = inputs.rows();
+    let dispatch = Dispatch {
+        code,
+        input: kernel.pack(inputs),
+        prefill: kernel.prefill(rows),
+        workgroups: Kernel::workgroups(rows),
+    };
+    Ok(match supervisor.run(&dispatch, kernel.size()) {
+        Ok(output) => Answer::Results(kernel.unpack(&output, rows)),
+        Err(Fault::Rejected(message)) => Answer::Failed(Kind::Rejected, message),
+        Err(Fault::Crash(message)) => Answer::Failed(Kind::Crash, message),
+        Err(Fault::Hang(message)) => Answer::Failed(Kind::Hang, message),
+        Err(Fault::Exhausted(reason)) => Answer::Skipped(reason),
+        Err(fault @ (Fault::Unusable(_) | Fault::Interrupted)) => return Err(fault.into()),
+    })
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_shader_over_the_adapters_loop_limit_is_skipped() {
+    use limbwise_interp::{Flags, Op, Value, Width};
+    let width = Width::new(256).unwrap();
+    let program = &Program::of_op(Op::Mul, Flags::NONE, width, None).unwrap();
+    let inputs = &Batch::of_row(&[Value::all_ones(width); 2]);
+    let job = Job { program, inputs, variant: &"shape=looped".parse().unwrap() };
+    let runner = Runner::in_process();
+    let adapter = runner.adapters(crate::Backend::Vulkan).unwrap().remove(0);
+    let mut gpu = Gpu::new(runner.clone(), adapter, Pins::default());
+    assert!(matches!(gpu.run(job), Ok(Answer::Results(_))));
+    runner.loop_limits().values_mut().for_each(|limit| *limit = LoopLimit::After(10));
+    assert!(matches!(gpu.run(job), Ok(Answer::Skipped(_))));
 }

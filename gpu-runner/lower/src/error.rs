@@ -1,8 +1,9 @@
 use limbwise_fuzz::VariantError;
 
+use crate::Language;
 use crate::kernel::LOOP_BUDGET;
 
-/// Why a lowering cannot be chosen, made or simulated.
+/// Why a lowering cannot be chosen, made, simulated or translated.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -23,4 +24,19 @@ pub enum Error {
     /// The lowered code did something that a shader language leaves undefined: a bug of ours.
     #[error("the lowered code has undefined behaviour: {0}")]
     Undefined(String),
+    /// The language lacks something that the lowering needs; the text says what.
+    #[error("{0} is written by naga, which gives it no {1}")]
+    Inexpressible(Language, &'static str),
+    /// naga's parser or validator refuses the WGSL, with this diagnostic.
+    #[error("naga refuses the WGSL: {0}")]
+    NagaRefused(String),
+    /// naga finds the WGSL valid, and its back end then fails.
+    #[error("naga finds the WGSL valid but cannot write it as {0}: {1}")]
+    NagaCannotWrite(Language, String),
+    /// naga panicked, with this message.
+    #[error("naga panics: {0}")]
+    NagaPanicked(String),
+    /// naga's thread could not be started, or gave no answer in time.
+    #[error("naga does not finish: {0}")]
+    NagaUnfinished(String),
 }

@@ -1,5 +1,5 @@
-use limbwise_fuzz::{Attachment, Results};
-use limbwise_interp::{Batch, Program};
+use limbwise_fuzz::{Attachment, Job, Results};
+use limbwise_interp::{Batch, Program, Value};
 
 use crate::axes::{Emit, Guards};
 use crate::ir::Module;
@@ -34,6 +34,16 @@ pub enum Shader {
     Spirv(Vec<u32>),
 }
 
+impl Shader {
+    /// The shader as a file holds it.
+    pub fn into_bytes(self) -> Vec<u8> {
+        match self {
+            Self::Wgsl(text) => text.into_bytes(),
+            Self::Spirv(words) => words.into_iter().flat_map(u32::to_le_bytes).collect(),
+        }
+    }
+}
+
 /// Lowers a program. The code is total: any input, even one for which the program has no value,
 /// ends quickly and does nothing that a shader language leaves undefined.
 pub fn lower(program: &Program, lowering: Lowering) -> Result<Kernel, Error> {
@@ -47,6 +57,11 @@ pub fn lower(program: &Program, lowering: Lowering) -> Result<Kernel, Error> {
 }
 
 impl Kernel {
+    /// How the program was lowered.
+    pub fn lowering(&self) -> Lowering {
+        self.lowering
+    }
+
     /// The shader in the language of the lowering's `emit` axis.
     pub fn shader(&self) -> Shader {
         match self.lowering.emit {
@@ -92,6 +107,30 @@ impl Kernel {
         self.bytes(elements)
     }
 
+    /// The elements of each row of the input buffer.
+    ///
+    /// # Panics
+    /// If `inputs` does not have the types of the program's parameters.
+    pub fn input_rows(&self, inputs: &Batch) -> Vec<Vec<u64>> {
+        (0..inputs.rows()).map(|row| self.inputs.pack(inputs, row..row + 1)).collect()
+    }
+
+    /// The elements that the interpreter expects in each row of the output buffer, with `None` for
+    /// the limbs of a result that has no value. It is `None` if the job's inputs do not fit.
+    pub fn expected(&self, job: Job<'_>) -> Option<Vec<Vec<Option<u64>>>> {
+        let outcomes = job.program.eval_batch(job.inputs).ok()?;
+        let limbs = |row, (column, width)| {
+            let words = outcomes.words(row, column);
+            let value = Batch::of_row(&[Value::from_words(width, words.unwrap_or_default())]);
+            let limbs = Layout::new(value.widths(), self.lowering).pack(&value, 0..1);
+            limbs.into_iter().map(move |limb| words.map(|_| limb))
+        };
+        let row = |row| {
+            job.program.result_widths().enumerate().flat_map(|result| limbs(row, result)).collect()
+        };
+        Some((0..outcomes.rows()).map(row).collect())
+    }
+
     /// The output buffer before a run: a pattern, so that a shader that never ran cannot pass.
     pub fn prefill(&self, rows: usize) -> Vec<u8> {
         self.bytes(self.pattern(padded(rows)))
@@ -110,10 +149,19 @@ impl Kernel {
     /// # Panics
     /// If `inputs` does not have the types of the program's parameters.
     pub fn simulate(&self, inputs: &Batch) -> Result<Results, Error> {
-        let rules = Rules {
-            negative_remainder: self.lowering.emit == Emit::Wgsl,
-            total_division: self.lowering.guards == Guards::Wgsl,
-        };
+        self.simulate_with(inputs, self.lowering.guards == Guards::Wgsl)
+    }
+
+    /// Whether these inputs reach a division that only WGSL's own rule defines.
+    ///
+    /// # Panics
+    /// If `inputs` does not have the types of the program's parameters.
+    pub fn needs_wgsl_division(&self, inputs: &Batch) -> bool {
+        self.simulate_with(inputs, false).is_err() && self.simulate(inputs).is_ok()
+    }
+
+    fn simulate_with(&self, inputs: &Batch, total_division: bool) -> Result<Results, Error> {
+        let rules = Rules { negative_remainder: self.lowering.emit == Emit::Wgsl, total_division };
         let packed = self.inputs.pack(inputs, 0..inputs.rows());
         let mut outputs = self.pattern(inputs.rows());
         let mut machine = Machine::new(&self.module, rules, &packed, &mut outputs);
@@ -138,7 +186,8 @@ impl Kernel {
         bytes
     }
 
-    fn element_size(&self) -> usize {
+    /// The bytes in an element of either buffer.
+    pub fn element_size(&self) -> usize {
         self.module.element.bits() as usize / 8
     }
 }

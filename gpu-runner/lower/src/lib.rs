@@ -37,3 +37,4 @@ pub use error::Error;
 pub use kernel::{Kernel, Shader, lower};
 pub use pins::Pins;
 pub use simulator::Simulator;
+pub use write::{Language, translate};

@@ -1,7 +1,9 @@
 //! The limb IR in each shader language. A writer is a function from a module to its output.
 
 mod spirv;
+mod translate;
 mod wgsl;
 
 pub use spirv::spirv;
+pub use translate::{Language, translate};
 pub use wgsl::wgsl;

@@ -1,0 +1,108 @@
+//! Finds out whether an adapter silently leaves long loops, as Mesa 22's llvmpipe does.
+//!
+//! The shader is written by hand, since the lowering never makes one that loops for so long.
+
+use std::fmt;
+
+use crate::dispatch::{Code, Dispatch, Fault};
+
+/// The bound is read at run time, and `state` keeps a compiler from replacing the loop by its count.
+const SHADER: &str = "
+@group(0) @binding(0) var<storage, read> inputs: array<u32>;
+@group(0) @binding(1) var<storage, read_write> outputs: array<u32>;
+
+@compute @workgroup_size(64)
+fn main(@builtin(global_invocation_id) id: vec3<u32>) {
+    var state = 1u;
+    var passes = 0u;
+    while passes < inputs[0] {
+        state = state * 5u ^ passes;
+        passes++;
+    }
+    outputs[id.x * 2u] = passes;
+    outputs[id.x * 2u + 1u] = state;
+}
+";
+
+/// Twice what any kernel makes, and a few milliseconds on a slow GPU.
+const PASSES: u32 = 1 << 17;
+const INVOCATIONS: usize = 64;
+
+/// What the probe showed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum LoopLimit {
+    None,
+    After(u32),
+    /// The probe failed, in this way.
+    Unknown(String),
+}
+
+impl LoopLimit {
+    pub fn probe(run: impl FnOnce(&Dispatch) -> Result<Vec<u8>, Fault>) -> Result<Self, Fault> {
+        let dispatch = Dispatch {
+            code: Code::Wgsl(SHADER.into()),
+            input: PASSES.to_le_bytes().into(),
+            prefill: vec![0xff; INVOCATIONS * 8],
+            workgroups: 1,
+        };
+        match run(&dispatch) {
+            Ok(output) => Ok(Self::read(&output)),
+            Err(fault @ (Fault::Unusable(_) | Fault::Interrupted)) => Err(fault),
+            Err(fault) => Ok(Self::Unknown(fault.to_string())),
+        }
+    }
+
+    /// A count is believed only if the state is what that many passes give.
+    fn read(output: &[u8]) -> Self {
+        match output.first_chunk().copied().map(u32::from_le_bytes) {
+            Some(passes @ 1..=PASSES) if output == output_after(passes) => {
+                if passes == PASSES {
+                    Self::None
+                } else {
+                    Self::After(passes)
+                }
+            }
+            _ => Self::Unknown("its output is wrong".into()),
+        }
+    }
+
+    /// Whether a shader that makes up to this many passes could be cut short.
+    pub fn forbids(&self, passes: u64) -> bool {
+        matches!(self, Self::After(limit) if passes > u64::from(*limit))
+    }
+}
+
+impl fmt::Display for LoopLimit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::None => write!(f, "It finishes a loop of {PASSES} passes."),
+            Self::After(passes) => write!(
+                f,
+                "It silently leaves loops after about {passes} passes in one invocation, so no \
+                 shader that could make more is run."
+            ),
+            Self::Unknown(why) => write!(
+                f,
+                "Whether it finishes long loops is not known, as a loop of {PASSES} passes failed: {why}"
+            ),
+        }
+    }
+}
+
+fn output_after(passes: u32) -> Vec<u8> {
+    let state = (0..passes).fold(1_u32, |state, pass| state.wrapping_mul(5) ^ pass);
+    [passes.to_le_bytes(), state.to_le_bytes()].concat().repeat(INVOCATIONS)
+}
+
+#[test]
+fn only_a_loop_that_was_left_early_is_a_limit() {
+    let probe = |output| LoopLimit::probe(|_| output);
+    assert_eq!(probe(Ok(output_after(PASSES))), Ok(LoopLimit::None));
+    assert_eq!(probe(Ok(output_after(255))), Ok(LoopLimit::After(255)));
+    assert_eq!(probe(Err(Fault::Interrupted)), Err(Fault::Interrupted));
+    for output in [Ok(vec![0; 512]), Ok([7, 0, 0, 0].repeat(128)), Err(Fault::Hang("late".into()))]
+    {
+        assert!(matches!(probe(output), Ok(LoopLimit::Unknown(_))));
+    }
+    assert_eq!([255, 256].map(|passes| LoopLimit::After(255).forbids(passes)), [false, true]);
+}

@@ -1,0 +1,122 @@
+//! The files with which a driver's developer can see a failure without Limbwise.
+
+mod project;
+
+use limbwise_fuzz::{Attachment, Job};
+use limbwise_lower::{Kernel, Language, Shader, translate};
+
+use crate::{Adapter, Backend};
+
+const BUFFERS: &str = "\
+input.bin
+    The read-only storage buffer at set 0, binding 0. Invocation x reads row x.
+expected.bin
+    What the storage buffer at binding 1 must hold afterwards. Invocation x writes row x.
+expected-mask.bin
+    A byte for each of expected.bin: 0xff where it must match, and 0 where the result is undefined.
+repro/
+    A Cargo project that needs only wgpu. `cargo run` there prints expected against actual.
+";
+
+/// A job's rows, without those that only fill the last workgroup.
+struct Buffers {
+    element_size: usize,
+    inputs: Vec<Vec<u64>>,
+    expected: Vec<Vec<Option<u64>>>,
+}
+
+pub(crate) fn attachments(adapter: &Adapter, job: Job<'_>, kernel: &Kernel) -> Vec<Attachment> {
+    let mut files = kernel.attachments();
+    let Some(expected) = kernel.expected(job) else { return files };
+    let mut attach = |path: &str, contents| files.push(Attachment { path: path.into(), contents });
+    let shader = kernel.shader();
+    let mut guide = match &shader {
+        Shader::Spirv(_) => {
+            attach("shader.spv", shader.clone().into_bytes());
+            "shader.spv\n    The exact SPIR-V that the driver was given.\n\
+             shader.wgsl\n    The same code in a form to read. It is not what ran.\n"
+                .to_owned()
+        }
+        Shader::Wgsl(text) => {
+            let heading = "shader.wgsl\n    The exact WGSL that wgpu was given.\n".to_owned();
+            heading + &translations(text, adapter.backend, &mut attach)
+        }
+    };
+
+    let (input, element_size) = (kernel.pack(job.inputs), kernel.element_size());
+    let output_bytes = kernel.prefill(job.inputs.rows()).len();
+    let buffers = Buffers { element_size, inputs: kernel.input_rows(job.inputs), expected };
+    attach("input.bin", input);
+    attach("expected.bin", buffers.output(output_bytes, |limb| limb.unwrap_or(0)));
+    attach("expected-mask.bin", buffers.output(output_bytes, |limb| limb.map_or(0, |_| u64::MAX)));
+    attach("repro/Cargo.toml", project::manifest().into());
+    attach("repro/src/main.rs", project::source(adapter, &shader, &buffers).into());
+    guide += BUFFERS;
+    guide += &buffers.describe();
+    attach("files.txt", guide.into());
+    files
+}
+
+/// Attaches what naga makes of the WGSL, and describes it.
+fn translations(wgsl: &str, backend: Backend, attach: &mut impl FnMut(&str, Vec<u8>)) -> String {
+    let mut languages = vec![backend.language(), Language::Spirv];
+    languages.dedup();
+    let describe = |language| {
+        let (path, differences) = file_of(language);
+        let text = match translate(wgsl, language) {
+            Err(error) => format!("Absent, because {error}"),
+            Ok(contents) => {
+                attach(path, contents);
+                if language == backend.language() {
+                    format!(
+                        "naga's {language}, made again with wgpu's options, since wgpu does not \
+                         hand out what it gives the driver.\nIt can differ from that in \
+                         {differences}."
+                    )
+                } else {
+                    format!("naga's {language}, for comparison. This driver was not given it.")
+                }
+            }
+        };
+        format!("{path}\n    {}\n", text.trim_end().replace('\n', "\n    "))
+    };
+    languages.into_iter().map(describe).collect()
+}
+
+/// The file's name, and the options for it that wgpu takes from the device.
+fn file_of(language: Language) -> (&'static str, &'static str) {
+    match language {
+        Language::Spirv => (
+            "shader.spv",
+            "the SPIR-V version (1.0 here; wgpu takes the device's newest), and in that wgpu \
+             clamps buffer indices on a device without robustBufferAccess2",
+        ),
+        Language::Glsl => ("shader.comp", "the GLSL version (450 here; wgpu takes the driver's)"),
+        Language::Hlsl => ("shader.hlsl", "the shader model and the registers"),
+        Language::Msl => ("shader.metal", "the language's version and the buffers' slots"),
+        _ => ("shader.txt", "the options that depend on the device"),
+    }
+}
+
+impl Buffers {
+    /// A buffer of the output's layout and `length`. As in the input, the last row is repeated.
+    fn output(&self, length: usize, element: impl Fn(Option<u64>) -> u64) -> Vec<u8> {
+        let rows = self.expected.iter().chain(self.expected.last().into_iter().cycle());
+        let bytes = |limb: &_| element(*limb).to_le_bytes().into_iter().take(self.element_size);
+        rows.flatten().flat_map(bytes).take(length).collect()
+    }
+
+    fn describe(&self) -> String {
+        let rows = self.expected.len();
+        format!(
+            "\nEntry point: main\nWorkgroups: {} by 1 by 1, of 64 invocations\n\
+             Rows: {rows}, and the last is repeated to fill its workgroup\n\
+             Elements: little-endian u{}, one per limb, the lowest limb first\n\
+             Elements per row: {} in, {} out\n",
+            Kernel::workgroups(rows),
+            self.element_size * 8,
+            self.inputs.first().map_or(0, Vec::len),
+            self.expected.first().map_or(0, Vec::len),
+        )
+    }
+}
