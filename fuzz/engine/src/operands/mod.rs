@@ -1,23 +1,33 @@
 //! Inputs for any program, generated or not.
 
+mod domain;
 mod patterns;
+mod recipes;
 mod roles;
+mod steer;
 mod tuning;
 
 use fastrand::Rng;
 use limbwise_interp::{Batch, Definition, Outcomes, Program, Value, Width};
 
+use domain::Domain;
 pub(crate) use patterns::{count, nonzero, value};
 use roles::Role;
+use steer::Steering;
 use tuning::TUNING;
 
 /// Makes up to `rows` rows of inputs that suit a program. The same seed gives the same rows.
 ///
 /// No row has undefined behaviour, and rows with defined results are preferred. There are fewer
-/// rows, or none, if such rows are hard to find. A program without parameters has one at most.
+/// rows, or none, if such rows are hard to find. A program with at most `rows` possible inputs
+/// gets each of them once.
 pub fn generate_inputs(program: &Program, rows: usize, seed: u64) -> Batch {
-    let rows = if program.parameters().is_empty() { rows.min(1) } else { rows };
-    let mut search = Search::new(program, seed);
+    let domains = Domain::of_parameters(program);
+    if let Some(all) = domain::every_row(&domains, rows) {
+        let outcomes = program.eval_batch(&all).expect("rows have the program's types");
+        return all.select((0..all.rows()).filter(|row| !outcomes.is_ub(*row)));
+    }
+    let mut search = Search::new(program, domains, seed);
     for round in 0..TUNING.rounds {
         let missing = rows.saturating_sub(search.kept.rows());
         if missing == 0 {
@@ -34,6 +44,9 @@ struct Search<'a> {
     program: &'a Program,
     parameters: Vec<(Width, Role)>,
     literals: Vec<Value>,
+    /// The parameters that have a `range`, by position.
+    ranges: Vec<(usize, Domain)>,
+    steering: Option<Steering<'a>>,
     rng: Rng,
     kept: Batch,
     /// Rows without undefined behaviour, in case none has a defined result.
@@ -41,7 +54,7 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(program: &'a Program, seed: u64) -> Self {
+    fn new(program: &'a Program, domains: Vec<Domain>, seed: u64) -> Self {
         let literal = |value| match program.definition(value) {
             Definition::Literal(literal) => Some(*literal),
             _ => None,
@@ -50,6 +63,8 @@ impl<'a> Search<'a> {
             program,
             parameters: program.parameter_widths().zip(roles::of_parameters(program)).collect(),
             literals: program.values().filter_map(literal).collect(),
+            ranges: domains.into_iter().enumerate().filter(|(_, d)| !d.is_whole()).collect(),
+            steering: Steering::new(program),
             rng: Rng::with_seed(seed),
             kept: Batch::new(program.parameter_widths()),
             spare: Batch::new(program.parameter_widths()),
@@ -77,7 +92,23 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Plain and aimed rows, shuffled so that any few of them hold both sorts.
     fn draw(&mut self, rows: usize, is_retry: bool) -> Batch {
+        let aimed = if self.steering.is_some() { TUNING.aimed_rows.of(rows) } else { 0 };
+        let mut batch = self.draw_plain(rows - aimed, is_retry);
+        let unaimed = self.draw_plain(aimed, is_retry);
+        if let Some(steering) = &self.steering {
+            steering.aim(&mut self.rng, &unaimed, |rng, row| {
+                admit(&self.ranges, rng, row);
+                push(&mut batch, row);
+            });
+        }
+        let mut order: Vec<_> = (0..rows).collect();
+        self.rng.shuffle(&mut order);
+        batch.select(order)
+    }
+
+    fn draw_plain(&mut self, rows: usize, is_retry: bool) -> Batch {
         let mut batch = Batch::new(self.program.parameter_widths());
         let mut row = Vec::new();
         for _ in 0..rows {
@@ -90,6 +121,7 @@ impl<'a> Search<'a> {
             while row.len() < self.parameters.len() {
                 row.push(self.next_input(&row));
             }
+            admit(&self.ranges, &mut self.rng, &mut row);
             push(&mut batch, &row);
         }
         batch
@@ -139,6 +171,12 @@ impl<'a> Search<'a> {
 /// How many of a row's results are values.
 pub(crate) fn defined(outcomes: &Outcomes, row: usize) -> usize {
     (0..outcomes.columns()).filter(|column| outcomes.words(row, *column).is_some()).count()
+}
+
+fn admit(ranges: &[(usize, Domain)], rng: &mut Rng, row: &mut [Value]) {
+    for (position, range) in ranges {
+        row[*position] = range.admit(rng, row[*position]);
+    }
 }
 
 fn push(batch: &mut Batch, row: &[Value]) {

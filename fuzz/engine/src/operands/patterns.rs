@@ -105,21 +105,21 @@ fn limb_bits(rng: &mut Rng) -> u32 {
     [16, 32, 32, 64][rng.usize(..4)]
 }
 
-fn uniform(rng: &mut Rng, width: Width) -> U1024 {
+pub(super) fn uniform(rng: &mut Rng, width: Width) -> U1024 {
     let mut words = [0; U1024::LIMBS];
     words[..width.words()].fill_with(|| rng.u64(..));
     U1024::from_limbs(words)
 }
 
-fn position(rng: &mut Rng, width: Width) -> usize {
+pub(super) fn position(rng: &mut Rng, width: Width) -> usize {
     count(rng, width.bits() - 1) as usize
 }
 
-fn low_bits(count: usize) -> U1024 {
+pub(super) fn low_bits(count: usize) -> U1024 {
     !(U1024::MAX << count)
 }
 
-fn nudged(rng: &mut Rng, bits: U1024) -> U1024 {
+pub(super) fn nudged(rng: &mut Rng, bits: U1024) -> U1024 {
     match rng.u8(..3) {
         0 => bits.wrapping_sub(U1024::ONE),
         1 => bits.wrapping_add(U1024::ONE),
@@ -127,14 +127,14 @@ fn nudged(rng: &mut Rng, bits: U1024) -> U1024 {
     }
 }
 
-fn sometimes_negated(rng: &mut Rng, bits: U1024) -> U1024 {
+pub(super) fn sometimes_negated(rng: &mut Rng, bits: U1024) -> U1024 {
     if rng.u8(..3) == 0 { bits.wrapping_neg() } else { bits }
 }
 
-fn wrap(width: Width, bits: U1024) -> Value {
+pub(super) fn wrap(width: Width, bits: U1024) -> Value {
     Value::from_words(width, bits.as_limbs())
 }
 
-fn unwrap(value: &Value) -> U1024 {
+pub(super) fn unwrap(value: &Value) -> U1024 {
     U1024::from_limbs_slice(value.words())
 }

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use limbwise_interp::Family;
+
 use crate::tuning::Chance;
 
 pub(super) struct Tuning {
@@ -15,6 +17,24 @@ pub(super) struct Tuning {
     pub edge_count: Chance,
     /// That an input ignores the role of its parameter, such as a count's range.
     pub ignore_role: Chance,
+    /// That an input which missed its parameter's `range` is moved to an end of it.
+    pub end_of_range: Chance,
+
+    /// The share of rows that are built for one instruction of the program.
+    pub aimed_rows: Chance,
+    /// The weight of an instruction as such a row's target: more for more rare paths.
+    pub aim: fn(Family) -> usize,
+    /// Through how many instructions an input may be traced to set an operand.
+    pub steering_depth: u32,
+    /// That a sum or difference lands on or next to zero or a power of two.
+    pub result_at_limit: Chance,
+    /// That both factors are nearly all ones, instead of having a product that just fits or not.
+    pub full_columns: Chance,
+    /// That a divisor has a small leading digit and large ones after it.
+    pub lopsided_divisor: Chance,
+    /// That a shifted value is just about to lose a bit or its sign.
+    pub shifted_to_limit: Chance,
+
     /// The most rows with an undefined result, against those without: a subject must survive them.
     pub undefined_rows: Chance,
     /// That an input of a further round is copied from a row that gave defined results.
@@ -58,6 +78,20 @@ pub(super) static TUNING: Tuning = Tuning {
     related_input: Chance(150),
     edge_count: Chance(400),
     ignore_role: Chance(20),
+    end_of_range: Chance(100),
+
+    aimed_rows: Chance(500),
+    aim: |family| match family {
+        Family::Divide => 8,
+        Family::Add | Family::Multiply | Family::Shift | Family::Compare | Family::Bits => 3,
+        _ => 1,
+    },
+    steering_depth: 4,
+    result_at_limit: Chance(600),
+    full_columns: Chance(300),
+    lopsided_divisor: Chance(350),
+    shifted_to_limit: Chance(250),
+
     undefined_rows: Chance(30),
     inherit_input: Chance(850),
     short_row: Chance(250),

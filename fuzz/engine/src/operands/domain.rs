@@ -1,0 +1,71 @@
+//! The values that a parameter may take: all of its type, or those of its `range` attribute.
+
+use fastrand::Rng;
+use limbwise_interp::{Batch, Program, Value, Width};
+use ruint::aliases::U1024;
+
+use super::patterns::{low_bits, unwrap, wrap};
+use super::push;
+use super::tuning::TUNING;
+
+/// The values from `low` to `low + span`, which may wrap.
+pub(super) struct Domain {
+    width: Width,
+    low: U1024,
+    span: U1024,
+}
+
+impl Domain {
+    /// A range that holds no value counts as the whole type, since no input is better than another.
+    pub fn of_parameters(program: &Program) -> Vec<Self> {
+        let domain = |(position, width): (usize, Width)| {
+            let ends = program.parameter_attributes(position).range.as_deref();
+            let (low, high) = ends.map(|(l, h)| (unwrap(l), unwrap(h))).unwrap_or_default();
+            let span = high.wrapping_sub(low).wrapping_sub(U1024::ONE);
+            Self { width, low, span: span & low_bits(width.bits() as usize) }
+        };
+        program.parameter_widths().enumerate().map(domain).collect()
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.span.count_ones() == self.width.bits() as usize
+    }
+
+    /// `value` if it is inside, else a value that is, often at an end. A few are left outside.
+    pub fn admit(&self, rng: &mut Rng, value: Value) -> Value {
+        let offset = unwrap(&wrap(self.width, unwrap(&value).wrapping_sub(self.low)));
+        if offset <= self.span || TUNING.ignore_role.strikes(rng) {
+            value
+        } else if TUNING.end_of_range.strikes(rng) {
+            self.at(if rng.bool() { self.span } else { U1024::ZERO })
+        } else {
+            self.at(offset % (self.span + U1024::ONE))
+        }
+    }
+
+    fn at(&self, offset: U1024) -> Value {
+        wrap(self.width, self.low.wrapping_add(offset))
+    }
+
+    fn size(&self) -> Option<usize> {
+        usize::try_from(self.span).ok()?.checked_add(1)
+    }
+}
+
+/// Every row that the domains allow, unless there are more than `most`.
+pub(super) fn every_row(domains: &[Domain], most: usize) -> Option<Batch> {
+    let sizes: Vec<_> = domains.iter().map(Domain::size).collect::<Option<_>>()?;
+    let rows = sizes.iter().try_fold(1, |rows: usize, size| rows.checked_mul(*size))?;
+    (rows <= most).then(|| {
+        let mut batch = Batch::new(domains.iter().map(|domain| domain.width));
+        for mut number in 0..rows {
+            let digit = |(domain, size): (&Domain, &usize)| {
+                let offset = number % size;
+                number /= size;
+                domain.at(U1024::from(offset))
+            };
+            push(&mut batch, &domains.iter().zip(&sizes).map(digit).collect::<Vec<_>>());
+        }
+        batch
+    })
+}

@@ -1,0 +1,176 @@
+//! Changes a row's inputs so that chosen operands reach an instruction inside a program.
+//!
+//! It works backwards, one instruction at a time, and may miss. A row that misses is still a row.
+
+use fastrand::Rng;
+use limbwise_interp::{
+    Batch, Definition, Family, Instruction, Op, Outcomes, Program, Value, ValueId,
+};
+use ruint::aliases::U1024;
+
+use super::patterns::{unwrap, wrap};
+use super::recipes::{Recipe, subtracts};
+use super::tuning::TUNING;
+
+pub(super) struct Steering<'a> {
+    program: &'a Program,
+    /// For each value, through how many instructions a parameter sets it, if one does.
+    distances: Vec<Option<u32>>,
+    /// The instructions that have an operand to set, each as often as it should be chosen.
+    targets: Vec<&'a Instruction>,
+}
+
+impl<'a> Steering<'a> {
+    /// `None` if no operand can be set.
+    pub fn new(program: &'a Program) -> Option<Self> {
+        let mut steering = Self { program, distances: Vec::new(), targets: Vec::new() };
+        for value in program.values() {
+            let distance = steering.distance(value);
+            steering.distances.push(distance.filter(|steps| *steps <= TUNING.steering_depth));
+        }
+        for instruction in program.instructions() {
+            if instruction.operands().iter().any(|operand| steering.is_free(*operand)) {
+                let weight = (TUNING.aim)(instruction.op().family());
+                steering.targets.extend(std::iter::repeat_n(instruction, weight));
+            }
+        }
+        (!steering.targets.is_empty()).then_some(steering)
+    }
+
+    /// Aims each row at one instruction, and hands it to `emit`.
+    pub fn aim(&self, rng: &mut Rng, rows: &Batch, mut emit: impl FnMut(&mut Rng, &mut [Value])) {
+        let values: Vec<_> = self.program.values().collect();
+        let trace =
+            &self.program.eval_values(rows, &values).expect("rows have the program's types");
+        for row in 0..rows.rows() {
+            let target = self.targets[rng.usize(..self.targets.len())];
+            let mut attempt = Attempt { steering: self, rng, trace, row, inputs: rows.row(row) };
+            attempt.aim_at(target);
+            emit(attempt.rng, &mut attempt.inputs);
+        }
+    }
+
+    fn distance(&self, value: ValueId) -> Option<u32> {
+        match *self.program.definition(value) {
+            Definition::Parameter(_) => Some(0),
+            Definition::Result { instruction, field: 0 } => {
+                let ways = ways_through(&self.program.instructions()[instruction]);
+                ways.iter().filter_map(|way| self.distances[way.index()]).min().map(|d| d + 1)
+            }
+            _ => None,
+        }
+    }
+
+    fn is_free(&self, value: ValueId) -> bool {
+        self.distances[value.index()].is_some()
+    }
+}
+
+/// The operands through which an instruction's first result can be set.
+fn ways_through(instruction: &Instruction) -> &[ValueId] {
+    use Op::*;
+    let (op, operands) = (instruction.op(), instruction.operands());
+    match op {
+        Select => &operands[1..],
+        And | Or | Xor | Umin | Umax | Smin | Smax | Mul => operands,
+        Freeze | Abs | Shl | Lshr | Ashr | Udiv | Sdiv | Urem | Srem | Smod => &operands[..1],
+        _ if op.family() == Family::Add => &operands[..2],
+        _ if op.family() == Family::Cast => operands,
+        _ => &[],
+    }
+}
+
+/// The work on one row.
+struct Attempt<'a> {
+    steering: &'a Steering<'a>,
+    rng: &'a mut Rng,
+    /// Every value of the program before any input was changed.
+    trace: &'a Outcomes,
+    row: usize,
+    inputs: Vec<Value>,
+}
+
+impl Attempt<'_> {
+    fn aim_at(&mut self, target: &Instruction) {
+        let ids = target.operands();
+        let mut operands: Vec<_> = ids.iter().map(|id| self.present(*id)).collect();
+        let free: Vec<_> = ids.iter().map(|id| self.steering.is_free(*id)).collect();
+        let recipe =
+            Recipe { rng: self.rng, width: target.width(), operands: &mut operands, free: &free };
+        recipe.apply(target.op());
+        for (id, wanted) in ids.iter().zip(operands) {
+            self.set(*id, wanted, TUNING.steering_depth);
+        }
+    }
+
+    fn set(&mut self, value: ValueId, wanted: U1024, depth: u32) {
+        let program = self.steering.program;
+        let wanted = wrap(program.width(value), wanted);
+        match *program.definition(value) {
+            Definition::Parameter(position) => self.inputs[position] = wanted,
+            Definition::Result { instruction, .. } if depth > 0 && self.steering.is_free(value) => {
+                self.set_result(&program.instructions()[instruction], unwrap(&wanted), depth - 1);
+            }
+            _ => {}
+        }
+    }
+
+    fn set_result(&mut self, instruction: &Instruction, wanted: U1024, depth: u32) {
+        let (op, ways) = (instruction.op(), ways_through(instruction));
+        let distance = |place: &usize| self.steering.distances[ways[*place].index()];
+        let nearest = (0..ways.len()).min_by_key(|place| distance(place).unwrap_or(u32::MAX));
+        let place = nearest.expect("a free result has a way through");
+        let operand = match instruction.operands() {
+            [condition, ..] if op == Op::Select => {
+                self.set(*condition, U1024::from(place == 0), depth);
+                wanted
+            }
+            [_] => wanted,
+            operands => {
+                let other = self.neutralise(instruction, operands[1 - place], depth);
+                undo(op, place, wanted, other)
+            }
+        };
+        self.set(ways[place], operand, depth);
+    }
+
+    /// Makes `other` let the instruction's other operand through, if need be, and gives its value.
+    fn neutralise(&mut self, instruction: &Instruction, other: ValueId, depth: u32) -> U1024 {
+        let sign_bit = unwrap(&Value::signed_min(instruction.width()));
+        let neutral = match instruction.op() {
+            _ if !self.steering.is_free(other) => return self.present(other),
+            Op::Or | Op::Umax | Op::Shl | Op::Lshr | Op::Ashr => U1024::ZERO,
+            Op::Mul | Op::Udiv | Op::Sdiv => U1024::ONE,
+            Op::And | Op::Umin | Op::Urem => U1024::MAX,
+            Op::Smax | Op::Srem => sign_bit,
+            Op::Smin | Op::Smod => !sign_bit,
+            _ => return self.present(other),
+        };
+        self.set(other, neutral, depth);
+        neutral
+    }
+
+    /// What a value is now, as far as is known. Zero stands in for an undefined one.
+    fn present(&self, value: ValueId) -> U1024 {
+        match self.steering.program.definition(value) {
+            Definition::Parameter(position) => unwrap(&self.inputs[*position]),
+            Definition::Literal(literal) => unwrap(literal),
+            _ => U1024::from_limbs_slice(self.trace.words(self.row, value.index()).unwrap_or(&[])),
+        }
+    }
+}
+
+/// The operand at `place` that gives `result` beside `other`, or comes near it.
+fn undo(op: Op, place: usize, result: U1024, other: U1024) -> U1024 {
+    match op {
+        Op::Xor => result ^ other,
+        Op::Shl => result >> other.saturating_to::<usize>(),
+        Op::Lshr | Op::Ashr => result << other.saturating_to::<usize>(),
+        Op::Mul => result.checked_div(other).unwrap_or(result),
+        Op::Udiv | Op::Sdiv => result.wrapping_mul(other),
+        _ if subtracts(op) && place == 0 => result.wrapping_add(other),
+        _ if subtracts(op) => other.wrapping_sub(result),
+        _ if op.family() == Family::Add => result.wrapping_sub(other),
+        _ => result,
+    }
+}
