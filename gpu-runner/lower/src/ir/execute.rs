@@ -10,7 +10,18 @@ struct Frame {
     addresses: Vec<usize>,
 }
 
-pub struct Machine<'a> {
+/// Hears of each scalar that a `Let` computes. `()` does not listen, and costs nothing.
+pub trait Listener {
+    fn computed(&mut self, function: usize, id: Id, bits: u64);
+}
+
+impl Listener for () {
+    #[inline(always)]
+    fn computed(&mut self, _: usize, _: Id, _: u64) {}
+}
+
+pub struct Machine<'a, L = ()> {
+    listener: L,
     module: &'a Module,
     rules: Rules,
     frames: Vec<Frame>,
@@ -27,6 +38,18 @@ impl<'a> Machine<'a> {
         inputs: &'a [u64],
         outputs: &'a mut [u64],
     ) -> Self {
+        Self::with_listener(module, rules, inputs, outputs, ())
+    }
+}
+
+impl<'a, L: Listener> Machine<'a, L> {
+    pub fn with_listener(
+        module: &'a Module,
+        rules: Rules,
+        inputs: &'a [u64],
+        outputs: &'a mut [u64],
+        listener: L,
+    ) -> Self {
         let mut size = 0;
         let mut frame = |function: &Function| {
             let scalars =
@@ -39,7 +62,7 @@ impl<'a> Machine<'a> {
             Frame { scalars, addresses }
         };
         let frames = module.functions.iter().map(&mut frame).collect();
-        Self { module, rules, frames, memory: vec![0; size], inputs, outputs, row: 0 }
+        Self { listener, module, rules, frames, memory: vec![0; size], inputs, outputs, row: 0 }
     }
 
     /// Runs the invocation for one row.
@@ -56,6 +79,7 @@ impl<'a> Machine<'a> {
                 Statement::Note(..) => {}
                 Statement::Let(id, expression) => {
                     let bits = self.evaluate(at, *id, *expression)?;
+                    self.listener.computed(at, *id, bits);
                     self.set(at, *id, bits);
                 }
                 Statement::Carry(op, lanes) => {
@@ -160,10 +184,14 @@ impl<'a> Machine<'a> {
                 return Err("a buffer used in the wrong direction");
             }
         };
-        let address = self.extent(at, variable).nth(index).ok_or("an array index out of range")?;
-        Ok((variable, address))
+        let extent = self.extent(at, variable);
+        if index >= extent.end - extent.start {
+            return Err("an array index out of range");
+        }
+        Ok((variable, extent.start + index))
     }
 
+    #[inline]
     fn extent(&self, at: usize, variable: VariableId) -> std::ops::Range<usize> {
         let start = self.frames[at].addresses[variable.0 as usize];
         start..start + self.module.functions[at].variable(variable).len.unwrap_or(1) as usize
