@@ -49,17 +49,25 @@ mod campaign;
 mod compare;
 mod cost;
 mod finding;
+mod fuzz_case;
 mod generate;
 mod interpreter;
+mod merge;
 mod operands;
+mod reduce;
 mod replay;
 mod shape;
 mod subject;
+mod trial;
 mod tuning;
 mod variant;
 
-pub use campaign::{Campaign, CampaignError, Counts, Progress, Source, SubjectSummary, Summary};
+pub use campaign::{Campaign, CampaignError, Cell, Counts, Progress, Source, SubjectSummary, Summary, Sweep};
 pub use compare::Output;
+pub use finding::known::{Known, KnownError, Replayed, Retest};
+pub use finding::signature::signature;
+pub use finding::triage::{Checked, Triage, TriageError};
+pub use fuzz_case::FuzzCase;
 pub use finding::{Finding, Layer, Symptom, WrongRow};
 pub use generate::{Generator, Ops, RestrictionError, Widths};
 pub use interpreter::Interpreter;
@@ -67,3 +75,8 @@ pub use operands::generate_inputs;
 pub use replay::{Failure, Verdict, replay};
 pub use subject::{Answer, Attachment, Blame, Identity, Job, Kind, Results, Subject, SubjectError};
 pub use variant::{Variant, VariantError};
+
+/// A panic reaches the caller by another way, so poison need not spread it.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -108,6 +108,16 @@ impl Results {
     pub fn garbled(&self, row: usize, column: usize) -> Option<&str> {
         self.garbled.get(&(row, column)).map(String::as_str)
     }
+
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let mut selected = Self::from(self.values.select(rows.iter().copied()));
+        for (to, from) in rows.iter().enumerate() {
+            for ((_, column), text) in self.garbled.range((*from, 0)..=(*from, usize::MAX)) {
+                selected.mark_garbled(to, *column, text.clone());
+            }
+        }
+        selected
+    }
 }
 
 impl From<Batch> for Results {

@@ -1,18 +1,22 @@
 //! A campaign's findings: one per subject and signature, saved as soon as each is seen.
 
 use std::io;
-use std::path::Path;
 
+use super::Campaign;
 use crate::finding::folder;
-use crate::{Attachment, Finding};
+use crate::finding::known::Familiar;
+use crate::finding::triage::Found;
+use crate::{Finding, Kind};
 
-/// The most findings of one kind on one subject. A flood of one kind cannot hide another.
+/// The most new findings of one kind on one subject. A flood of one kind cannot hide another.
 const LIMIT: usize = 20;
 
 pub(super) struct Ledger<'a> {
-    out: Option<&'a Path>,
+    campaign: &'a Campaign,
     /// In order of discovery.
     entries: Vec<Entry>,
+    /// For each subject, the bugs that it is known to have.
+    pub familiar: Vec<Vec<Familiar>>,
     pub unrecorded: u64,
     /// The first failure to save.
     pub error: Option<io::Error>,
@@ -25,41 +29,54 @@ struct Entry {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(out: Option<&'a Path>) -> Self {
-        Self { out, entries: Vec::new(), unrecorded: 0, error: None }
+    pub fn new(campaign: &'a Campaign) -> Self {
+        let familiar = vec![Vec::new(); campaign.subjects.len()];
+        Self { campaign, entries: Vec::new(), familiar, unrecorded: 0, error: None }
     }
 
-    pub fn record(&mut self, subject: usize, job: u64, mut finding: Finding, files: &[Attachment]) {
-        let mut of_kind = 0;
-        for entry in self.entries.iter_mut().filter(|entry| entry.subject == subject) {
-            if entry.finding.signature == finding.signature {
-                entry.first_job = entry.first_job.min(job);
-                entry.finding.count += 1;
-                return;
-            }
-            of_kind += usize::from(entry.finding.kind == finding.kind);
-        }
-        if of_kind >= LIMIT {
-            self.unrecorded += 1;
+    /// Whether a failure of this kind is still worth reducing. If not, it is counted as unrecorded.
+    pub fn admit(&mut self, subject: usize, kind: Kind) -> bool {
+        let is_alike =
+            |e: &&Entry| e.subject == subject && e.finding.kind == kind && !e.finding.known;
+        let has_room = self.entries.iter().filter(is_alike).count() < LIMIT;
+        self.unrecorded += u64::from(!has_room);
+        has_room
+    }
+
+    pub fn record(&mut self, subject: usize, job: u64, found: Found) {
+        let Found { mut finding, pattern, attachments } = found;
+        let is_same =
+            |e: &&mut Entry| e.subject == subject && e.finding.signature == finding.signature;
+        if let Some(entry) = self.entries.iter_mut().find(is_same) {
+            entry.first_job = entry.first_job.min(job);
+            entry.finding.count += 1;
             return;
         }
-        match self.out.map(|out| folder::create(out, &finding, files)).transpose() {
-            Ok(folder) => finding.folder = folder,
-            Err(error) => self.fail(error),
+        if !finding.known {
+            if !self.admit(subject, finding.kind) {
+                return;
+            }
+            let signature = finding.signature.clone();
+            self.familiar[subject].push(Familiar { pattern, signature, known: None });
+            let save = |out| folder::create(out, &finding, &attachments, &self.campaign.command);
+            match self.campaign.out.as_deref().map(save).transpose() {
+                Ok(folder) => finding.folder = folder,
+                Err(error) => self.fail(error),
+            }
         }
         self.entries.push(Entry { subject, first_job: job, finding });
     }
 
-    /// The findings in order of discovery.
-    pub fn findings(&self) -> impl ExactSizeIterator<Item = &Finding> {
-        self.entries.iter().map(|entry| &entry.finding)
+    /// The new findings in order of discovery.
+    pub fn new_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.entries.iter().map(|entry| &entry.finding).filter(|finding| !finding.known)
     }
 
     /// Saves the final counts, and gives the findings in an order that threads do not change.
     pub fn close(&mut self) -> Vec<Finding> {
         self.entries.sort_by_key(|entry| (entry.subject, entry.first_job));
         let findings: Vec<_> = self.entries.drain(..).map(|entry| entry.finding).collect();
-        for finding in findings.iter().filter(|finding| finding.count > 1) {
+        for finding in findings.iter().filter(|finding| finding.count > 1 && !finding.known) {
             if let Some(Err(error)) = finding.folder.as_ref().map(|at| folder::update(at, finding))
             {
                 self.fail(error);

@@ -1,10 +1,12 @@
 //! Runs many programs on several subjects, and keeps what fails.
 
+mod check;
 mod ledger;
 mod plan;
 mod schedule;
 mod session;
 mod summary;
+mod sweep;
 mod task;
 
 use std::io;
@@ -17,10 +19,11 @@ use std::time::Duration;
 use limbwise_interp::Program;
 
 use session::Session;
-pub use summary::{Counts, Progress, SubjectSummary, Summary};
-pub(crate) use task::Task;
+pub use summary::{Cell, Counts, Progress, SubjectSummary, Summary};
+pub use sweep::Sweep;
+use task::Task;
 
-use crate::{Generator, Identity, Subject, SubjectError};
+use crate::{Generator, Identity, Known, Subject, SubjectError};
 
 /// Where a campaign's programs come from. Their inputs are always generated.
 #[derive(Clone, Debug)]
@@ -30,6 +33,8 @@ pub enum Source {
     Generated(Generator),
     /// These programs in turn, over and over, with new inputs and a new variant each time.
     Programs(Vec<Program>),
+    /// Every op at each of some widths, once. The campaign ends by itself.
+    Sweep(Sweep),
 }
 
 /// Why a campaign did not run to its end. What a subject does is never one of these.
@@ -70,6 +75,8 @@ pub struct Campaign {
     time: Option<Duration>,
     programs: Option<u64>,
     out: Option<PathBuf>,
+    known: Known,
+    command: String,
     stop: Arc<AtomicBool>,
 }
 
@@ -84,6 +91,8 @@ impl Campaign {
             time: None,
             programs: None,
             out: None,
+            known: Known::default(),
+            command: String::new(),
             stop: Arc::default(),
         }
     }
@@ -122,6 +131,17 @@ impl Campaign {
     /// Saves each finding at once as a new folder in this directory, which is made when needed.
     pub fn out(self, directory: impl Into<PathBuf>) -> Self {
         Self { out: Some(directory.into()), ..self }
+    }
+
+    /// Replays these findings on each subject first. A failure that reduces to one that still fails
+    /// is marked as known, and gets no folder.
+    pub fn known(self, known: Known) -> Self {
+        Self { known, ..self }
+    }
+
+    /// Sets the command line that reports quote.
+    pub fn command(self, command: String) -> Self {
+        Self { command, ..self }
     }
 
     /// Starts no job once this flag is set.

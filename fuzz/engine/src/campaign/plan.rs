@@ -7,7 +7,7 @@ use fastrand::Rng;
 use limbwise_interp::Program;
 use sha2::{Digest, Sha256};
 
-use super::{Source, Task};
+use super::{Source, Task, sweep};
 use crate::generate::Menu;
 use crate::tuning::TUNING;
 use crate::{cost, generate_inputs};
@@ -31,7 +31,7 @@ pub(super) struct Ticket {
     pub number: u64,
     /// How many programs the job holds. Lowering it drops the last of them.
     pub programs: usize,
-    /// The position of the menu, or of the given program.
+    /// The position of the menu, of the given program or of the sweep's job.
     choice: usize,
     rng: Rng,
 }
@@ -41,15 +41,19 @@ impl<'a> Plan<'a> {
         let weight = |menu: &Menu| (u64::from(menu.class.share) << 32) / mean_job_cost(menu);
         let weights = match source {
             Source::Generated(generator) => generator.menus.iter().map(weight).collect(),
-            Source::Programs(_) => Vec::new(),
+            Source::Programs(_) | Source::Sweep(_) => Vec::new(),
         };
         Self { source, seed, weights }
     }
 
     pub fn ticket(&self, number: u64) -> Ticket {
+        let place = number;
+        let number =
+            if let Source::Sweep(sweep) = self.source { sweep.number(place) } else { place };
         let mut rng = self.rng("job", number);
         let (choice, programs) = match self.source {
             Source::Programs(programs) => ((number % programs.len() as u64) as usize, 1),
+            Source::Sweep(sweep) => (place as usize, sweep.jobs[place as usize].len()),
             Source::Generated(generator) => {
                 let choice = self.pick_menu(&mut rng);
                 (choice, members(&generator.menus[choice], &mut rng))
@@ -71,10 +75,11 @@ impl<'a> Plan<'a> {
             Source::Generated(generator) => {
                 let menu = &generator.menus[ticket.choice];
                 let members = (0..ticket.programs).map(|_| member(menu, rng));
-                let mut members = members
-                    .collect::<Option<Vec<_>>>()
-                    .ok_or("no program with a defined result could be generated")?;
-                Ok(if members.len() == 1 { members.remove(0) } else { Task::pack(&members) })
+                pack(members)
+            }
+            Source::Sweep(sweep) => {
+                let cells = &sweep.jobs[ticket.choice][..ticket.programs];
+                pack(cells.iter().map(|(op, width)| with_inputs(sweep::program(*op, *width), rng)))
             }
         }
     }
@@ -99,6 +104,11 @@ impl<'a> Plan<'a> {
         };
         self.weights.iter().position(reaches).expect("the number is below the sum of the weights")
     }
+}
+
+fn pack(members: impl Iterator<Item = Option<Task>>) -> Result<Task, String> {
+    let members: Option<_> = members.collect();
+    Ok(Task::pack(members.ok_or("no program with a defined result could be generated")?))
 }
 
 fn members(menu: &Menu, rng: &mut Rng) -> usize {
@@ -164,13 +174,13 @@ mod tests {
     fn a_pack_gives_what_its_members_give_alone() {
         let (menu, rng) = (&Generator::default().menus[0], &mut Rng::with_seed(1));
         let members: Vec<_> = (0..40).map(|_| member(menu, rng).unwrap()).collect();
-        let pack = Task::pack(&members);
+        let pack = Task::pack(members);
         assert_eq!((pack.members.len(), pack.inputs.rows()), (40, *TUNING.rows.end()));
         for row in 0..pack.inputs.rows() {
             let packed = pack.expected.row(row);
-            for (member, columns) in members.iter().zip(&pack.members) {
+            for (member, columns) in pack.programs() {
                 let alone = member.expected.row(row % member.inputs.rows());
-                assert_eq!(packed[columns.clone()], alone);
+                assert_eq!(packed[columns], alone);
             }
         }
     }

@@ -1,21 +1,20 @@
 //! A campaign while it runs: the state that its threads share, and what each of them does.
 
-use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Mutex, OnceLock, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use arbitrary::Unstructured;
-use limbwise_interp::Op;
 
+use super::check::{Tally, check};
 use super::ledger::Ledger;
 use super::plan::Plan;
 use super::schedule::{Claim, Lane, Schedule};
-use super::{Campaign, CampaignError, Counts, Progress, Summary};
-use crate::compare::compare;
-use crate::finding::triage::{Fault, triage};
-use crate::{Answer, Job, Kind, Subject, SubjectError};
+use super::{Campaign, CampaignError, Progress, Source, Summary};
+use crate::finding::triage::investigate;
+use crate::trial::Trial;
+use crate::{Kind, Subject, SubjectError, lock};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -25,29 +24,25 @@ pub(super) struct Session<'a> {
     started: Instant,
     schedule: Mutex<Schedule>,
     ledger: Mutex<Ledger<'a>>,
+    prepared: Vec<OnceLock<Result<(), SubjectError>>>,
     /// Set when a thread cannot go on, so that the others end too.
     halted: AtomicBool,
     interrupted: AtomicBool,
 }
 
-/// What one job adds to its subject's summary.
-#[derive(Default)]
-struct Tally {
-    counts: Counts,
-    ops: BTreeSet<Op>,
-    skip: Option<String>,
-}
-
 impl<'a> Session<'a> {
     pub fn new(campaign: &'a Campaign) -> Self {
         let subjects = campaign.subjects.iter().map(|(identity, _)| identity.clone());
-        let programs = campaign.programs.unwrap_or(u64::MAX);
+        let available =
+            if let Source::Sweep(sweep) = &campaign.source { sweep.programs() } else { u64::MAX };
+        let programs = campaign.programs.unwrap_or(u64::MAX).min(available);
         Self {
             campaign,
             started: Instant::now(),
             plan: Plan::new(&campaign.source, campaign.seed),
             schedule: Mutex::new(Schedule::new(subjects, campaign.threads.get(), programs)),
-            ledger: Mutex::new(Ledger::new(campaign.out.as_deref())),
+            ledger: Mutex::new(Ledger::new(campaign)),
+            prepared: campaign.subjects.iter().map(|_| OnceLock::new()).collect(),
             halted: AtomicBool::new(false),
             interrupted: AtomicBool::new(false),
         }
@@ -120,48 +115,64 @@ impl<'a> Session<'a> {
     }
 
     fn check(&self, subject: &mut dyn Subject, claim: &Claim) -> Result<Tally, SubjectError> {
-        let mut tally = Tally::default();
+        self.prepared[claim.lane].get_or_init(|| self.prepare(subject, claim.lane)).clone()?;
+        let mut tally = match self.plan.task(&claim.ticket) {
+            Err(reason) => Tally { skip: Some(reason), ..Tally::default() },
+            Ok(task) => {
+                let choices = self.plan.variant_choices(&claim.ticket);
+                let variant = subject.pick_variant(&task.program, &mut Unstructured::new(&choices));
+                let (tally, failures) = check(subject, &task, &variant)?;
+                failures.into_iter().try_for_each(|failed| self.record(subject, claim, failed))?;
+                tally
+            }
+        };
         tally.counts.programs = claim.ticket.programs as u64;
-        let task = match self.plan.task(&claim.ticket) {
-            Ok(task) => task,
-            Err(reason) => return Ok(Tally { skip: Some(reason), ..tally }),
-        };
-        let choices = self.plan.variant_choices(&claim.ticket);
-        let variant = &subject.pick_variant(&task.program, &mut Unstructured::new(&choices));
-        let job = Job { program: &task.program, inputs: &task.inputs, variant };
-        let fault = match subject.run(job)? {
-            Answer::Skipped(reason) => return Ok(Tally { skip: Some(reason), ..tally }),
-            // The signal that stopped the campaign may have killed the subject's process too.
-            Answer::Failed(Kind::Crash, _) if self.is_stopped() => {
-                return Err(SubjectError::Interrupted);
-            }
-            Answer::Failed(kind, message) => Fault::NoResults(kind, message),
-            Answer::Results(results) => {
-                let comparison = compare(job, &task.expected, &results)?;
-                tally.counts.results = comparison.compared;
-                tally.counts.undefined = comparison.undefined;
-                tally.ops = task.covered_ops();
-                if comparison.wrong.is_empty() {
-                    return Ok(tally);
-                }
-                Fault::Wrong(results, comparison.wrong)
-            }
-        };
-        tally.counts.failures = 1;
-        let (finding, attachments) = triage(subject, &task, variant, fault);
-        let mut ledger = lock(&self.ledger);
-        ledger.record(claim.lane, claim.ticket.number, finding, &attachments);
-        self.halted.fetch_or(ledger.error.is_some(), Ordering::Relaxed);
         Ok(tally)
+    }
+
+    /// What is done once for each subject, before its first job.
+    fn prepare(&self, subject: &mut dyn Subject, lane: usize) -> Result<(), SubjectError> {
+        let limits = subject.probe_limits()?;
+        let (replayed, familiar) = self.campaign.known.replay(subject)?;
+        lock(&self.ledger).familiar[lane] = familiar;
+        let summary = &mut lock(&self.schedule).lanes[lane].summary;
+        (summary.limits, summary.replayed) = (limits, replayed);
+        Ok(())
+    }
+
+    fn record(
+        &self,
+        subject: &mut dyn Subject,
+        claim: &Claim,
+        failed: Trial,
+    ) -> Result<(), SubjectError> {
+        let kind = failed.kind().expect("it failed");
+        // The signal that stopped the campaign may have killed the subject's process too.
+        if kind == Kind::Crash && self.is_stopped() {
+            return Err(SubjectError::Interrupted);
+        }
+        if !lock(&self.ledger).admit(claim.lane, kind) {
+            return Ok(());
+        }
+        let familiar = lock(&self.ledger).familiar[claim.lane].clone();
+        let found = investigate(subject, failed, &familiar)?;
+        let mut ledger = lock(&self.ledger);
+        ledger.record(claim.lane, claim.ticket.number, found);
+        self.halted.fetch_or(ledger.error.is_some(), Ordering::Relaxed);
+        Ok(())
     }
 
     fn account(&self, lane: &mut Lane, tally: Result<Tally, SubjectError>) {
         lane.retired |= tally.is_err();
         let summary = &mut lane.summary;
         match tally {
-            Ok(Tally { counts, ops, skip }) => {
+            Ok(Tally { counts, cells, skip }) => {
                 summary.counts += counts;
-                summary.ops.extend(ops);
+                for ((op, width), passed) in cells {
+                    summary.ops.insert(op);
+                    let cell = summary.cells.entry((op, width)).or_default();
+                    *if passed { &mut cell.passed } else { &mut cell.failed } += 1;
+                }
                 if let Some(reason) = skip {
                     summary.counts.skipped += counts.programs;
                     *summary.skips.entry(reason).or_default() += counts.programs;
@@ -182,8 +193,8 @@ impl<'a> Session<'a> {
         Progress {
             elapsed: self.started.elapsed(),
             totals,
-            findings: ledger.findings().len(),
-            new_findings: ledger.findings().skip(reported).cloned().collect(),
+            findings: ledger.new_findings().count(),
+            new_findings: ledger.new_findings().skip(reported).cloned().collect(),
         }
     }
 
@@ -203,11 +214,6 @@ impl<'a> Session<'a> {
             None => Ok(summary),
         }
     }
-}
-
-/// A panic reaches the caller once every thread has ended, so poison need not spread it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct HaltOnPanic<'a>(&'a AtomicBool);

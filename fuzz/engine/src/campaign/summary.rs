@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
 use std::time::Duration;
 
-use limbwise_interp::Op;
+use limbwise_interp::{Op, Width};
 use serde::Serialize;
 
-use crate::{Finding, Identity};
+use crate::{Finding, Identity, Replayed};
 
 /// How much was checked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -21,7 +21,7 @@ pub struct Counts {
     pub undefined: u64,
     /// The programs that were not run.
     pub skipped: u64,
-    /// The jobs that failed, whether or not a finding was kept of each.
+    /// The programs that failed, whether or not a finding was kept of each.
     pub failures: u64,
 }
 
@@ -35,6 +35,16 @@ impl AddAssign for Counts {
     }
 }
 
+/// How the programs that had one op at one width fared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cell {
+    /// Those whose results all agreed.
+    pub passed: u64,
+    /// Those that failed, perhaps because of another op.
+    pub failed: u64,
+}
+
 /// How one subject fared.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -45,6 +55,12 @@ pub struct SubjectSummary {
     pub counts: Counts,
     /// The ops that a compared result depended on.
     pub ops: BTreeSet<Op>,
+    /// Each op and width that a compared result depended on.
+    pub cells: BTreeMap<(Op, Width), Cell>,
+    /// The limits that the subject was found to have, which are no findings.
+    pub limits: Vec<String>,
+    /// What each known finding did on it.
+    pub replayed: Vec<Replayed>,
     /// How many programs were skipped for each reason.
     pub skips: BTreeMap<String, u64>,
     /// Why it could not start, or could not go on. That is no finding.
@@ -79,7 +95,7 @@ pub struct Progress {
     pub elapsed: Duration,
     /// The sum over all subjects.
     pub totals: Counts,
-    /// The number of findings so far.
+    /// The number of new findings so far.
     pub findings: usize,
     /// The findings since the last report.
     pub new_findings: Vec<Finding>,

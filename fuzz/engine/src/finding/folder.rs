@@ -9,15 +9,17 @@ use serde_json::json;
 use crate::{Attachment, Finding, Symptom, WrongRow};
 
 pub(super) const CASE: &str = "case.ll";
-const RECORD: &str = "finding.json";
+pub(super) const RECORD: &str = "finding.json";
+const REPORT: &str = "report.md";
 /// The version of the record's format.
-const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 1;
 
 /// Writes a new folder under `out` and gives its path. No existing folder is touched.
 pub(crate) fn create(
     out: &Path,
     finding: &Finding,
     attachments: &[Attachment],
+    command: &str,
 ) -> io::Result<PathBuf> {
     fs::create_dir_all(out)?;
     let draft = tempfile::Builder::new().prefix(".unfinished-").tempdir_in(out)?;
@@ -27,6 +29,7 @@ pub(crate) fn create(
         fs::write(path, &attachment.contents)?;
     }
     fs::write(draft.path().join(CASE), finding.case.to_string())?;
+    fs::write(draft.path().join(REPORT), finding.report(command))?;
     fs::write(draft.path().join(RECORD), record(finding))?;
 
     let name = format!("{}-{}", finding.kind, finding.signature);
@@ -67,7 +70,9 @@ fn safe_path(path: &str) -> PathBuf {
     let path: PathBuf = parts.collect();
     match path.iter().next() {
         None => "attachment".into(),
-        Some(first) if first == CASE || first == RECORD => Path::new("attachments").join(path),
+        Some(first) if [CASE, RECORD, REPORT].iter().any(|own| first == *own) => {
+            Path::new("attachments").join(path)
+        }
         Some(_) => path,
     }
 }
@@ -78,10 +83,13 @@ fn record(finding: &Finding) -> String {
         "signature": finding.signature,
         "kind": finding.kind,
         "layer": finding.layer,
+        "evidence": finding.evidence,
         "count": finding.count,
         "ops": finding.ops(),
         "subject": finding.subject,
         "lowering": finding.variant.to_string(),
+        "choices": finding.choices.to_string(),
+        "reduction_seconds": finding.reduction.as_millis() as f64 / 1000.0,
         "message": finding.symptom.to_string(),
     });
     if let Symptom::WrongRows(rows) = &finding.symptom {

@@ -1,11 +1,14 @@
 //! What is kept of a failure.
 
 pub(crate) mod folder;
-mod signature;
+pub(crate) mod known;
+mod report;
+pub(crate) mod signature;
 pub(crate) mod triage;
 
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use limbwise_interp::{Case, Outcome, Value};
 use serde::{Deserialize, Serialize};
@@ -17,22 +20,31 @@ use crate::{Identity, Kind, Output, Variant};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Finding {
-    /// Equal for failures of one kind in programs of one shape, whatever the subject.
+    /// Its [`signature`](crate::signature): equal for one bug, whatever the subject.
     pub signature: String,
     /// How the job failed.
     pub kind: Kind,
     /// Whose fault it is.
     pub layer: Layer,
-    /// How many jobs failed with this signature on this subject.
+    /// What the layer rests on, one sentence each.
+    pub evidence: Vec<String>,
+    /// How many programs failed with this signature on this subject.
     pub count: u64,
+    /// Whether it is one of the [`Known`](crate::Known) findings. If so, it is not blamed again, and
+    /// its folder is the known one's.
+    pub known: bool,
     /// What failed.
     pub subject: Identity,
-    /// The program, with the `; lowering:` and `; run:` lines that replay the failure.
+    /// The reduced program, with the `; lowering:` and `; run:` lines that replay the failure.
     pub case: Case,
     /// How the subject ran it.
     pub variant: Variant,
+    /// The part of the variant that the failure needs.
+    pub choices: Variant,
     /// What was seen.
     pub symptom: Symptom,
+    /// How long it took to confirm and reduce.
+    pub reduction: Duration,
     /// Where it is saved, if it is.
     pub folder: Option<PathBuf>,
 }
@@ -78,7 +90,7 @@ impl fmt::Display for Layer {
 pub enum Symptom {
     /// The subject gave no results, and said this.
     Message(String),
-    /// Some rows with wrong results: one for each `; run:` line of the case.
+    /// The first few rows with wrong results.
     WrongRows(Vec<WrongRow>),
 }
 

@@ -1,31 +1,126 @@
-use std::collections::HashMap;
+//! What makes two failures the same bug.
 
-use limbwise_interp::{Definition, Program, ValueId};
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use limbwise_interp::{Definition, Program, ValueId, Width};
 use sha2::{Digest, Sha256};
 
-use crate::Kind;
 use crate::shape::live_instructions;
+use crate::{Kind, Variant};
 
 /// Changes whenever the same failure would get another signature.
-const VERSION: u32 = 0;
+const VERSION: u32 = 1;
 
-/// Hashes the kind with the ops, types and data flow behind `results`. Names, the values of
+/// The signature of a failure of a reduced program, given the subject's
+/// [unusual choices](crate::Subject::unusual_choices): 16 hexadecimal digits.
+///
+/// It covers the ops, their flags, the data flow and the class of each width. Names, the values of
 /// literals, the inputs and the subject play no part.
-pub(crate) fn signature(kind: Kind, program: &Program, results: &[ValueId]) -> String {
-    let mut numbers = HashMap::new();
-    let mut describe = |value: &ValueId| match program.definition(*value) {
-        Definition::Parameter(_) | Definition::Result { .. } => {
-            let next = numbers.len();
-            format!(" {} %{}", program.width(*value), numbers.entry(*value).or_insert(next))
+pub fn signature(kind: Kind, program: &Program, choices: &Variant) -> String {
+    Pattern::new(kind, program, choices).signature()
+}
+
+/// What a signature is the hash of.
+#[derive(Clone, Debug)]
+pub(crate) struct Pattern {
+    kind: Kind,
+    shape: String,
+    choices: Variant,
+}
+
+impl Pattern {
+    pub fn new(kind: Kind, program: &Program, choices: &Variant) -> Self {
+        match kind {
+            // It cannot be reduced, so its program says nothing about its cause.
+            Kind::Flaky => Self { kind, shape: String::new(), choices: Variant::default() },
+            _ => Self { kind, shape: shape(program), choices: choices.clone() },
         }
-        _ => format!(" {} constant", program.width(*value)),
+    }
+
+    pub fn signature(&self) -> String {
+        let hash =
+            Sha256::digest(format!("{VERSION} {}\n{}\n{}", self.kind, self.choices, self.shape));
+        hash[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// Whether `failure` is this one, perhaps with further choices that have not been dropped yet.
+    pub fn covers(&self, failure: &Self) -> bool {
+        let is_chosen = |(key, value)| failure.choices.get(key) == Some(value);
+        self.kind == failure.kind
+            && self.shape == failure.shape
+            && self.choices.iter().all(is_chosen)
+    }
+}
+
+fn shape(program: &Program) -> String {
+    let mut numbers = HashMap::new();
+    let mut describe = |value: &ValueId| {
+        let class = width_class(program.width(*value));
+        match program.definition(*value) {
+            Definition::Parameter(_) | Definition::Result { .. } => {
+                let next = numbers.len();
+                format!(" {class} %{}", numbers.entry(*value).or_insert(next))
+            }
+            _ => format!(" {class} constant"),
+        }
     };
-    let mut shape = format!("{VERSION} {kind}\n");
-    for instruction in live_instructions(program, results) {
+    let mut shape = String::new();
+    for instruction in live_instructions(program, program.results()) {
         shape.push_str(instruction.op().name());
+        instruction.flags().iter().for_each(|flag| _ = write!(shape, " {flag}"));
         shape.extend(instruction.operands().iter().chain(instruction.results()).map(&mut describe));
         shape.push('\n');
     }
-    shape.extend(results.iter().map(describe));
-    Sha256::digest(shape)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    shape.extend(program.results().iter().map(describe));
+    shape
+}
+
+/// One bug seldom stops at a single width, unless that is a machine's.
+fn width_class(width: Width) -> &'static str {
+    match width.bits() {
+        1 => "i1",
+        2..32 => "narrow",
+        32 => "i32",
+        33..64 => "between",
+        64 => "i64",
+        bits if bits.is_multiple_of(32) => "wide",
+        _ => "wide-odd",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(width: &str, body: &str, choices: &str) -> String {
+        let text = format!(
+            "define {width} @f({width} %a, {width} %b) {{\n%r = {body}\nret {width} %r\n}}"
+        );
+        signature(Kind::Mismatch, &text.parse().unwrap(), &choices.parse().unwrap())
+    }
+
+    #[test]
+    fn a_signature_does_not_change_without_its_version() {
+        assert_eq!((VERSION, of("i64", "add i64 %a, 1", "limb=u64").as_str()), (1, "PINNED"));
+    }
+
+    #[test]
+    fn literals_names_and_similar_widths_play_no_part() {
+        assert_eq!(of("i65", "add i65 %a, 1", ""), of("i200", "add i200 %b, 77", ""));
+    }
+
+    #[test]
+    fn ops_flags_data_flow_width_classes_and_choices_do() {
+        let signatures = [
+            of("i64", "add i64 %a, 1", ""),
+            of("i64", "sub i64 %a, 1", ""),
+            of("i64", "add nsw i64 %a, 1", ""),
+            of("i64", "add i64 %a, %a", ""),
+            of("i64", "add i64 %a, %b", ""),
+            of("i96", "add i96 %a, 1", ""),
+            of("i64", "add i64 %a, 1", "limb=u64"),
+        ];
+        assert_eq!(std::collections::HashSet::from(signatures.clone()).len(), signatures.len());
+    }
 }

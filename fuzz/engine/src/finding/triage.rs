@@ -1,93 +1,233 @@
-//! The step from a job that failed to a finding.
+//! The step from a job that failed to a finding: confirm, reduce, blame.
 
-use limbwise_interp::{Case, ValueId};
+use std::io;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::Instant;
 
-use super::signature::signature;
-use crate::campaign::Task;
+use limbwise_interp::Case;
+
+use super::folder;
+use super::known::Familiar;
+use super::signature::Pattern;
 use crate::compare::outputs;
 use crate::operands::defined;
-use crate::{Attachment, Finding, Job, Kind, Layer, Results, Subject, Symptom, Variant, WrongRow};
+use crate::reduce::{IsFamiliar, Reduced, reduce};
+use crate::trial::Trial;
+use crate::{
+    Answer, Attachment, Blame, Finding, Job, Kind, Known, Layer, Subject, SubjectError, Symptom,
+    WrongRow,
+};
 
-/// How many rows a case keeps, where it is known which ones matter.
-const KEPT_ROWS: usize = 4;
+/// How many wrong rows a finding shows.
+const SHOWN_ROWS: usize = 4;
 
-/// How a job failed.
-pub(crate) enum Fault {
-    /// These results differ at these rows and columns, of which there is at least one.
-    Wrong(Results, Vec<(usize, usize)>),
-    NoResults(Kind, String),
+/// Checks single jobs as a campaign would, for one subject.
+#[derive(Debug, Default)]
+#[must_use]
+pub struct Triage {
+    known: Known,
+    /// The known findings that still fail, once they have been replayed.
+    familiar: Mutex<Option<Vec<Familiar>>>,
+    out: Option<PathBuf>,
+    command: String,
 }
 
-/// Makes the finding for a task that failed, and the files that go with it.
-pub(crate) fn triage(
+/// What became of a job.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Checked {
+    /// Every result that has a value agreed.
+    Agreed {
+        /// How many those were; at least one.
+        results: u64,
+    },
+    /// Nothing was compared, for this reason.
+    Skipped(String),
+    /// It failed.
+    Found(Box<Finding>),
+}
+
+/// Why a job has no verdict.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum TriageError {
+    /// The subject cannot go on.
+    #[error(transparent)]
+    Subject(#[from] SubjectError),
+    /// The finding could not be written.
+    #[error("cannot save a finding")]
+    Save(#[source] io::Error),
+}
+
+impl Triage {
+    /// Findings that reduce to one of `known` are marked so.
+    pub fn new(known: Known) -> Self {
+        Self { known, ..Self::default() }
+    }
+
+    /// Saves each new finding as a folder in this directory, which is made when needed.
+    pub fn out(self, directory: impl Into<PathBuf>) -> Self {
+        Self { out: Some(directory.into()), ..self }
+    }
+
+    /// Sets the command line that reports quote.
+    pub fn command(self, command: String) -> Self {
+        Self { command, ..self }
+    }
+
+    /// Runs a job and compares its results. A failure is confirmed, reduced and blamed.
+    /// Rows with undefined behaviour are left out.
+    ///
+    /// # Panics
+    /// If the job's inputs do not have the types of its program's parameters.
+    pub fn check(&self, subject: &mut dyn Subject, job: Job<'_>) -> Result<Checked, TriageError> {
+        let trial = Trial::run(subject, job)?;
+        if trial.kind().is_none() {
+            return Ok(match trial.answer {
+                Answer::Skipped(reason) => Checked::Skipped(reason),
+                _ => Checked::Agreed { results: trial.comparison.compared },
+            });
+        }
+        let mut familiar = crate::lock(&self.familiar);
+        if familiar.is_none() {
+            *familiar = Some(self.known.replay(subject)?.1);
+        }
+        let mut found = investigate(subject, trial, familiar.as_deref().unwrap_or_default())?;
+        if let Some(out) = self.out.as_ref().filter(|_| !found.finding.known) {
+            let saved = folder::create(out, &found.finding, &found.attachments, &self.command);
+            found.finding.folder = Some(saved.map_err(TriageError::Save)?);
+        }
+        Ok(Checked::Found(found.finding.into()))
+    }
+}
+
+pub(crate) struct Found {
+    pub finding: Finding,
+    pub pattern: Pattern,
+    pub attachments: Vec<Attachment>,
+}
+
+/// Makes the finding for a trial that failed. One that turns out to be `familiar` takes that
+/// signature, and is neither fully reduced nor blamed. An interruption gives what there is so far.
+pub(crate) fn investigate(
     subject: &mut dyn Subject,
-    task: &Task,
-    variant: &Variant,
-    fault: Fault,
-) -> (Finding, Vec<Attachment>) {
-    let (kind, results, rows, symptom) = match fault {
-        Fault::Wrong(actual, wrong) => {
-            let (results, rows) = first_wrong_member(task, &wrong);
-            let shown = rows.iter().map(|row| wrong_row(task, &actual, &wrong, *row)).collect();
-            (Kind::Mismatch, results, rows, Symptom::WrongRows(shown))
-        }
-        Fault::NoResults(kind, message) => {
-            (kind, task.program.results(), suspect_rows(task, kind), Symptom::Message(message))
-        }
+    first: Trial,
+    familiar: &[Familiar],
+) -> Result<Found, SubjectError> {
+    let started = Instant::now();
+    let is_familiar = |subject: &dyn Subject, trial: &Trial| {
+        let choices = subject.unusual_choices(&trial.variant);
+        let pattern = Pattern::new(trial.kind().unwrap_or(Kind::Flaky), &trial.program, &choices);
+        familiar.iter().any(|familiar| familiar.pattern.covers(&pattern))
     };
-    let inputs = task.inputs.select(rows.iter().copied());
-    let attachments = subject.attachments(Job { program: &task.program, inputs: &inputs, variant });
+    let original = case(&first, subject);
+    let (trial, standing) = confirm_and_reduce(subject, first, &is_familiar)?;
+
+    let seen = trial.kind().expect("only trials that fail are kept");
+    let kind = if standing == Standing::Flaky { Kind::Flaky } else { seen };
+    let pattern = Pattern::new(kind, &trial.program, &subject.unusual_choices(&trial.variant));
+    let same = familiar.iter().find(|familiar| familiar.pattern.covers(&pattern));
+    let reduction = started.elapsed();
+    let unknown = |why: &str| Blame::new(Layer::Unknown, vec![why.to_owned()]);
+    let blame = match standing {
+        _ if same.is_some() => Blame::new(Layer::Unknown, Vec::new()),
+        Standing::Flaky => {
+            unknown(&format!("It was a {seen} once, and not when it was run again."))
+        }
+        Standing::Interrupted => unknown(INTERRUPTED),
+        Standing::Confirmed => match subject.explain(trial.job(), &trial.answer) {
+            Err(SubjectError::Interrupted) => unknown(INTERRUPTED),
+            blame => blame?,
+        },
+    };
+    let mut attachments = Vec::new();
+    if same.is_none() {
+        attachments = subject.attachments(trial.job());
+        attachments
+            .push(Attachment { path: "original.ll".into(), contents: original.to_string().into() });
+    }
     let finding = Finding {
-        signature: signature(kind, &task.program, results),
+        signature: same.map_or_else(|| pattern.signature(), |same| same.signature.clone()),
         kind,
-        layer: Layer::Unknown,
+        layer: blame.layer,
+        evidence: blame.evidence,
         count: 1,
+        known: same.is_some_and(|same| same.known.is_some()),
         subject: subject.identity(),
-        case: case(task, variant, &rows),
-        variant: variant.clone(),
-        symptom,
-        folder: None,
+        case: case(&trial, subject),
+        variant: subject.complete_variant(&trial.variant),
+        choices: subject.unusual_choices(&trial.variant),
+        symptom: symptom(&trial),
+        reduction,
+        folder: same.and_then(|same| same.known.clone()),
     };
-    (finding, attachments)
+    Ok(Found { finding, pattern, attachments })
 }
 
-/// The results of the first member that is wrong, and a few rows where it is. The case keeps the
-/// whole pack all the same, since the fault may need the member's neighbours.
-fn first_wrong_member<'a>(task: &'a Task, wrong: &[(usize, usize)]) -> (&'a [ValueId], Vec<usize>) {
-    let first = wrong.iter().map(|(_, column)| column).min().expect("a result is wrong");
-    let member = task.members.iter().find(|member| member.contains(first));
-    let member = member.expect("every result belongs to a member");
-    let own = wrong.iter().filter(|(_, column)| member.contains(column));
-    let mut rows: Vec<_> = own.map(|(row, _)| *row).collect();
-    rows.dedup();
-    rows.truncate(KEPT_ROWS);
-    (&task.program.results()[member.clone()], rows)
+const INTERRUPTED: &str = "The run was interrupted before this was fully reduced and blamed.";
+
+#[derive(PartialEq, Eq)]
+enum Standing {
+    Confirmed,
+    Flaky,
+    Interrupted,
 }
 
-/// A program is refused whatever its inputs are, but any one row may be what crashes or hangs.
-fn suspect_rows(task: &Task, kind: Kind) -> Vec<usize> {
-    let rows = (0..task.inputs.rows()).filter(|row| defined(&task.expected, *row) > 0);
-    let refused = matches!(kind, Kind::Rejected | Kind::Malformed);
-    rows.take(if refused { KEPT_ROWS } else { usize::MAX }).collect()
+fn confirm_and_reduce(
+    subject: &mut dyn Subject,
+    first: Trial,
+    is_familiar: IsFamiliar<'_>,
+) -> Result<(Trial, Standing), SubjectError> {
+    let (second, standing) = rerun(subject, first)?;
+    if standing != Standing::Confirmed {
+        return Ok((second, standing));
+    }
+    match reduce(subject, second, is_familiar) {
+        Reduced { trial, error: Some(SubjectError::Interrupted) } => {
+            Ok((trial, Standing::Interrupted))
+        }
+        Reduced { error: Some(error), .. } => Err(error),
+        Reduced { trial, error: None } if is_familiar(subject, &trial) => {
+            Ok((trial, Standing::Confirmed))
+        }
+        // A step may have been accepted by luck.
+        Reduced { trial, error: None } => rerun(subject, trial),
+    }
 }
 
-fn wrong_row(task: &Task, actual: &Results, wrong: &[(usize, usize)], row: usize) -> WrongRow {
-    WrongRow {
-        arguments: task.inputs.row(row),
-        expected: task.expected.row(row),
+fn rerun(subject: &mut dyn Subject, trial: Trial) -> Result<(Trial, Standing), SubjectError> {
+    match Trial::run(subject, trial.job()) {
+        Ok(again) if again.fails_like(&trial) => Ok((again, Standing::Confirmed)),
+        Ok(_) => Ok((trial, Standing::Flaky)),
+        Err(SubjectError::Interrupted) => Ok((trial, Standing::Interrupted)),
+        Err(error) => Err(error),
+    }
+}
+
+fn symptom(trial: &Trial) -> Symptom {
+    let wrong_row = |row: usize, actual| WrongRow {
+        arguments: trial.inputs.row(row),
+        expected: trial.expected.row(row),
         actual: outputs(actual, row),
-        wrong: wrong.iter().filter(|at| at.0 == row).map(|(_, column)| *column).collect(),
+        wrong: trial.comparison.wrong.iter().filter(|at| at.0 == row).map(|at| at.1).collect(),
+    };
+    match &trial.answer {
+        Answer::Results(actual) => {
+            let rows = trial.wrong_rows().into_iter().take(SHOWN_ROWS);
+            Symptom::WrongRows(rows.map(|row| wrong_row(row, actual)).collect())
+        }
+        Answer::Failed(_, message) | Answer::Skipped(message) => Symptom::Message(message.clone()),
     }
 }
 
-fn case(task: &Task, variant: &Variant, rows: &[usize]) -> Case {
-    let mut case = Case::new(task.program.clone());
-    if !variant.is_empty() {
-        case.set_lowering(&variant.to_string());
-    }
-    for row in rows {
-        case.add_run(task.program.name(), task.inputs.row(*row), task.expected.row(*row))
-            .expect("a task's rows have its program's types");
+/// Every row is kept, since a row that is right may be what makes another go wrong.
+fn case(trial: &Trial, subject: &dyn Subject) -> Case {
+    let mut case = Case::new(trial.program.clone());
+    case.set_lowering(&subject.complete_variant(&trial.variant).to_string());
+    for row in (0..trial.inputs.rows()).filter(|row| defined(&trial.expected, *row) > 0) {
+        case.add_run(trial.program.name(), trial.inputs.row(row), trial.expected.row(row))
+            .expect("a trial's rows have its program's types");
     }
     case
 }

@@ -1,0 +1,178 @@
+//! Findings from earlier runs, and whether they still fail.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use fs_err as fs;
+use limbwise_interp::{Batch, Case, Program};
+use serde::Deserialize;
+
+use super::folder::{CASE, RECORD, VERSION};
+use super::signature::Pattern;
+use crate::trial::Trial;
+use crate::{Answer, Job, Kind, Subject, SubjectError, Variant};
+
+/// Findings that were saved earlier. A failure that reduces to one of them is not new.
+#[derive(Clone, Debug, Default)]
+pub struct Known(Vec<Saved>);
+
+#[derive(Clone, Debug)]
+struct Saved {
+    folder: PathBuf,
+    signature: String,
+    kind: Kind,
+    program: Program,
+    inputs: Batch,
+    variant: Variant,
+}
+
+/// A folder of findings that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum KnownError {
+    /// A file or a folder cannot be read.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// This file is not as it was saved, for this reason.
+    #[error("{}: {}", .0.display(), .1)]
+    Invalid(PathBuf, String),
+}
+
+/// What a known finding does on a subject now.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Retest {
+    /// It fails, in whatever way.
+    Failing,
+    /// Every result agrees.
+    Passing,
+    /// The subject cannot run it, for this reason. That is no pass.
+    NotApplicable(String),
+}
+
+/// A known finding that was run again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Replayed {
+    /// Where it is saved.
+    pub folder: PathBuf,
+    /// Its signature, as saved.
+    pub signature: String,
+    /// What it did.
+    pub state: Retest,
+}
+
+/// A bug that need not be reduced to the end again.
+#[derive(Clone, Debug)]
+pub(crate) struct Familiar {
+    pub pattern: Pattern,
+    pub signature: String,
+    /// Its folder, if it is from an earlier run.
+    pub known: Option<PathBuf>,
+}
+
+impl Known {
+    /// Reads each path as a finding's folder, or else as a folder to search for them.
+    pub fn load(directories: &[PathBuf]) -> Result<Self, KnownError> {
+        let mut known = Self::default();
+        directories.iter().try_for_each(|directory| known.search(directory))?;
+        Ok(known)
+    }
+
+    /// The number of findings.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there is none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn search(&mut self, folder: &Path) -> Result<(), KnownError> {
+        if folder.join(RECORD).exists() {
+            self.0.push(Saved::read(folder)?);
+            return Ok(());
+        }
+        let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
+        entries.sort_by_key(fs::DirEntry::file_name);
+        for entry in entries {
+            // A finding that is still being written has a hidden name.
+            if entry.file_type()?.is_dir() && !entry.file_name().to_string_lossy().starts_with('.')
+            {
+                self.search(&entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs each on the subject. One that passes is no excuse for a later failure with its
+    /// signature, since that would be a bug that its fix missed.
+    pub(crate) fn replay(
+        &self,
+        subject: &mut dyn Subject,
+    ) -> Result<(Vec<Replayed>, Vec<Familiar>), SubjectError> {
+        let (mut replayed, mut familiar) = (Vec::new(), Vec::new());
+        for Saved { folder, signature, kind, program, inputs, variant } in &self.0 {
+            let trial = Trial::run(subject, Job { program, inputs, variant })?;
+            if trial.kind().is_some() || *kind == Kind::Flaky {
+                // From the case and not the record, so that it outlives a change of signatures.
+                let pattern = Pattern::new(*kind, program, &subject.unusual_choices(variant));
+                familiar.push(Familiar {
+                    pattern,
+                    signature: signature.clone(),
+                    known: Some(folder.clone()),
+                });
+            }
+            let state = match (trial.kind(), trial.answer) {
+                (_, Answer::Skipped(reason)) => Retest::NotApplicable(reason),
+                (Some(_), _) => Retest::Failing,
+                (None, _) => Retest::Passing,
+            };
+            replayed.push(Replayed { folder: folder.clone(), signature: signature.clone(), state });
+        }
+        Ok((replayed, familiar))
+    }
+}
+
+impl Saved {
+    fn read(folder: &Path) -> Result<Self, KnownError> {
+        #[derive(Deserialize)]
+        struct Record {
+            version: u32,
+            signature: String,
+            kind: Kind,
+        }
+        let invalid = |file: &str, cause: &dyn ToString| {
+            KnownError::Invalid(folder.join(file), cause.to_string())
+        };
+        let text = fs::read_to_string(folder.join(RECORD))?;
+        let Record { version, signature, kind } =
+            serde_json::from_str(text.trim_start_matches('\u{feff}'))
+                .map_err(|error| invalid(RECORD, &error))?;
+        if version > VERSION {
+            return Err(invalid(RECORD, &format!("format {version} is from a later Limbwise")));
+        }
+        let case = Case::parse(&fs::read_to_string(folder.join(CASE))?)
+            .map_err(|error| invalid(CASE, &error))?;
+        let ([program], [_, ..]) = (case.programs(), case.runs()) else {
+            return Err(invalid(
+                CASE,
+                &"a finding has one function and at least one `; run:` line",
+            ));
+        };
+        let variant =
+            case.lowering().unwrap_or_default().parse().map_err(|error| invalid(CASE, &error))?;
+        let mut inputs = Batch::new(program.parameter_widths());
+        case.runs()
+            .iter()
+            .for_each(|run| inputs.push(run.arguments()).expect("runs are well typed"));
+        Ok(Self {
+            folder: folder.to_owned(),
+            signature,
+            kind,
+            program: program.clone(),
+            inputs,
+            variant,
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! A finding for people: the wrong limbs marked, and a report to paste into a tracker.
+
+use std::fmt::Write;
+
+use limbwise_interp::Value;
+
+use crate::compare::fields;
+use crate::{Finding, Output, Symptom, WrongRow};
+
+const LIMBS_PER_LINE: usize = 8;
+
+impl Symptom {
+    /// The message, or the first wrong row on several lines with its wrong 32-bit limbs marked.
+    pub fn detail(&self) -> String {
+        match self {
+            Self::Message(message) => message.clone(),
+            Self::WrongRows(rows) => rows.first().map(detail).unwrap_or_default(),
+        }
+    }
+}
+
+fn detail(row: &WrongRow) -> String {
+    let arguments: Vec<_> = row.arguments.iter().map(Value::to_string).collect();
+    let mut lines = vec![format!("input     ({})", arguments.join(", "))];
+    for &column in &row.wrong {
+        if row.expected.len() > 1 {
+            lines.push(format!("result {column}:"));
+        }
+        match (row.expected[column].value(), &row.actual[column]) {
+            (Some(expected), Output::Value(actual)) => lines.extend(marked(&expected, actual)),
+            (_, actual) => {
+                lines.extend([
+                    format!("expected  {}", row.expected[column]),
+                    format!("actual    {actual}"),
+                ]);
+            }
+        }
+    }
+    lines.join("\n")
+}
+
+fn marked(expected: &Value, actual: &Value) -> Vec<String> {
+    let (expected, actual) = (limbs(expected), limbs(actual));
+    let mut lines = Vec::new();
+    for (expected, actual) in expected.chunks(LIMBS_PER_LINE).zip(actual.chunks(LIMBS_PER_LINE)) {
+        let mark = |(a, b): (&String, _)| if a == b { " " } else { "^" }.repeat(a.len());
+        let marks: Vec<_> = expected.iter().zip(actual).map(mark).collect();
+        lines.push(format!("expected  {}", expected.join(" ")));
+        lines.push(format!("actual    {}", actual.join(" ")));
+        if expected != actual {
+            lines.push(format!("          {}", marks.join(" ").trim_end()));
+        }
+    }
+    lines
+}
+
+/// In hexadecimal, the highest first.
+fn limbs(value: &Value) -> Vec<String> {
+    let limb =
+        |index: usize| format!("{:08x}", (value.words()[index / 2] >> (index % 2 * 32)) as u32);
+    (0..value.width().bits().div_ceil(32) as usize).rev().map(limb).collect()
+}
+
+impl Finding {
+    /// A Markdown report that names the subject, the versions and the `command` that found it.
+    pub fn report(&self, command: &str) -> String {
+        let ops = self.case.programs().iter().flat_map(|program| program.instructions());
+        let ops: Vec<_> = ops.take(6).map(|op| format!("{} {}", op.op(), op.width())).collect();
+        let title = if ops.is_empty() { "a program without ops".to_owned() } else { fields(&ops) };
+
+        let subject = &self.subject;
+        let named = [
+            ("backend", &subject.backend),
+            ("adapter", &subject.adapter),
+            ("driver", &subject.driver),
+        ];
+        let details = subject.details.iter().map(|(key, value)| (key.as_str(), value));
+        let mut system = String::new();
+        for (key, value) in named.into_iter().chain(details) {
+            let _ = writeln!(system, "{key}: {value}");
+        }
+        let _ = write!(system, "limbwise: {}", env!("CARGO_PKG_VERSION"));
+
+        let mut sections = vec![
+            format!("# Integer {} in `{}`", self.kind, title.trim_matches(['{', '}'])),
+            fenced("text", &self.symptom.detail()),
+            format!("## Program\n\n{}", fenced("llvm", &self.case.to_string())),
+            format!(
+                "## Layer at fault: {}\n\n{}",
+                self.layer,
+                fenced("text", &self.evidence.join("\n"))
+            ),
+            format!("## System\n\n{}", fenced("text", &system)),
+            format!(
+                "## To see it again\n\nIn this finding's folder, `limbwise test case.ll --on SUBJECT`. Where there \
+                 is a `repro` folder, `cargo run` in it needs only wgpu. Signature: `{}`.",
+                self.signature
+            ),
+        ];
+        if !command.is_empty() {
+            sections.push(format!("It was found by:\n\n{}", fenced("sh", command)));
+        }
+        sections.join("\n\n") + "\n"
+    }
+}
+
+/// A code block that nothing in `text` can close.
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+}
+
+#[cfg(test)]
+mod tests {
+    use limbwise_interp::Width;
+
+    use super::*;
+
+    #[test]
+    fn only_the_wrong_limbs_are_marked() {
+        let value = |text| Value::parse(Width::new(96).unwrap(), text).unwrap();
+        assert_eq!(
+            marked(&value("0x1_00000002_00000003"), &value("0x1_00000001_00000003")),
+            [
+                "expected  00000001 00000002 00000003",
+                "actual    00000001 00000001 00000003",
+                "                   ^^^^^^^^"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_drivers_text_cannot_leave_its_block() {
+        assert_eq!(fenced("text", "a\n```\n# b"), "````text\na\n```\n# b\n````");
+    }
+}

@@ -1,0 +1,294 @@
+//! Shrinks a failing job while its result stays defined and its failure stays the same.
+//!
+//! Every step costs a compilation, so the steps that settle a program's shape come first: once that
+//! shape is a familiar one, the rest can be left out.
+
+mod edits;
+mod probes;
+mod sketch;
+mod values;
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+
+use limbwise_interp::{Batch, Program, Value};
+
+use crate::merge::merge;
+use crate::trial::Trial;
+use crate::{Job, Kind, Subject, SubjectError, cost, generate_inputs};
+use edits::Edit;
+
+/// Effort is counted in estimated cost and not by the clock, so that a reduction repeats exactly.
+const BUDGET: u64 = 120_000;
+const COST_OF_A_RUN: u64 = 150;
+/// A hang takes its whole deadline.
+const COST_OF_A_HANG: u64 = 15_000;
+
+/// The wrong rows that are carried from step to step.
+const KEPT_ROWS: usize = 32;
+/// The rows that are added for a program whose values have changed.
+const FRESH_ROWS: usize = 512;
+
+/// Why the steps ended early.
+enum Stop {
+    Familiar,
+    Spent,
+    Subject(SubjectError),
+}
+
+type Step<T = ()> = Result<T, Stop>;
+
+pub(crate) type IsFamiliar<'a> = &'a dyn Fn(&dyn Subject, &Trial) -> bool;
+
+pub(crate) struct Reduced {
+    pub trial: Trial,
+    /// Why the subject could not go on. The trial is then the smallest so far.
+    pub error: Option<SubjectError>,
+}
+
+/// Reduces a trial that failed. It stops at the first form that `is_familiar`.
+pub(crate) fn reduce(
+    subject: &mut dyn Subject,
+    failed: Trial,
+    is_familiar: IsFamiliar<'_>,
+) -> Reduced {
+    let mut reducer = Reducer {
+        subject,
+        is_familiar,
+        best: failed,
+        rows_are_independent: false,
+        tried: HashSet::new(),
+        spent: 0,
+        steps: 0,
+    };
+    let error = match reducer.run() {
+        Err(Stop::Subject(error)) => Some(error),
+        Ok(()) | Err(Stop::Familiar | Stop::Spent) => None,
+    };
+    Reduced { trial: reducer.best, error }
+}
+
+struct Reducer<'a> {
+    subject: &'a mut dyn Subject,
+    is_familiar: IsFamiliar<'a>,
+    best: Trial,
+    /// Whether a wrong row has been seen to stay wrong without the others.
+    rows_are_independent: bool,
+    tried: HashSet<u64, RandomState>,
+    spent: u64,
+    /// How many candidates have been accepted.
+    steps: u32,
+}
+
+impl Reducer<'_> {
+    fn run(&mut self) -> Step {
+        self.check_familiar()?;
+        self.drop_rows()?;
+        loop {
+            let before = self.steps;
+            self.pass(edits::fewer_results)?;
+            self.return_first_wrong_value()?;
+            self.pass(edits::shallower)?;
+            self.pass(edits::fewer_ops)?;
+            self.try_probes()?;
+            self.drop_choices()?;
+            self.pass(edits::narrower)?;
+            self.pass(edits::plainer_ops)?;
+            if self.steps == before {
+                break;
+            }
+        }
+        self.pass(edits::smaller_literals)?;
+        self.shrink_inputs()
+    }
+
+    /// Applies edits until none of those on offer keeps the failure. After one that does, it goes on
+    /// from the same place, since those before it have just been tried on a similar program.
+    fn pass(&mut self, offer: fn(&Trial) -> Vec<Edit>) -> Step {
+        let (mut edits, mut next) = (offer(&self.best), 0);
+        while let Some(edit) = edits.get(next) {
+            if self.try_edit(edit)? {
+                edits = offer(&self.best);
+            } else {
+                next += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn try_edit(&mut self, edit: &Edit) -> Step<bool> {
+        let Some((program, mut inputs)) = edit.apply(&self.best).build() else { return Ok(false) };
+        if edit.changes_values() && self.rows_are_independent {
+            let fresh = generate_inputs(&program, FRESH_ROWS, 0);
+            (0..fresh.rows()).for_each(|row| push(&mut inputs, &fresh.row(row)));
+        }
+        let variant = self.best.variant.clone();
+        self.attempt(Job { program: &program, inputs: &inputs, variant: &variant })
+    }
+
+    /// Keeps only the rows that matter. A crash does not say which those are.
+    fn drop_rows(&mut self) -> Step {
+        let mut suspects = self.best.wrong_rows();
+        suspects.truncate(KEPT_ROWS);
+        if suspects.is_empty() {
+            suspects.push(0);
+        }
+        self.rows_are_independent =
+            suspects.len() == self.best.inputs.rows() || self.try_rows(&suspects)?;
+        if self.rows_are_independent {
+            return Ok(());
+        }
+        'halving: loop {
+            let rows: Vec<_> = (0..self.best.inputs.rows()).collect();
+            // Halves and quarters only: single rows out of thousands would take the whole budget.
+            for fewer in edits::without_chunks(&rows).take(6) {
+                if self.try_rows(&fewer)? {
+                    continue 'halving;
+                }
+            }
+            return Ok(());
+        }
+    }
+
+    fn try_rows(&mut self, rows: &[usize]) -> Step<bool> {
+        self.try_inputs(&self.best.inputs.select(rows.iter().copied()))
+    }
+
+    fn try_inputs(&mut self, inputs: &Batch) -> Step<bool> {
+        let (program, variant) = (self.best.program.clone(), self.best.variant.clone());
+        self.attempt(Job { program: &program, inputs, variant: &variant })
+    }
+
+    /// Looks at every value in one run, and ends the program at the first that is wrong.
+    fn return_first_wrong_value(&mut self) -> Step {
+        let instructions = self.best.program.instructions();
+        if self.best.kind() != Some(Kind::Mismatch) || instructions.len() < 3 {
+            return Ok(());
+        }
+        let values: Vec<_> = instructions.iter().flat_map(|i| i.results()).copied().collect();
+        let Some((program, inputs)) = Edit::Return(values.clone()).apply(&self.best).build() else {
+            return Ok(());
+        };
+        if let Some(first) =
+            self.observe(&program, &inputs)?.and_then(|t| t.wrong_results().first().copied())
+        {
+            self.try_edit(&Edit::Return(vec![values[first]]))?;
+        }
+        Ok(())
+    }
+
+    /// A probe must be wrong on every row on which the program is, or it may be another bug.
+    fn try_probes(&mut self) -> Step {
+        if self.best.kind() != Some(Kind::Mismatch) || !self.rows_are_independent {
+            return Ok(());
+        }
+        let probes = probes::probes(&self.best);
+        let Some((program, inputs)) =
+            merge(probes.iter().map(|(program, inputs)| (program, inputs)))
+        else {
+            return Ok(());
+        };
+        let Some(all) = self.observe(&program, &inputs)? else { return Ok(()) };
+        let variant = self.best.variant.clone();
+        for (column, (program, inputs)) in probes.iter().enumerate() {
+            let wrong = all.comparison.wrong.iter().filter(|(_, wrong)| *wrong == column).count();
+            if wrong == all.inputs.rows()
+                && self.attempt(Job { program, inputs, variant: &variant })?
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes back to the subject's defaults, first all at once and then one key at a time.
+    fn drop_choices(&mut self) -> Step {
+        let (program, inputs) = (self.best.program.clone(), self.best.inputs.clone());
+        let unusual = self.subject.unusual_choices(&self.best.variant);
+        let keys = unusual.iter().map(|(key, _)| Some(key));
+        for dropped in [None].into_iter().chain(keys) {
+            let mut fewer = self.subject.unusual_choices(&self.best.variant);
+            fewer.retain(|key, _| dropped.is_some_and(|dropped| dropped != key));
+            let variant = &self.subject.complete_variant(&fewer);
+            self.attempt(Job { program: &program, inputs: &inputs, variant })?;
+        }
+        Ok(())
+    }
+
+    /// Each round tries many simpler rows in one run, and goes on from the simplest that is wrong.
+    fn shrink_inputs(&mut self) -> Step {
+        const ROUNDS: usize = 24;
+        if self.best.kind() != Some(Kind::Mismatch) || !self.rows_are_independent {
+            return Ok(());
+        }
+        for _ in 0..ROUNDS {
+            let row = self.best.inputs.row(0);
+            let mut rows = Batch::new(self.best.inputs.widths());
+            for (column, value) in row.iter().enumerate() {
+                for simpler in values::simpler(value) {
+                    push(&mut rows, &[&row[..column], &[simpler], &row[column + 1..]].concat());
+                }
+            }
+            if !self.try_inputs(&rows)? {
+                break;
+            }
+        }
+        self.try_rows(&[0]).map(drop)
+    }
+
+    /// Runs a candidate, and takes it if it fails as the best so far does.
+    fn attempt(&mut self, job: Job<'_>) -> Step<bool> {
+        let best = self.best.job();
+        let is_best = self.key(job) == self.key(best);
+        let trial = if is_best { None } else { self.run_once(job)? };
+        let Some(mut trial) = trial.filter(|trial| trial.fails_like(&self.best)) else {
+            return Ok(false);
+        };
+        if self.rows_are_independent && trial.kind() == Some(Kind::Mismatch) {
+            let mut rows = trial.wrong_rows();
+            rows.sort_by_cached_key(|row| {
+                trial.inputs.row(*row).iter().map(values::weight).sum::<usize>()
+            });
+            // The simplest, and a spread of the others, which tell this bug from a similar one.
+            let step = rows.len().div_ceil(KEPT_ROWS);
+            trial.keep_rows(&rows.into_iter().step_by(step).collect::<Vec<_>>());
+        }
+        self.best = trial;
+        self.steps += 1;
+        self.check_familiar().map(|()| true)
+    }
+
+    fn observe(&mut self, program: &Program, inputs: &Batch) -> Step<Option<Trial>> {
+        let variant = self.best.variant.clone();
+        self.run_once(Job { program, inputs, variant: &variant })
+    }
+
+    /// `None` for a job that has been run before.
+    fn run_once(&mut self, job: Job<'_>) -> Step<Option<Trial>> {
+        if self.spent > BUDGET {
+            return Err(Stop::Spent);
+        }
+        if !self.tried.insert(self.key(job)) {
+            return Ok(None);
+        }
+        let trial = Trial::run(self.subject, job).map_err(Stop::Subject)?;
+        // Capped, so that a large program still gets the steps that make it small.
+        self.spent += COST_OF_A_RUN + cost::of_program(job.program).min(BUDGET / 100);
+        if trial.kind() == Some(Kind::Hang) {
+            self.spent += COST_OF_A_HANG;
+        }
+        Ok(Some(trial))
+    }
+
+    fn key(&self, job: Job<'_>) -> u64 {
+        self.tried.hasher().hash_one((job.program.to_string(), job.inputs, job.variant))
+    }
+
+    fn check_familiar(&self) -> Step {
+        if (self.is_familiar)(self.subject, &self.best) { Err(Stop::Familiar) } else { Ok(()) }
+    }
+}
+
+fn push(batch: &mut Batch, row: &[Value]) {
+    batch.push(row).expect("the row was made for the batch");
+}

@@ -1,0 +1,94 @@
+//! One job, run on a subject and compared with the interpreter.
+
+use limbwise_interp::{Batch, Outcomes, Program};
+
+use crate::compare::{Comparison, compare};
+use crate::{Answer, Job, Kind, Subject, SubjectError, Variant};
+
+pub(crate) struct Trial {
+    pub program: Program,
+    pub inputs: Batch,
+    pub variant: Variant,
+    pub expected: Outcomes,
+    pub answer: Answer,
+    pub comparison: Comparison,
+}
+
+impl Trial {
+    /// Runs the rows that have no undefined behaviour. If none of them has a defined result, the
+    /// subject is not asked and the answer is a skip.
+    pub fn run(subject: &mut dyn Subject, job: Job<'_>) -> Result<Self, SubjectError> {
+        let Job { program, variant, .. } = job;
+        let evaluate = |inputs| program.eval_batch(inputs).expect("a job's inputs fit its program");
+        let all = evaluate(job.inputs);
+        let inputs = job.inputs.select((0..all.rows()).filter(|row| !all.is_ub(*row)));
+        let expected = evaluate(&inputs);
+        let job = Job { inputs: &inputs, ..job };
+        let is_defined = |row| (0..expected.columns()).any(|at| expected.words(row, at).is_some());
+        let answer = match (0..expected.rows()).any(is_defined) {
+            true => subject.run(job)?,
+            false => Answer::Skipped("no input gives a defined result".to_owned()),
+        };
+        let comparison = match &answer {
+            Answer::Results(results) => compare(job, &expected, results)?,
+            Answer::Failed(..) | Answer::Skipped(_) => Comparison::default(),
+        };
+        Ok(Self {
+            program: program.clone(),
+            inputs,
+            variant: variant.clone(),
+            expected,
+            answer,
+            comparison,
+        })
+    }
+
+    pub fn job(&self) -> Job<'_> {
+        Job { program: &self.program, inputs: &self.inputs, variant: &self.variant }
+    }
+
+    /// How it failed, if it did.
+    pub fn kind(&self) -> Option<Kind> {
+        match &self.answer {
+            Answer::Failed(kind, _) => Some(*kind),
+            _ => (!self.comparison.wrong.is_empty()).then_some(Kind::Mismatch),
+        }
+    }
+
+    /// Whether both failed in one way, and with one message apart from its numbers and details.
+    pub fn fails_like(&self, other: &Self) -> bool {
+        self.kind().is_some() && self.kind() == other.kind() && self.gist() == other.gist()
+    }
+
+    /// The rows with a wrong result, in order.
+    pub fn wrong_rows(&self) -> Vec<usize> {
+        let mut rows: Vec<_> = self.comparison.wrong.iter().map(|(row, _)| *row).collect();
+        rows.dedup();
+        rows
+    }
+
+    /// The positions of the results that are wrong in some row, in order.
+    pub fn wrong_results(&self) -> Vec<usize> {
+        let mut columns: Vec<_> = self.comparison.wrong.iter().map(|(_, column)| *column).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        columns
+    }
+
+    /// Forgets the other rows, as if only these had been run.
+    pub fn keep_rows(&mut self, rows: &[usize]) {
+        self.inputs = self.inputs.select(rows.iter().copied());
+        self.expected = self.program.eval_batch(&self.inputs).expect("the types are unchanged");
+        if let Answer::Results(results) = &self.answer {
+            let kept = results.select(rows);
+            self.comparison =
+                compare(self.job(), &self.expected, &kept).expect("the shape is kept");
+            self.answer = Answer::Results(kept);
+        }
+    }
+
+    fn gist(&self) -> Option<String> {
+        let Answer::Failed(_, message) = &self.answer else { return None };
+        Some(message.lines().next()?.replace(|c: char| c.is_ascii_digit(), ""))
+    }
+}
