@@ -1,11 +1,14 @@
 //! The `limbwise` command.
 
+mod campaign;
 mod commands;
 mod files;
+mod findings;
 mod interrupt;
 mod junit;
 mod negative;
 mod shard;
+mod shell;
 mod subjects;
 mod terminal;
 
@@ -14,7 +17,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use commands::{devices, emit, eval, fuzz, run, test};
+use commands::{devices, emit, eval, fuzz, reduce, run, sweep, test};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -35,6 +38,8 @@ enum Command {
     Run(run::Args),
     Test(test::Args),
     Fuzz(fuzz::Args),
+    Sweep(sweep::Args),
+    Reduce(reduce::Args),
     Emit(emit::Args),
     /// Serve one device to the limbwise process that started this one
     #[command(hide = true)]
@@ -66,6 +71,8 @@ fn execute(command: Command) -> Result<Status> {
         Command::Run(args) => args.execute()?,
         Command::Test(args) => return args.execute(),
         Command::Fuzz(args) => return args.execute(),
+        Command::Sweep(args) => return args.execute(),
+        Command::Reduce(args) => return args.execute(),
         Command::Emit(args) => args.execute()?,
         Command::Worker => limbwise_gpu::serve_worker()?,
     }

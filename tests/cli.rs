@@ -82,6 +82,17 @@ fn bad_usage_and_bad_input_exit_2_and_name_the_cause() {
         ("fuzz --on sim --widths 1-2000", "2000"),
         ("fuzz --on sim --ops frob", "frob"),
         ("fuzz --on sim --out both.ll/findings", "both.ll/findings"),
+        ("test --shard 0/2", "I from 1 to N"),
+        ("test --shard 3/2", "I from 1 to N"),
+        ("test quiet.ll --shard 2/2", "nothing was checked"),
+        ("test --junit notes", "it is a folder"),
+        ("sweep --on sim --shard 2", "I/N"),
+        ("sweep --on sim --junit both.ll/sweep.xml", "both.ll is not a folder"),
+        ("sweep --on sim --known absent", "absent"),
+        ("fuzz --on sim --known absent", "absent"),
+        ("reduce both.ll", "--on"),
+        ("reduce absent.ll --on sim", "absent.ll"),
+        ("reduce both.ll --on sim --out quiet.ll", "cannot save findings"),
         ("emit both.ll --as wgsl", "several functions"),
     ] {
         let printed = exits(2, &mut limbwise(&folder, arguments));
@@ -91,7 +102,7 @@ fn bad_usage_and_bad_input_exit_2_and_name_the_cause() {
 
 #[test]
 fn every_help_has_an_example() {
-    for subcommand in ["", "devices", "eval", "run", "test", "fuzz", "emit"] {
+    for subcommand in ["", "devices", "eval", "run", "test", "fuzz", "sweep", "reduce", "emit"] {
         let help = exits(0, &mut limbwise(".", &format!("{subcommand} --help"))).stdout;
         let (_, examples) = help.split_once("Examples:").expect(subcommand);
         assert!(examples.contains(&format!("limbwise {subcommand}")));

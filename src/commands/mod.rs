@@ -4,5 +4,7 @@ pub mod devices;
 pub mod emit;
 pub mod eval;
 pub mod fuzz;
+pub mod reduce;
 pub mod run;
+pub mod sweep;
 pub mod test;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use limbwise_fuzz::Progress;
 
-use super::report;
+use crate::findings::headline;
 use crate::terminal::{self, count};
 
 const STEPS: u64 = 1000;
@@ -26,7 +26,7 @@ impl Meter {
 
     pub fn show(&mut self, progress: &Progress) {
         for finding in &progress.new_findings {
-            self.bar.suspend(|| terminal::log(format!("found: {}", report::headline(finding))));
+            self.bar.suspend(|| terminal::log(format!("found: {}", headline(finding))));
         }
         let totals = progress.totals;
         let by_time = self.time.map_or(0.0, |time| progress.elapsed.div_duration_f64(time));
@@ -36,7 +36,7 @@ impl Meter {
             "{}, {}, {}",
             count(totals.programs, "program"),
             count(totals.results, "result"),
-            count(progress.findings as u64, "finding"),
+            count(progress.findings as u64, "new finding"),
         ));
     }
 }

@@ -1,0 +1,130 @@
+//! What `fuzz` and `sweep` share: their common options, running a campaign, and its summary.
+
+mod known;
+mod progress;
+pub mod report;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use limbwise_fuzz::{Campaign, CampaignError, Finding, Known, Summary};
+use limbwise_lower::Pins;
+
+use crate::{Status, findings, interrupt, shell, subjects, terminal};
+use progress::Meter;
+
+/// Each job at a time holds a device of its own, and drivers limit how many there may be.
+const MOST_DEFAULT_JOBS: usize = 16;
+
+/// The options of every campaign.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    #[command(flatten)]
+    subjects: subjects::Options,
+    /// Pin axes of the lowering, such as limb=u32; the others vary
+    #[arg(long, value_name = "AXIS=VALUE,...")]
+    lowering: Option<Pins>,
+    /// How many programs to run at once [default: one for each core, up to 16]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    #[command(flatten)]
+    out: findings::Destination,
+    /// Earlier findings: replay them first, and fail only on new bugs; may be repeated
+    #[arg(long, value_name = "DIR")]
+    known: Vec<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// A campaign that has no subjects yet.
+pub struct Plan {
+    pub campaign: Campaign,
+    /// What is about to happen, such as `Fuzzing`.
+    pub activity: &'static str,
+    pub seed: u64,
+    /// Whether the command line already holds the seed.
+    pub seed_is_given: bool,
+    /// When it will end, for the progress bar. Programs are counted for one subject.
+    pub time: Option<Duration>,
+    pub programs: Option<u64>,
+}
+
+/// A campaign that is over.
+pub struct Ended {
+    pub summary: Summary,
+    pub status: Result<Status>,
+}
+
+impl Options {
+    pub fn run(&self, plan: Plan) -> Result<Ended> {
+        let Plan { campaign, activity, seed, seed_is_given, time, programs } = plan;
+        let seed_option = ["--seed", &seed.to_string()];
+        let command = shell::this_command(if seed_is_given { &[] } else { &seed_option });
+        let mut campaign = campaign.seed(seed).command(command).threads(self.jobs());
+        campaign = campaign.out(self.out.checked()?).known(Known::load(&self.known)?);
+
+        let stop = interrupt::flag()?;
+        let targets = match self.subjects.is_named() {
+            true => self.subjects.named(&stop)?,
+            false => self.subjects.every_adapter(&stop)?,
+        };
+        let programs = programs.map(|each| each.saturating_mul(targets.len() as u64));
+        terminal::log(format!("{activity} with --seed {seed} on"));
+        for target in targets {
+            let pins = self.lowering.clone().unwrap_or_default();
+            let identity = target.subject(&pins).identity();
+            terminal::log(terminal::indent(&terminal::label(&identity)));
+            campaign = campaign.subject(identity, move || Ok(target.subject(&pins)));
+        }
+
+        let mut meter = Meter::new(time, programs);
+        match campaign.stop(stop).run(|progress| meter.show(progress)) {
+            Ok(summary) => {
+                Ok(Ended { status: status(&summary, self.subjects.is_named()), summary })
+            }
+            Err(CampaignError::Save { source, summary }) => {
+                let status = Err(anyhow!(source).context("a finding could not be saved"));
+                Ok(Ended { summary: *summary, status })
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn jobs(&self) -> NonZeroUsize {
+        let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let jobs = self.jobs.map_or(cores.min(MOST_DEFAULT_JOBS), usize::from);
+        NonZeroUsize::new(jobs).unwrap_or(NonZeroUsize::MIN)
+    }
+}
+
+/// The findings that `--known` does not cover.
+pub fn new_findings(summary: &Summary) -> impl Iterator<Item = &Finding> {
+    summary.findings.iter().filter(|finding| !finding.known)
+}
+
+/// A new finding outranks a subject that could not be checked.
+fn status(summary: &Summary, named: bool) -> Result<Status> {
+    if new_findings(summary).next().is_some() {
+        return Ok(Status::Found);
+    }
+    let mut unchecked = Vec::new();
+    for subject in &summary.subjects {
+        let label = terminal::label(&subject.identity);
+        match &subject.unusable {
+            Some(reason) => unchecked.push(format!("{label} became unusable: {reason}")),
+            None if subject.counts.results == 0 => {
+                unchecked.push(format!("{label} compared nothing"))
+            }
+            None => {}
+        }
+    }
+    if unchecked.len() == summary.subjects.len() || (named && !unchecked.is_empty()) {
+        bail!(unchecked.join("\n"));
+    }
+    Ok(Status::Success)
+}

@@ -1,0 +1,87 @@
+//! `limbwise fuzz`
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use limbwise_fuzz::{Campaign, Generator, Ops, Source, Widths};
+
+use crate::campaign::{self, Ended, Plan, report};
+use crate::subjects::parse_duration;
+use crate::{Status, files, terminal};
+
+const DEFAULT_TIME: Duration = Duration::from_secs(60);
+
+const EXAMPLES: &str = "\
+Examples:
+  limbwise fuzz --time 30s
+  limbwise fuzz --on vulkan --widths 1-64,256 --ops add,mul --seed 7 --programs 500
+  limbwise fuzz my_kernel.ll --on gl
+  limbwise fuzz --on vulkan --known known-bugs
+
+Exit status 1 means that a new bug was found.";
+
+/// Look for bugs: run programs on adapters and compare every result with the interpreter's
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// .ll files, or folders of them, to run on generated inputs [default: generated programs]
+    #[arg(value_name = "FILE", conflicts_with_all = ["widths", "ops"])]
+    files: Vec<PathBuf>,
+    /// Stop after this long, such as 90s or 10m [default: 60s, unless --programs is given]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    time: Option<Duration>,
+    /// Stop after this many programs on each subject
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    programs: Option<u64>,
+    /// Repeat an earlier run [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Generate only these widths, such as 1-64,256
+    #[arg(long, value_name = "LIST")]
+    widths: Option<Widths>,
+    /// Generate only these ops, such as add,mul,icmp
+    #[arg(long, value_name = "LIST")]
+    ops: Option<Ops>,
+    #[command(flatten)]
+    campaign: campaign::Options,
+}
+
+impl Args {
+    pub fn execute(self) -> Result<Status> {
+        let time = self.time.or(self.programs.is_none().then_some(DEFAULT_TIME));
+        let campaign = time.into_iter().fold(Campaign::new(self.source()?), Campaign::time);
+        let Ended { summary, status } = self.campaign.run(Plan {
+            campaign: self.programs.into_iter().fold(campaign, Campaign::programs),
+            activity: "Fuzzing",
+            seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),
+            seed_is_given: self.seed.is_some(),
+            time,
+            programs: self.programs,
+        })?;
+        if self.campaign.json {
+            terminal::print_json(&report::to_json(&summary))?;
+        } else {
+            terminal::print(report::to_text(&summary, status.as_ref().ok(), |_| Vec::new()))?;
+        }
+        status
+    }
+
+    fn source(&self) -> Result<Source> {
+        if self.files.is_empty() {
+            let widths = self.widths.clone().unwrap_or_default();
+            let ops = self.ops.clone().unwrap_or_default();
+            return Ok(Source::Generated(Generator::new(&widths, &ops)?));
+        }
+        let mut programs = Vec::new();
+        for file in files::read_all(&self.files)? {
+            ensure!(
+                !file.case.programs().is_empty(),
+                "{} defines no function",
+                file.path.display()
+            );
+            programs.extend_from_slice(file.case.programs());
+        }
+        Ok(Source::Programs(programs))
+    }
+}

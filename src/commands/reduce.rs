@@ -1,0 +1,164 @@
+//! `limbwise reduce`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use limbwise_fuzz::{Checked, Finding, Identity, Interpreter, Job, Known, Subject, Triage};
+use limbwise_fuzz::{Variant, Verdict, generate_inputs, replay};
+use limbwise_interp::{Batch, Program};
+use limbwise_lower::Pins;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::files::CaseFile;
+use crate::terminal::{self, count};
+use crate::{Status, findings, interrupt, shell, subjects};
+
+/// How many inputs a function gets when its case has no `; run:` line.
+const GENERATED_ROWS: usize = 4096;
+
+const EXAMPLES: &str = "\
+Examples:
+  limbwise reduce case.ll --on vulkan
+  limbwise reduce my_kernel.ll --on vulkan:radv --lowering limb=u64 --out bugs
+
+Exit status 1 means that the case fails, and that its finding was saved.";
+
+/// Shrink a failing case, name the layer at fault and save it as a finding
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_arg("on", |on| on.required(true)))]
+pub struct Args {
+    /// A .ll file. Without `; run:` lines it gets generated inputs
+    #[arg(value_name = "CASE.ll")]
+    case: PathBuf,
+    #[command(flatten)]
+    subjects: subjects::Options,
+    /// How to lower, such as limb=u32 [default: the case's `; lowering:`]
+    #[arg(long, value_name = "AXIS=VALUE,...")]
+    lowering: Option<Pins>,
+    #[command(flatten)]
+    out: findings::Destination,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+/// How one subject fared.
+#[derive(Default, Serialize)]
+struct Tally {
+    #[serde(flatten)]
+    identity: Identity,
+    /// The values compared in the functions that agreed.
+    results: u64,
+    /// Why functions were not run.
+    skips: Vec<String>,
+    /// Why the remaining functions were not run.
+    unfinished: Option<String>,
+    #[serde(skip)]
+    findings: Vec<Finding>,
+}
+
+impl Args {
+    pub fn execute(self) -> Result<Status> {
+        let file = CaseFile::read(&self.case)?;
+        let work = work(&file)?;
+        let variant = file.pins(self.lowering.as_ref())?.or_default().to_variant();
+        let triage = Triage::new(Known::default()).out(self.out.checked()?);
+        let triage = triage.command(shell::this_command(&[]));
+
+        let mut tallies = Vec::new();
+        for target in self.subjects.named(&interrupt::flag()?)? {
+            let tally = check(&triage, target.subject(&Pins::default()).as_mut(), &work, &variant);
+            if !self.json {
+                terminal::print(tally.to_text())?;
+            }
+            tallies.push(tally);
+        }
+        let found: Vec<_> = tallies.iter().flat_map(|tally| &tally.findings).collect();
+        if self.json {
+            terminal::print_json(&json!({
+                "results": tallies.iter().map(|tally| tally.results).sum::<u64>(),
+                "subjects": tallies,
+                "findings": Vec::from_iter(found.iter().copied().map(findings::to_json)),
+            }))?;
+        } else if !found.is_empty() {
+            terminal::print(format!("\n{}", findings::verdict(found.len())))?;
+        }
+        if !found.is_empty() {
+            return Ok(Status::Found);
+        }
+        tallies.iter().try_for_each(Tally::ensure_checked)?;
+        Ok(Status::Success)
+    }
+}
+
+/// The functions to run, each with its inputs.
+fn work(file: &CaseFile) -> Result<Vec<(&Program, Batch)>> {
+    let (path, case) = (file.path.display(), &file.case);
+    ensure!(!case.programs().is_empty(), "{path} defines no function");
+    let verdicts = replay(case, &mut Interpreter, &Variant::default())?;
+    for (run, verdict) in case.runs().iter().zip(verdicts) {
+        if let Verdict::Failed(failure) = verdict {
+            bail!("{path}:{}: {failure}", run.line());
+        }
+    }
+    let mut work = Vec::new();
+    for program in case.programs() {
+        let mut inputs = match case.runs() {
+            [] => generate_inputs(program, GENERATED_ROWS, 0),
+            _ => Batch::new(program.parameter_widths()),
+        };
+        for run in case.runs().iter().filter(|run| run.function() == program.name()) {
+            inputs.push(run.arguments())?;
+        }
+        work.extend((inputs.rows() > 0).then_some((program, inputs)));
+    }
+    ensure!(!work.is_empty(), "nothing could be compared: no input gives {path} a defined result");
+    Ok(work)
+}
+
+fn check(
+    triage: &Triage,
+    subject: &mut dyn Subject,
+    work: &[(&Program, Batch)],
+    variant: &Variant,
+) -> Tally {
+    let mut tally = Tally { identity: subject.identity(), ..Tally::default() };
+    terminal::log(format!("Running it on {}", terminal::label(&tally.identity)));
+    for (program, inputs) in work {
+        match triage.check(subject, Job { program, inputs, variant }) {
+            Ok(Checked::Agreed { results }) => tally.results += results,
+            Ok(Checked::Skipped(why)) => tally.skips.push(format!("@{}: {why}", program.name())),
+            Ok(Checked::Found(finding)) => tally.findings.push(*finding),
+            Ok(other) => tally.skips.push(format!("@{}: {other:?}", program.name())),
+            Err(error) => {
+                tally.unfinished = Some(format!("{:#}", anyhow::Error::from(error)));
+                break;
+            }
+        }
+    }
+    tally
+}
+
+impl Tally {
+    fn to_text(&self) -> String {
+        let label = terminal::label(&self.identity);
+        let mut lines: Vec<_> = self.findings.iter().map(findings::to_text).collect();
+        if self.findings.is_empty() && self.ensure_checked().is_ok() {
+            let results = count(self.results, "result");
+            lines.push(format!("The case does not fail on {label}: {results} agreed."));
+        }
+        lines.extend(self.skips.iter().map(|reason| format!("Skipped on {label}: {reason}")));
+        lines.extend(self.unfinished.iter().map(|why| format!("Stopped early on {label}: {why}")));
+        lines.join("\n")
+    }
+
+    fn ensure_checked(&self) -> Result<()> {
+        let label = terminal::label(&self.identity);
+        match &self.unfinished {
+            Some(reason) => bail!("{label} did not finish: {reason}"),
+            None if self.results == 0 => bail!("nothing could be compared on {label}"),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Where findings go, and how they are shown.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use limbwise_fuzz::Finding;
+use serde_json::{Value, json};
+
+use crate::terminal::{count, indent, label};
+use crate::{files, shell};
+
+/// How many lines of a program or a symptom are shown. The finding's folder has the rest.
+const MOST_LINES: usize = 30;
+
+/// The option that says where to save findings.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Destination {
+    /// The folder in which findings are saved
+    #[arg(long, value_name = "DIR", default_value = "findings")]
+    out: PathBuf,
+}
+
+impl Destination {
+    /// The folder, if findings can be saved there.
+    pub fn checked(&self) -> Result<&Path> {
+        files::check_writable(&self.out)
+            .with_context(|| format!("cannot save findings in {}", self.out.display()))?;
+        Ok(&self.out)
+    }
+}
+
+/// A finding in one line.
+pub fn headline(finding: &Finding) -> String {
+    format!("{} {} on {}", finding.kind, finding.signature, label(&finding.subject))
+}
+
+pub fn to_text(finding: &Finding) -> String {
+    let saved = finding.folder.is_some();
+    let excerpt = |text: &str| indent(&if saved { first_lines(text) } else { text.to_owned() });
+    let mut lines = vec![format!("layer at fault: {}", finding.layer)];
+    lines.extend(finding.evidence.iter().map(|sentence| indent(sentence)));
+    lines.push(format!("program, {}:", count(finding.ops() as u64, "op")));
+    let case = finding.case.to_string();
+    lines.push(excerpt(&if saved { essentials(&case) } else { case }));
+    lines.push("what happened:".into());
+    lines.push(excerpt(&finding.symptom.detail()));
+    lines.push(format!("seen {}", count(finding.count, "time")));
+    match finding.folder.as_ref().map(|folder| folder.display().to_string()) {
+        Some(folder) => {
+            let replay = ["limbwise", "test", &folder, "--on", &finding.subject.backend];
+            lines.push(format!("folder: {folder}\nreplay: {}", shell::join(replay)));
+        }
+        None => lines.push("not saved".into()),
+    }
+    format!("{}\n{}", headline(finding), indent(&lines.join("\n")))
+}
+
+/// A case's lowering and function. The symptom shows its inputs.
+fn essentials(case: &str) -> String {
+    let is_noise = |line: &str| {
+        line.is_empty() || ["declare ", "; run:"].iter().any(|start| line.starts_with(start))
+    };
+    case.lines().filter(|line| !is_noise(line)).collect::<Vec<_>>().join("\n")
+}
+
+fn first_lines(text: &str) -> String {
+    let lines: Vec<_> = text.lines().collect();
+    match lines.split_at_checked(MOST_LINES) {
+        Some((shown, rest)) if !rest.is_empty() => {
+            format!(
+                "{}\n({} in the folder)",
+                shown.join("\n"),
+                count(rest.len() as u64, "more line")
+            )
+        }
+        _ => text.to_owned(),
+    }
+}
+
+/// The last line of a run that has findings.
+pub fn verdict(findings: usize) -> String {
+    let findings = count(findings as u64, "new finding");
+    format!("{findings}. Exit status 1 means that Limbwise found a bug, not that it failed.")
+}
+
+pub fn to_json(finding: &Finding) -> Value {
+    json!({
+        "signature": finding.signature,
+        "kind": finding.kind,
+        "layer": finding.layer,
+        "evidence": finding.evidence,
+        "ops": finding.ops(),
+        "case": finding.case_path().map(|path| path.display().to_string()),
+        "count": finding.count,
+        "message": finding.symptom.to_string(),
+        "lowering": finding.variant.to_string(),
+        "reduction_seconds": finding.reduction.as_millis() as f64 / 1000.0,
+        "subject": finding.subject,
+    })
+}
