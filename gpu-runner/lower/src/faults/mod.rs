@@ -1,7 +1,9 @@
 //! Measures the fuzzer by planting faults in the limb IR and seeing which it catches.
 
+mod branches;
 mod hunt;
 mod plant;
+mod reports;
 mod table;
 mod tests;
 
@@ -77,6 +79,10 @@ enum Change {
 impl Fault {
     const fn new(name: &'static str, ops: &'static [Op], site: Site, change: Change) -> Self {
         Self { name, ops, axes: "", site, triggers: &[], change }
+    }
+
+    fn called(name: &str) -> Self {
+        *table::FAULTS.iter().find(|fault| fault.name == name).expect("the table has it")
     }
 
     const fn on(self, axes: &'static str) -> Self {

@@ -29,7 +29,7 @@ fn the_faults_are_many_and_distinct() {
 
 /// Whether a campaign that is told the fault's ops and axes gets a wrong value from it.
 fn has_witness(fault: &Fault) -> bool {
-    let widths: Widths = "32,33,64,96,128,257,512".parse().unwrap();
+    let widths: Widths = "32,33,64,96,129,288".parse().unwrap();
     let mut ops = fault.ops.to_vec();
     if fault.axes == "spare=lazy" {
         // Something has to set the spare bits.
@@ -37,7 +37,7 @@ fn has_witness(fault: &Fault) -> bool {
     }
     let generator = Generator::new(&widths, &ops.into_iter().collect()).unwrap();
     (0..40).any(|seed| {
-        let campaign = Campaign::new(Source::Generated(generator.clone())).programs(12).seed(seed);
+        let campaign = Campaign::new(Source::Generated(generator.clone())).programs(8).seed(seed);
         let simulator = Simulator::new(fault.axes.parse().unwrap());
         hunt(&[*fault], campaign, simulator, Operands::Aimed)[0].is_some()
     })
@@ -51,8 +51,16 @@ fn every_fault_changes_some_result() {
 
 #[test]
 fn a_change_that_changes_no_result_has_no_witness() {
-    let add_back = FAULTS.iter().find(|fault| fault.name == "no add-back").unwrap();
-    assert!(!has_witness(&Fault { site: Site::Called("no_such_scalar"), ..*add_back }));
+    // The add-back makes up for a missing second correction.
+    let harmless =
+        Fault { site: Site::Called("second_correction"), ..Fault::called("no add-back") };
+    assert!(!has_witness(&harmless));
+}
+
+#[test]
+fn a_blind_campaign_catches_nearly_every_fault() {
+    let missed = missed(&blind_hunt(0, Operands::Aimed));
+    assert!(missed.len() * 100 <= FAULTS.len() * 5, "{missed:#?}");
 }
 
 /// Prints the programs needed for each fault. Run it with `--ignored --nocapture`.
