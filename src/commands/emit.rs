@@ -1,9 +1,10 @@
 //! `limbwise emit`
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use limbwise_lower::{Pins, lower};
+use anyhow::{Context, Result, ensure};
+use limbwise_lower::{Kernel, Lowering, Pins, lower, translate};
 
 use crate::files::CaseFile;
 use crate::terminal;
@@ -11,7 +12,8 @@ use crate::terminal;
 const EXAMPLES: &str = "\
 Examples:
   limbwise emit mul.ll --as wgsl
-  limbwise emit kernels.ll @add64 --as wgsl --lowering limb=u32 -o add64.wgsl";
+  limbwise emit kernels.ll @add64 --as wgsl --lowering limb=u32 -o add64.wgsl
+  limbwise emit mul.ll --as spirv --lowering carry=native -o mul.spv";
 
 /// Write a .ll file as a shader, or in its normal form
 #[derive(clap::Args)]
@@ -39,25 +41,55 @@ enum Language {
     Ll,
     /// A WebGPU compute shader
     Wgsl,
+    /// A Vulkan compute shader, in binary, written without naga
+    Spirv,
+    /// GLSL 4.50, translated from the WGSL by naga
+    Glsl,
+    /// HLSL, translated from the WGSL by naga
+    Hlsl,
+    /// The Metal Shading Language, translated from the WGSL by naga
+    Msl,
 }
 
 impl Args {
     pub fn execute(self) -> Result<()> {
+        let binary = matches!(self.language, Language::Spirv);
+        ensure!(
+            !(binary && self.output.is_none() && io::stdout().is_terminal()),
+            "SPIR-V is binary; write it to a file with -o, or pipe it to spirv-dis"
+        );
         let file = CaseFile::read(&self.file)?;
         let function = self.function.as_deref();
-        let text = match self.language {
-            Language::Ll if function.is_none() => file.case.to_string(),
-            Language::Ll => file.program(function)?.to_string(),
-            Language::Wgsl => {
-                let program = file.program(function)?;
-                let lowering = file.pins(self.lowering.as_ref())?.or_default();
-                let kernel = lower(program, lowering);
-                kernel.with_context(|| format!("cannot lower @{}", program.name()))?.wgsl()
-            }
+        let bytes = match self.language {
+            Language::Ll if function.is_none() => file.case.to_string().into_bytes(),
+            Language::Ll => file.program(function)?.to_string().into_bytes(),
+            Language::Wgsl => self.kernel(&file, None)?.wgsl().into_bytes(),
+            Language::Spirv => self.kernel(&file, Some("spirv"))?.shader().into_bytes(),
+            Language::Glsl => self.translated(&file, limbwise_lower::Language::Glsl)?,
+            Language::Hlsl => self.translated(&file, limbwise_lower::Language::Hlsl)?,
+            Language::Msl => self.translated(&file, limbwise_lower::Language::Msl)?,
         };
         match self.output {
-            Some(path) => Ok(fs_err::write(path, text)?),
-            None => terminal::write(text.as_bytes()),
+            Some(path) => Ok(fs_err::write(path, bytes)?),
+            None => terminal::write(&bytes),
         }
+    }
+
+    fn translated(&self, file: &CaseFile, language: limbwise_lower::Language) -> Result<Vec<u8>> {
+        Ok(translate(&self.kernel(file, Some("wgsl"))?.wgsl(), language)?)
+    }
+
+    /// The function, lowered for `writer` whatever the `emit` axis says.
+    fn kernel(&self, file: &CaseFile, writer: Option<&str>) -> Result<Kernel> {
+        let program = file.program(self.function.as_deref())?;
+        let mut variant = file.pins(self.lowering.as_ref())?.or_default().to_variant();
+        if let Some(writer) = writer {
+            variant.set("emit", writer);
+        }
+        let lowering = Lowering::from_variant(&variant).context(
+            "this language lacks what the lowering needs: only SPIR-V has native carries, and it \
+             alone needs guards=ours",
+        )?;
+        lower(program, lowering).with_context(|| format!("cannot lower @{}", program.name()))
     }
 }
