@@ -72,6 +72,8 @@ fn ways_through(instruction: &Instruction) -> &[ValueId] {
     let (op, operands) = (instruction.op(), instruction.operands());
     match op {
         Select => &operands[1..],
+        // Setting one side would change the other.
+        _ if matches!(operands, [a, b] if a == b) => &[],
         And | Or | Xor | Umin | Umax | Smin | Smax | Mul => operands,
         Freeze | Abs | Shl | Lshr | Ashr | Udiv | Sdiv | Urem | Srem | Smod => &operands[..1],
         _ if op.family() == Family::Add => &operands[..2],
