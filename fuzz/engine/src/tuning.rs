@@ -30,6 +30,17 @@ pub(crate) struct Tuning {
     /// How many tiny programs make a pack.
     pub pack: RangeInclusive<usize>,
 
+    /// That a program may use a given family of ops.
+    pub keep_family: Chance,
+    /// That a program uses no intrinsics, outside its idioms.
+    pub keywords_only: Chance,
+    /// That a computed value is the result of an idiom, while the class allows another.
+    pub idiom: Chance,
+    /// That an idiom is any few ops on one value with related literals, and none from the table.
+    pub peephole: Chance,
+    /// That a computed value is a cast from another width, before the weights below have a say.
+    pub change_width: Chance,
+
     /// The weight of an op that LLVM has a keyword for. Optimisers know the most about these.
     pub keyword_op: u32,
     /// The weight of a cast, which is the only way to mix widths.
@@ -45,6 +56,8 @@ pub(crate) struct Tuning {
 
     /// That an operand is a literal, where one is allowed.
     pub literal: Chance,
+    /// That a literal or a count is made from the program's others, or from its width.
+    pub related_literal: Chance,
     /// That an operand is an earlier value, where there is one, and not a new parameter.
     pub reuse: Chance,
     /// That an earlier value may be two operands of one instruction, which often gives a constant.
@@ -68,8 +81,10 @@ pub(crate) struct Tuning {
 pub(crate) struct Class {
     /// The weight of the class in a campaign's estimated cost.
     pub share: u32,
-    /// The number of instructions, guards included.
+    /// The number of instructions, guards included. An idiom counts as two.
     pub ops: RangeInclusive<u32>,
+    /// The most idioms.
+    pub idioms: u32,
     /// The estimated cost after which a program gets no further instruction.
     pub budget: u64,
     /// The widths of which a program has at least one. Casts may reach any narrower one.
@@ -99,9 +114,10 @@ pub(crate) struct WidthWeights {
 
 pub(crate) static TUNING: Tuning = Tuning {
     tiny: Class {
-        share: 40,
+        share: 58,
         ops: 1..=5,
-        budget: 100,
+        idioms: 1,
+        budget: 160,
         bits: 1..=64,
         widths: WidthWeights {
             bool: 30,
@@ -115,8 +131,9 @@ pub(crate) static TUNING: Tuning = Tuning {
         },
     },
     medium: Class {
-        share: 35,
+        share: 24,
         ops: 2..=12,
+        idioms: 2,
         budget: 800,
         bits: 1..=257,
         widths: WidthWeights {
@@ -131,8 +148,9 @@ pub(crate) static TUNING: Tuning = Tuning {
         },
     },
     wide: Class {
-        share: 25,
+        share: 18,
         ops: 1..=4,
+        idioms: 1,
         budget: 2000,
         bits: 258..=1024,
         widths: WidthWeights {
@@ -148,6 +166,12 @@ pub(crate) static TUNING: Tuning = Tuning {
     },
     pack: 6..=10,
 
+    keep_family: Chance(500),
+    keywords_only: Chance(400),
+    idiom: Chance(260),
+    peephole: Chance(400),
+    change_width: Chance(260),
+
     keyword_op: 3,
     cast_op: 4,
     other_op: 1,
@@ -155,8 +179,9 @@ pub(crate) static TUNING: Tuning = Tuning {
     flag: Chance(60),
     extra_result: Chance(120),
 
-    literal: Chance(400),
-    reuse: Chance(500),
+    literal: Chance(450),
+    related_literal: Chance(700),
+    reuse: Chance(600),
     repeat: Chance(40),
     undefined_literal: Chance(6),
     undefined_arm: Chance(100),

@@ -3,28 +3,50 @@
 use limbwise_interp::{Builder, Flags, Op, Program, ValueId, Width};
 
 use super::choices::Choices;
+use super::literals::Literals;
 use super::menu::{Form, Menu};
+use crate::cost;
 use crate::tuning::{Chance, TUNING};
-use crate::{cost, operands};
 
-/// A program being grown. Methods that take `ops` add at most that many instructions.
+/// A program being grown. Methods that take `ops` add at most that many instructions, with an
+/// idiom counted as two.
 pub(super) struct Draft<'a, 'b> {
+    /// What guards and idioms may use.
     pub menu: &'a Menu,
+    /// What this program's other instructions may use.
+    swarm: Menu,
     pub choices: Choices<'a, 'b>,
+    pub literals: Literals,
     pub builder: Builder,
     /// The parameters and results that later operands may use.
     reusable: Vec<ValueId>,
     extra_results: Vec<ValueId>,
-    cost: u64,
+    pub cost: u64,
+    pub idioms_left: u32,
 }
 
 impl<'a, 'b> Draft<'a, 'b> {
-    pub fn grow(menu: &'a Menu, choices: Choices<'a, 'b>) -> Program {
-        let (builder, reusable, extra_results) = (Builder::new("generated"), vec![], vec![]);
-        let mut draft = Self { menu, choices, builder, reusable, extra_results, cost: 0 };
-        let ops = draft.choices.number(menu.class.ops.clone());
-        let root = menu.root(&mut draft.choices);
-        let mut results = draft.instruction(root, ops);
+    pub fn grow(menu: &'a Menu, mut choices: Choices<'a, 'b>) -> Program {
+        let ops = choices.number(menu.class.ops.clone());
+        let mut rng = choices.rng();
+        let mut swarm = menu.with_some_ops(&mut rng);
+        let (root, main) = swarm.root(&mut choices);
+        swarm.keep_widths_near(&[root.own, root.target.unwrap_or(main)], &mut choices);
+        let mut draft = Self {
+            menu,
+            swarm,
+            choices,
+            literals: Literals::new(rng),
+            builder: Builder::new("generated"),
+            reusable: Vec::new(),
+            extra_results: Vec::new(),
+            cost: 0,
+            idioms_left: menu.class.idioms,
+        };
+        let mut results = match draft.idiom(main, ops) {
+            Some(result) => vec![result],
+            None => draft.instruction(root, ops),
+        };
         results.extend(draft.extra_results);
         draft.builder.finish(&results).expect("every op has a result")
     }
@@ -55,11 +77,27 @@ impl<'a, 'b> Draft<'a, 'b> {
         self.builder.op(op, operands).expect("guards are well typed")
     }
 
+    /// Deals out instructions among one or more operands.
+    pub fn share(&mut self, ops: u32, operands: usize) -> Vec<u32> {
+        let mut shares = vec![0; operands];
+        for _ in 0..ops {
+            shares[self.choices.number(0..=operands as u32 - 1) as usize] += 1;
+        }
+        shares
+    }
+
     fn computed(&mut self, width: Width, ops: u32) -> Option<ValueId> {
         if ops == 0 || self.cost >= self.menu.class.budget {
             return None;
         }
-        let form = self.menu.producer(width, &mut self.choices)?;
+        if let Some(result) = self.idiom(width, ops) {
+            self.reusable.push(result);
+            return Some(result);
+        }
+        // A condition is more use when it comes from a comparison.
+        let changes_width = width != Width::BOOL && self.choices.chance(TUNING.change_width);
+        let cast = changes_width.then(|| self.swarm.cast_to(width, &mut self.choices)).flatten();
+        let form = cast.or_else(|| self.swarm.producer(width, &mut self.choices))?;
         let results = self.instruction(form, ops);
         for result in &results {
             if self.choices.chance(TUNING.extra_result) {
@@ -81,10 +119,7 @@ impl<'a, 'b> Draft<'a, 'b> {
 
     fn operands(&mut self, form: Form, ops: u32) -> Vec<ValueId> {
         let widths: Vec<_> = form.op.operand_widths(form.own).collect();
-        let mut shares = vec![0; widths.len()];
-        for _ in 0..ops {
-            shares[self.choices.number(0..=widths.len() as u32 - 1) as usize] += 1;
-        }
+        let shares = self.share(ops, widths.len());
         let guarded = self.guarded(form, &shares);
         let free = widths.len() - guarded.len();
 
@@ -113,7 +148,7 @@ impl<'a, 'b> Draft<'a, 'b> {
 
     fn constant(&mut self, width: Width, undefined: Chance) -> ValueId {
         if !self.choices.chance(undefined) {
-            self.builder.literal(operands::value(&mut self.choices.rng(), width))
+            self.builder.literal(self.literals.value(width))
         } else if self.choices.coin() {
             self.builder.poison(width)
         } else {

@@ -7,7 +7,6 @@ use limbwise_interp::{Edge, Op, Value, ValueId, Width};
 
 use super::draft::Draft;
 use super::menu::Form;
-use crate::operands;
 use crate::tuning::TUNING;
 
 pub(super) struct Operand {
@@ -26,7 +25,7 @@ impl Draft<'_, '_> {
             }
             Some(Edge::ShiftCount) => vec![self.count(width, width.bits() - 1, shares[last])],
             Some(Edge::BitField) => {
-                let size = operands::count(&mut self.choices.rng(), width.bits() - 1) + 1;
+                let size = self.literals.count(width, width.bits()).max(1);
                 let offset = self.count(width, width.bits() - size, shares[last - 1]);
                 vec![offset, self.count(width, size, shares[last])]
             }
@@ -40,7 +39,7 @@ impl Draft<'_, '_> {
         let guards = [Op::Select, Op::Or, Op::Umax].into_iter();
         let Some(guard) = self.pick_guard(guards.filter(|op| *op != Op::Select || can_select), ops)
         else {
-            let literal = operands::nonzero(&mut self.choices.rng(), width);
+            let literal = self.literals.nonzero(width);
             return self.unguarded(literal);
         };
         let one = self.number(width, 1);
@@ -61,7 +60,7 @@ impl Draft<'_, '_> {
         let guards = [Op::And, Op::Umin, Op::Urem].into_iter();
         let guards = guards.filter(|op| *op != Op::Urem || width != Width::BOOL);
         let Some(guard) = self.pick_guard(guards, ops) else {
-            let literal = operands::count(&mut self.choices.rng(), most);
+            let literal = self.literals.count(width, most);
             return self.unguarded(Value::from_u64(width, literal.into()));
         };
         let mask = (1 << (most + 1).ilog2()) - 1;

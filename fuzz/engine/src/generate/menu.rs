@@ -20,7 +20,7 @@ pub(crate) struct Menu {
     /// Each exists at one of the class's own widths.
     pub(super) ops: Vec<Op>,
     /// The class's own widths and all narrower ones, with their weights.
-    widths: Vec<(Width, u32)>,
+    pub(super) widths: Vec<(Width, u32)>,
 }
 
 impl Menu {
@@ -38,12 +38,26 @@ impl Menu {
         self.ops.contains(&op)
     }
 
-    /// A program's last instruction.
-    pub(super) fn root(&self, choices: &mut Choices) -> Form {
+    /// The width of this many bits, if it is on the menu.
+    pub(super) fn width(&self, bits: u32) -> Option<Width> {
+        let position = self.widths.binary_search_by_key(&bits, |(width, _)| width.bits());
+        Some(self.widths[position.ok()?].0)
+    }
+
+    /// A cast to this width from one above `i1`, if the menu has one.
+    pub(super) fn cast_to(&self, result: Width, choices: &mut Choices) -> Option<Form> {
+        let casts = self.ops.iter().filter(|op| op.family() == Family::Cast);
+        let forms = casts.flat_map(|op| self.forms_giving(*op, result));
+        choices.weighted(forms.filter(|(form, _)| form.own != Width::BOOL))
+    }
+
+    /// A program's last instruction, and which of its types is one of the class's own widths.
+    pub(super) fn root(&self, choices: &mut Choices) -> (Form, Width) {
         let op = choices.weighted(self.ops.iter().map(|op| (*op, op_weight(*op))));
         let op = op.expect("a menu has an op");
         let main = choices.weighted(self.main_widths(op)).expect("each op has a width");
-        choices.weighted(self.forms_with(op, main)).expect("each main width has a form")
+        let form = choices.weighted(self.forms_with(op, main));
+        (form.expect("each main width has a form"), main)
     }
 
     /// An instruction with a result of this width, if the menu has one.

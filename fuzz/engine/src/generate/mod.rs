@@ -3,25 +3,32 @@
 mod choices;
 mod draft;
 mod guards;
+mod idioms;
+mod literals;
 mod menu;
 mod restrict;
+mod sketch;
+mod splice;
+mod swarm;
 
 use std::collections::BTreeSet;
 
 use arbitrary::Unstructured;
-use limbwise_interp::{Op, Program};
+use limbwise_interp::{Batch, Op, Program};
 
 use choices::Choices;
 use draft::Draft;
 pub(crate) use menu::Menu;
 pub use restrict::{Ops, RestrictionError, Widths};
 
+use crate::generate_inputs;
+use crate::merge::merge;
 use crate::tuning::TUNING;
 
 /// Makes well-typed programs whose results are mostly defined. The default uses every op and width.
 #[derive(Clone, Debug)]
 pub struct Generator {
-    /// One for each class that the restrictions leave; at least one.
+    /// One for each class that the restrictions leave, smallest first; at least one.
     pub(crate) menus: Vec<Menu>,
 }
 
@@ -49,6 +56,21 @@ impl Generator {
     pub fn program(&self, bytes: &mut Unstructured<'_>) -> Program {
         let menus = self.menus.iter().map(|menu| (menu, menu.class.share));
         Choices(bytes).weighted(menus).expect("a generator has a menu").program(bytes)
+    }
+
+    /// Several of its smallest programs as one, with inputs made for each. They have separate
+    /// parameters and results, and share one compilation. `None` if no inputs could be found.
+    pub fn pack(&self, seed: u64) -> Option<(Program, Batch)> {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut members = Vec::new();
+        for _ in 0..*TUNING.pack.end() {
+            let mut bytes = [0; 1024];
+            rng.fill(&mut bytes);
+            let program = self.menus[0].program(&mut Unstructured::new(&bytes));
+            let inputs = generate_inputs(&program, *TUNING.rows.start(), rng.u64(..));
+            members.extend((inputs.rows() > 0).then_some((program, inputs)));
+        }
+        merge(members.iter().map(|(program, inputs)| (program, inputs)))
     }
 }
 

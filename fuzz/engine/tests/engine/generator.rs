@@ -1,8 +1,9 @@
 use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
 use arbitrary::Unstructured;
 use limbwise_fuzz::{Generator, Ops, RestrictionError, Widths, generate_inputs};
-use limbwise_interp::{Definition, Flags, Op, Program, Width};
+use limbwise_interp::{Definition, Flags, Instruction, Op, Program, ValueId, Width};
 
 fn programs(generator: &Generator, count: usize) -> impl Iterator<Item = Program> {
     let mut rng = fastrand::Rng::with_seed(7);
@@ -26,7 +27,7 @@ fn any_bytes_give_a_program_that_prints_and_parses() {
         let text = generator.program(&mut Unstructured::new(&bytes)).to_string();
         assert_eq!(text, generator.program(&mut Unstructured::new(&bytes)).to_string());
         let parsed: Program = text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"));
-        assert!((1..=12).contains(&parsed.instructions().len()), "{text}");
+        assert!((1..=48).contains(&parsed.instructions().len()), "{text}");
     }
 }
 
@@ -75,6 +76,77 @@ fn every_op_flag_and_sort_of_operand_appears_and_nothing_is_dead() {
     assert_eq!(Flags::from_iter(flags), all_flags);
     assert!(Width::boundaries().all(|width| widths.contains(&width)) && widths.len() > 300);
     assert_eq!(operands.len(), 2 * 5, "parameter, literal, poison, undef and result, on each side");
+}
+
+/// How many of 10,000 programs have an instruction that fits.
+fn occurrences(fits: impl Fn(&Program, &Instruction) -> bool) -> usize {
+    static SAMPLE: LazyLock<Vec<Program>> =
+        LazyLock::new(|| programs(&Generator::default(), 10_000).collect());
+    SAMPLE.iter().filter(|program| program.instructions().iter().any(|i| fits(program, i))).count()
+}
+
+/// The operands of the instruction behind a value, if it has this op.
+fn made_by(program: &Program, value: ValueId, op: Op) -> Option<&[ValueId]> {
+    let Definition::Result { instruction, .. } = program.definition(value) else { return None };
+    let instruction = &program.instructions()[*instruction];
+    (instruction.op() == op).then_some(instruction.operands())
+}
+
+/// The first operand of such an instruction, and its second as a number if that is a literal.
+fn with_literal(program: &Program, value: ValueId, op: Op) -> Option<(ValueId, u64)> {
+    let operands = made_by(program, value, op)?;
+    let Definition::Literal(literal) = program.definition(operands[1]) else { return None };
+    Some((operands[0], literal.to_u64()?))
+}
+
+#[test]
+fn an_idiom_appears_in_each_of_its_spellings() {
+    for join in [Op::Or, Op::Add, Op::Xor] {
+        let is_rotate = |program: &Program, instruction: &Instruction| {
+            let halves = made_by(program, instruction.results()[0], join)?;
+            let (x, left) = with_literal(program, halves[0], Op::Shl)?;
+            let (y, right) = with_literal(program, halves[1], Op::Lshr)?;
+            Some(x == y && left + right == u64::from(instruction.width().bits()))
+        };
+        assert!(occurrences(|program, i| is_rotate(program, i) == Some(true)) > 0, "{join}");
+    }
+}
+
+#[test]
+fn a_count_meets_its_mask() {
+    let is_masked_shift = |program: &Program, instruction: &Instruction| {
+        let (shifted, mask) = with_literal(program, instruction.results()[0], Op::And)?;
+        let (_, count) = with_literal(program, shifted, Op::Lshr)?;
+        let bits = u64::from(mask.trailing_ones());
+        let is_related = [bits, u64::from(instruction.width().bits()) - bits].contains(&count);
+        Some(is_related && mask.count_ones() == mask.trailing_ones())
+    };
+    let found = occurrences(|program, i| is_masked_shift(program, i) == Some(true));
+    assert!(found >= 15, "{found}");
+}
+
+#[test]
+fn the_machine_widths_mix() {
+    let found = occurrences(|_, instruction| {
+        let bits = (instruction.width().bits(), instruction.target().map(Width::bits));
+        matches!(bits, (32, Some(64)) | (64, Some(32)))
+    });
+    assert!(found >= 1000, "{found}");
+}
+
+#[test]
+fn a_pack_is_machine_sized_and_mostly_defined() {
+    let (generator, mut results, mut defined) = (Generator::default(), 0, 0);
+    for (program, inputs) in (0..20).map(|seed| generator.pack(seed).unwrap()) {
+        assert!(program.results().len() >= 6);
+        assert!(program.values().all(|value| program.width(value).bits() <= 64));
+        let outcomes = program.eval_batch(&inputs).unwrap();
+        for outcome in (0..inputs.rows()).flat_map(|row| outcomes.row(row)) {
+            results += 1;
+            defined += usize::from(outcome.value().is_some());
+        }
+    }
+    assert!(defined * 100 >= results * 90, "{defined} of {results}");
 }
 
 #[test]
