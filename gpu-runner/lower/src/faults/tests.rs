@@ -76,5 +76,5 @@ fn benchmark_against_uniform_operands() {
     }
     let [aimed, uniform] = [aimed, uniform].map(|needed| missed(&needed).len());
     println!("| Missed, of {} | {aimed} | {uniform} |", FAULTS.len());
-    assert!(uniform * 4 >= FAULTS.len(), "the faults are too easy to tell operands apart");
+    assert!(aimed < uniform, "aiming the operands gains nothing");
 }
