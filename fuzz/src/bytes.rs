@@ -1,0 +1,34 @@
+//! Makes the most of short inputs, which are all that libFuzzer has at first.
+
+use arbitrary::{Arbitrary, Unstructured};
+use fastrand::Rng;
+use limbwise_fuzz::FuzzCase;
+use sha2::{Digest, Sha256};
+
+/// More bytes than a case or a variant reads.
+const ENOUGH: usize = 2048;
+
+/// Uses up an input. Gives its bytes, and a source of noise that depends on every one of them.
+pub(crate) fn take<'a>(input: &mut Unstructured<'a>) -> arbitrary::Result<(&'a [u8], Rng)> {
+    let bytes = input.bytes(input.len())?;
+    let seed = Sha256::digest(bytes)[..8].iter().fold(0, |seed, byte| seed << 8 | u64::from(*byte));
+    Ok((bytes, Rng::with_seed(seed)))
+}
+
+pub(crate) fn noise(rng: &mut Rng) -> [u8; ENOUGH] {
+    let mut noise = [0; ENOUGH];
+    rng.fill(&mut noise);
+    noise
+}
+
+/// The bytes make the first decisions, so libFuzzer can steer. Noise makes the rest, where zeros
+/// would give the same plain program every time.
+pub(crate) fn case(bytes: &[u8], rng: &mut Rng) -> arbitrary::Result<FuzzCase> {
+    FuzzCase::arbitrary(&mut Unstructured::new(&[bytes, &noise(rng)].concat()))
+}
+
+/// What the inputs of one byte stand for.
+#[cfg(test)]
+pub(crate) fn shortest<T: for<'a> Arbitrary<'a>>() -> impl Iterator<Item = T> {
+    (0..=u8::MAX).map(|byte| T::arbitrary_take_rest(Unstructured::new(&[byte])).unwrap())
+}

@@ -1,0 +1,219 @@
+//! An adapter against the interpreter.
+
+use std::ffi::OsString;
+use std::panic::{self, AssertUnwindSafe};
+use std::process::{self, Command};
+use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock};
+use std::{env, fmt, io};
+
+use anyhow::{Context, Result, bail};
+use arbitrary::{Arbitrary, Unstructured};
+use limbwise_fuzz::{Generator, Known, Subject, Triage};
+use limbwise_gpu::{Adapter, Backend, Gpu, Runner, Selector};
+use limbwise_lower::Pins;
+
+use crate::bytes;
+use crate::trial::Trial;
+
+/// One input in this many is a single program of any size, which may take long to compile.
+const SINGLE_PROGRAM_ODDS: u8 = 8;
+
+/// A cached shader skips the compiler under test, and millions of them fill the user's disk.
+const NO_SHADER_CACHES: [(&str, &str); 3] = [
+    ("MESA_SHADER_CACHE_DISABLE", "true"),
+    ("__GL_SHADER_DISK_CACHE", "0"),
+    ("AMD_VK_USE_PIPELINE_CACHE", "0"),
+];
+
+static GENERATOR: LazyLock<Generator> = LazyLock::new(Generator::default);
+static BENCH: OnceLock<Mutex<Bench>> = OnceLock::new();
+
+/// The input of `gpu`: a pack of tiny programs or one larger one, with arguments and a lowering
+/// that the adapter can run. [`OnAdapter::start`] must come before the first.
+pub struct OnAdapter(Trial);
+
+impl OnAdapter {
+    /// Opens the adapter that the environment names, or says why not and exits with status 2.
+    pub fn start() {
+        // libFuzzer's hook aborts, so a panic in naga could never be recognised as a known one.
+        drop(panic::take_hook());
+        let bench = turn_caches_off().and_then(|()| Bench::open(|name| env::var_os(name)));
+        let bench = bench.unwrap_or_else(|error| {
+            eprintln!("error: {error:#}");
+            process::exit(2)
+        });
+        let identity = bench.subject.identity();
+        eprintln!("Fuzzing {:?} ({:?}) on {}", identity.adapter, identity.driver, identity.backend);
+        BENCH.get_or_init(|| Mutex::new(bench));
+    }
+
+    /// Aborts on a failure that is not known. Tells whether any result was compared and was right.
+    pub fn check(&self) -> bool {
+        let Bench { subject, triage } = &mut *bench();
+        let check = AssertUnwindSafe(|| self.0.check(triage, subject));
+        panic::catch_unwind(check).unwrap_or_else(|_| process::abort())
+    }
+}
+
+impl<'a> Arbitrary<'a> for OnAdapter {
+    fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
+        trial(input, &bench().subject).map(Self)
+    }
+}
+
+impl fmt::Debug for OnAdapter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// libFuzzer cannot see into the driver, and would steer towards large programs, whose lowering
+/// has the most code. So packs come from noise alone, and their share is not its choice.
+fn trial(input: &mut Unstructured<'_>, subject: &dyn Subject) -> arbitrary::Result<Trial> {
+    let (bytes, mut rng) = bytes::take(input)?;
+    if rng.u8(..SINGLE_PROGRAM_ODDS) == 0 {
+        return Ok(Trial::of_case(bytes::case(bytes, &mut rng)?, subject));
+    }
+    let (program, inputs) = GENERATOR.pack(rng.u64(..)).ok_or(arbitrary::Error::IncorrectFormat)?;
+    Ok(Trial::new(program, inputs, subject, &bytes::noise(&mut rng)))
+}
+
+struct Bench {
+    subject: Gpu,
+    triage: Triage,
+}
+
+fn bench() -> MutexGuard<'static, Bench> {
+    BENCH.get().expect("`OnAdapter::start` comes first").lock().expect("a panic ends the process")
+}
+
+impl Bench {
+    fn open(variable: impl Fn(&str) -> Option<OsString>) -> Result<Self> {
+        let variable = |name| variable(name).filter(|value| !value.is_empty());
+        let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
+        let folders: Vec<_> =
+            variable("LIMBWISE_KNOWN").iter().flat_map(env::split_paths).collect();
+        let known = Known::load(&folders).context("cannot read LIMBWISE_KNOWN")?;
+        let pins = text("LIMBWISE_LOWERING").unwrap_or_default().parse::<Pins>();
+        let pins = pins.context("cannot read LIMBWISE_LOWERING")?;
+        let selector = text("LIMBWISE_ON").map(|text| text.parse()).transpose();
+        let adapter = adapter(selector.context("cannot read LIMBWISE_ON")?.as_ref())?;
+        if let Some(reason) = pins.or_default().unsupported(adapter.capabilities()) {
+            bail!("the adapter would skip every program: {reason}");
+        }
+        let subject = Gpu::new(Runner::in_process(), adapter, pins);
+        Ok(Self { subject, triage: Triage::new(known) })
+    }
+}
+
+/// The first adapter that matches. It has run a known-good shader.
+fn adapter(selector: Option<&Selector>) -> Result<Adapter> {
+    let runner = Runner::in_process();
+    let backends = selector.map_or(Backend::ALL.to_vec(), |selector| vec![selector.backend()]);
+    for backend in backends {
+        let wanted = |adapter: &Adapter| selector.is_none_or(|selector| selector.matches(adapter));
+        if let Some(adapter) = runner.adapters(backend)?.into_iter().find(wanted) {
+            let name = &adapter.identity().adapter;
+            runner.check(&adapter).with_context(|| format!("{name:?} is unusable"))?;
+            return Ok(adapter);
+        }
+    }
+    let matching = selector.map(|selector| format!(" matches `{selector}`")).unwrap_or_default();
+    bail!("no adapter{matching} here; `limbwise devices` lists the adapters")
+}
+
+/// Starts this program again with the variables that it lacks: no safe call sets one's own.
+fn turn_caches_off() -> Result<()> {
+    let mut unset = NO_SHADER_CACHES.to_vec();
+    unset.retain(|(name, _)| env::var_os(name).is_none());
+    if unset.is_empty() {
+        return Ok(());
+    }
+    let mut command = Command::new(env::current_exe()?);
+    let error = hand_over(command.args(env::args_os().skip(1)).envs(unset));
+    Err(error).context("cannot start again with shader caches off")
+}
+
+#[cfg(unix)]
+fn hand_over(command: &mut Command) -> io::Error {
+    std::os::unix::process::CommandExt::exec(command)
+}
+
+#[cfg(not(unix))]
+fn hand_over(command: &mut Command) -> io::Error {
+    match command.status() {
+        Ok(status) => process::exit(status.code().unwrap_or(1)),
+        Err(error) => error,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use limbwise_fuzz::{Answer, Checked, Identity, Interpreter, Job, SubjectError};
+    use limbwise_interp::{Batch, Case, Value};
+    use limbwise_lower::Simulator;
+
+    use super::*;
+
+    /// Gives zero for every result.
+    struct Zeros;
+
+    impl Subject for Zeros {
+        fn identity(&self) -> Identity {
+            Identity::new("test", "zeros", "1")
+        }
+
+        fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
+            let zeros: Vec<_> = job.program.result_widths().map(Value::zero).collect();
+            let rows = Batch::of_row(&zeros).select(vec![0; job.inputs.rows()]);
+            Ok(Answer::Results(rows.into()))
+        }
+    }
+
+    fn trials(subject: &dyn Subject) -> impl Iterator<Item = Trial> {
+        (0..32).map(|byte| trial(&mut Unstructured::new(&[byte]), subject).unwrap())
+    }
+
+    fn refusal(name: &str, value: impl Into<OsString> + Clone) -> String {
+        let bench = Bench::open(|asked| (asked == name).then(|| value.clone().into()));
+        format!("{:#}", bench.err().expect("it is refused"))
+    }
+
+    #[test]
+    fn most_inputs_are_packs_and_all_print_as_cases_with_a_lowering() {
+        let (triage, mut packs) = (Triage::new(Known::default()), 0);
+        for trial in trials(&Simulator::default()) {
+            packs += usize::from(
+                trial.program.name() == "pack" && trial.check(&triage, &mut Interpreter),
+            );
+            let case = Case::parse(&format!("{trial:#?}")).unwrap();
+            assert_eq!(case.lowering().unwrap().parse(), Ok(trial.variant));
+        }
+        assert!((20..32).contains(&packs), "{packs}");
+    }
+
+    #[test]
+    #[should_panic = "mismatch, reduced to"]
+    fn a_wrong_value_ends_the_run() {
+        trials(&Zeros).next().unwrap().check(&Triage::new(Known::default()), &mut Zeros);
+    }
+
+    #[test]
+    fn a_known_wrong_value_does_not() {
+        let (trial, out) = (trials(&Zeros).next().unwrap(), tempfile::tempdir().unwrap());
+        let first = Triage::new(Known::default()).out(out.path()).check(&mut Zeros, trial.job());
+        assert!(matches!(first, Ok(Checked::Found(_))));
+        let known = Known::load(&[out.path().to_owned()]).unwrap();
+        assert!(!trial.check(&Triage::new(known), &mut Zeros));
+    }
+
+    #[test]
+    fn bad_settings_name_their_cause() {
+        let missing = tempfile::tempdir().unwrap().path().join("no-such-folder");
+        let unreadable = refusal("LIMBWISE_KNOWN", missing);
+        assert!(unreadable.contains("LIMBWISE_KNOWN") && unreadable.contains("no-such-folder"));
+        assert!(refusal("LIMBWISE_LOWERING", "limb=u7").contains("unknown value `u7`"));
+        assert!(refusal("LIMBWISE_ON", "cuda").contains("`cuda` is not vulkan"));
+        assert!(refusal("LIMBWISE_ON", "dx12:no such card").contains("no adapter matches"));
+    }
+}
