@@ -6,7 +6,7 @@ use std::process::Command;
 
 use common::{AXIS_VALUES, generated, pick, single_op};
 use limbwise_interp::{Op, Program, Width};
-use limbwise_lower::{Kernel, Pins, Shader, lower};
+use limbwise_lower::{Error, Kernel, Language, Pins, Shader, lower, translate};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 /// Every op at a native, an odd and a many-limbed width, and `extra` generated programs.
@@ -71,6 +71,58 @@ fn spirv_val_accepts_the_spirv() {
             String::from_utf8_lossy(&output.stderr),
             kernel.wgsl()
         );
+    }
+}
+
+#[test]
+fn naga_writes_every_language_that_has_what_the_lowering_needs() {
+    for (limb, has_glsl) in [("u32", true), ("u64", false)] {
+        for kernel in kernels(&format!("emit=wgsl,limb={limb}"), 20) {
+            let wgsl = kernel.wgsl();
+            for language in [Language::Spirv, Language::Hlsl, Language::Msl, Language::Glsl] {
+                match translate(&wgsl, language) {
+                    Err(Error::Inexpressible(Language::Glsl, _)) if !has_glsl => {}
+                    Ok(_) if has_glsl || language != Language::Glsl => {}
+                    other => panic!("{language}: {:?}\n{wgsl}", other.map(drop)),
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn nagas_refusal_and_its_panic_are_errors() {
+    let shader = |body| {
+        let buffer = "@group(0) @binding(1) var<storage, read_write> outputs: array<u64>;";
+        format!("{buffer} @compute @workgroup_size(64) fn main() {{ outputs[0] = {body}; }}")
+    };
+    let refused = translate(&shader("nothing"), Language::Spirv);
+    assert!(matches!(refused, Err(Error::NagaRefused(_))), "{refused:?}");
+    let panicked = translate(&shader("countLeadingZeros(outputs[1])"), Language::Spirv);
+    assert!(matches!(panicked, Err(Error::NagaPanicked(_))), "{panicked:?}");
+}
+
+#[test]
+#[ignore = "needs glslangValidator"]
+fn glslang_accepts_the_glsl_and_the_hlsl() {
+    let folder = tempfile::tempdir().unwrap();
+    let kernels = kernels("emit=wgsl,limb=u32", 20);
+    let hlsl = ["-D", "-V", "-e", "main"];
+    for (language, options) in [(Language::Glsl, &[][..]), (Language::Hlsl, &hlsl)] {
+        let translated = |kernel: &Kernel| translate(&kernel.wgsl(), language).unwrap();
+        let sources = kernels.iter().step_by(3).map(translated);
+        let mut sources: Vec<_> = sources.map(|bytes| String::from_utf8(bytes).unwrap()).collect();
+        // glslang lacks HLSL's cast of zero to an array, by which naga clears one.
+        sources.retain(|source| !source.contains("])0"));
+        assert!(sources.len() > 20, "{language}");
+        for source in sources {
+            std::fs::write(folder.path().join("shader.comp"), &source).unwrap();
+            let mut glslang = Command::new("glslangValidator");
+            let output = glslang.args(options).arg("shader.comp").current_dir(&folder).output();
+            let output = output.unwrap();
+            let printed = String::from_utf8_lossy(&output.stdout);
+            assert!(output.status.success(), "{language}: {printed}\n{source}");
+        }
     }
 }
 
