@@ -1,6 +1,7 @@
 //! Counts how often the simulator takes the lowering's rare branches.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use limbwise_interp::{Batch, Flags, Op, Program, Value, Width};
@@ -63,13 +64,15 @@ fn a_short_campaign_takes_every_rare_branch_at_every_limb_size() {
         // Without `native`, narrow values too are cut into limbs of this size.
         let simulator = Simulator::new(format!("limb={limb},native=off").parse().unwrap());
         let shared = untaken.clone();
-        watch(blind_campaign(500, 0), simulator, move |job, kernel| {
+        let done = Arc::new(AtomicBool::new(false));
+        watch(blind_campaign(2000, 0).stop(done.clone()), simulator, move |job, kernel| {
             let mut untaken = shared.lock().unwrap();
             let mut scalars = kernel.module.functions.iter().flat_map(|function| &function.scalars);
             if scalars.any(|s| s.name.as_deref().is_some_and(|name| untaken.contains(&name))) {
                 let mut counts = Counts::new();
                 count_branches(kernel, job.inputs, &mut counts);
                 untaken.retain(|name| !counts.contains_key(*name));
+                done.store(untaken.is_empty(), Ordering::Relaxed);
             }
         });
         assert_eq!(*untaken.lock().unwrap(), [""; 0], "never taken with limb={limb}");
