@@ -32,7 +32,7 @@ pub(super) struct Ticket {
     /// How many programs the job holds. Lowering it drops the last of them.
     pub programs: usize,
     /// The position of the menu, of the given program or of the sweep's job.
-    choice: usize,
+    pub choice: usize,
     rng: Rng,
 }
 

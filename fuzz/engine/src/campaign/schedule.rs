@@ -1,5 +1,6 @@
 //! Decides which subject's next job a free thread takes.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::plan::{Plan, Ticket};
@@ -12,6 +13,8 @@ pub(super) struct Lane {
     /// Whether it takes no more jobs, being unusable or interrupted.
     pub retired: bool,
     idle: Vec<Box<dyn Subject>>,
+    /// The given programs that have been run, by position.
+    pub checked: BTreeSet<usize>,
     busy: usize,
     spent: Duration,
     jobs: u64,

@@ -11,7 +11,7 @@ use super::check::{Tally, check};
 use super::ledger::Ledger;
 use super::plan::Plan;
 use super::schedule::{Claim, Lane, Schedule};
-use super::{Campaign, CampaignError, Progress, Source, Summary};
+use super::{Campaign, CampaignError, Progress, Source, SubjectSummary, Summary};
 use crate::finding::triage::investigate;
 use crate::trial::Trial;
 use crate::{Kind, Subject, SubjectError, lock};
@@ -84,7 +84,11 @@ impl<'a> Session<'a> {
             let tally = self.attempt(&mut claim);
             let identity = claim.instance.as_ref().map(|instance| instance.identity());
             let mut schedule = lock(&self.schedule);
+            let choice = claim.ticket.choice;
             let lane = schedule.release(claim, started.elapsed());
+            if tally.as_ref().is_ok_and(|tally| tally.skip.is_none()) {
+                lane.checked.insert(choice);
+            }
             if let Some(identity) = identity {
                 lane.summary.identity = identity;
             }
@@ -155,7 +159,7 @@ impl<'a> Session<'a> {
             return Ok(());
         }
         let familiar = lock(&self.ledger).familiar[claim.lane].clone();
-        let found = investigate(subject, failed, &familiar)?;
+        let found = investigate(subject, failed, &familiar, &self.campaign.stop)?;
         let mut ledger = lock(&self.ledger);
         ledger.record(claim.lane, claim.ticket.number, found);
         self.halted.fetch_or(ledger.error.is_some(), Ordering::Relaxed);
@@ -198,6 +202,15 @@ impl<'a> Session<'a> {
         }
     }
 
+    fn summarise(&self, Lane { mut summary, checked, .. }: Lane) -> SubjectSummary {
+        if let Source::Programs(programs) = &self.campaign.source {
+            let unchecked = (0..programs.len()).filter(|position| !checked.contains(position));
+            summary.unchecked =
+                unchecked.map(|position| programs[position].name().to_owned()).collect();
+        }
+        summary
+    }
+
     fn finish(self) -> Result<Summary, CampaignError> {
         let (mut schedule, mut ledger) = (lock(&self.schedule), lock(&self.ledger));
         let summary = Summary {
@@ -205,7 +218,7 @@ impl<'a> Session<'a> {
             elapsed: self.started.elapsed(),
             totals: schedule.totals(),
             findings: ledger.close(),
-            subjects: schedule.lanes.drain(..).map(|lane| lane.summary).collect(),
+            subjects: schedule.lanes.drain(..).map(|lane| self.summarise(lane)).collect(),
             unrecorded: ledger.unrecorded,
             interrupted: self.interrupted.load(Ordering::Relaxed),
         };

@@ -57,6 +57,8 @@ pub struct SubjectSummary {
     pub ops: BTreeSet<Op>,
     /// Each op and width that a compared result depended on.
     pub cells: BTreeMap<(Op, Width), Cell>,
+    /// The names of the given programs that were never reached, or always skipped.
+    pub unchecked: Vec<String>,
     /// The limits that the subject was found to have, which are no findings.
     pub limits: Vec<String>,
     /// What each known finding did on it.

@@ -19,12 +19,9 @@ pub struct Sweep {
 impl Sweep {
     /// Sweeps these ops over these widths.
     pub fn new(widths: Vec<Width>, ops: &Ops) -> Self {
-        let ops = crate::Generator::new(&Default::default(), ops)
-            .map(|all| all.ops())
-            .unwrap_or_default();
         let mut jobs: Vec<Vec<_>> = Vec::new();
         let mut spent = 0;
-        let cells = widths.into_iter().flat_map(|width| ops.iter().map(move |op| (*op, width)));
+        let cells = widths.into_iter().flat_map(|width| ops.0.iter().map(move |op| (*op, width)));
         for (op, width) in cells.filter(|(op, width)| !targets(*op, *width).is_empty()) {
             let cost = cost::of_program(&program(op, width));
             match jobs.last_mut() {

@@ -56,8 +56,10 @@ fn marked(expected: &Value, actual: &Value) -> Vec<String> {
 
 /// In hexadecimal, the highest first.
 fn limbs(value: &Value) -> Vec<String> {
-    let limb =
-        |index: usize| format!("{:08x}", (value.words()[index / 2] >> (index % 2 * 32)) as u32);
+    let digits = value.width().bits().div_ceil(4).min(8) as usize;
+    let limb = |index: usize| {
+        format!("{:0digits$x}", (value.words()[index / 2] >> (index % 2 * 32)) as u32)
+    };
     (0..value.width().bits().div_ceil(32) as usize).rev().map(limb).collect()
 }
 

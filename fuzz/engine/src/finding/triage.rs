@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use limbwise_interp::Case;
@@ -93,7 +94,8 @@ impl Triage {
         if familiar.is_none() {
             *familiar = Some(self.known.replay(subject)?.1);
         }
-        let mut found = investigate(subject, trial, familiar.as_deref().unwrap_or_default())?;
+        let familiar = familiar.as_deref().unwrap_or_default();
+        let mut found = investigate(subject, trial, familiar, &AtomicBool::new(false))?;
         if let Some(out) = self.out.as_ref().filter(|_| !found.finding.known) {
             let saved = folder::create(out, &found.finding, &found.attachments, &self.command);
             found.finding.folder = Some(saved.map_err(TriageError::Save)?);
@@ -114,6 +116,7 @@ pub(crate) fn investigate(
     subject: &mut dyn Subject,
     first: Trial,
     familiar: &[Familiar],
+    stop: &AtomicBool,
 ) -> Result<Found, SubjectError> {
     let started = Instant::now();
     let is_familiar = |subject: &dyn Subject, trial: &Trial| {
@@ -122,7 +125,7 @@ pub(crate) fn investigate(
         familiar.iter().any(|familiar| familiar.pattern.covers(&pattern))
     };
     let original = case(&first, subject);
-    let (trial, standing) = confirm_and_reduce(subject, first, &is_familiar)?;
+    let (trial, standing) = confirm_and_reduce(subject, first, &is_familiar, stop)?;
 
     let seen = trial.kind().expect("only trials that fail are kept");
     let kind = if standing == Standing::Flaky { Kind::Flaky } else { seen };
@@ -178,12 +181,13 @@ fn confirm_and_reduce(
     subject: &mut dyn Subject,
     first: Trial,
     is_familiar: IsFamiliar<'_>,
+    stop: &AtomicBool,
 ) -> Result<(Trial, Standing), SubjectError> {
     let (second, standing) = rerun(subject, first)?;
     if standing != Standing::Confirmed {
         return Ok((second, standing));
     }
-    match reduce(subject, second, is_familiar) {
+    match reduce(subject, second, is_familiar, stop) {
         Reduced { trial, error: Some(SubjectError::Interrupted) } => {
             Ok((trial, Standing::Interrupted))
         }

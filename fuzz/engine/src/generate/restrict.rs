@@ -13,7 +13,7 @@ pub struct Widths(pub(super) BTreeSet<Width>);
 ///
 /// A name also stands for the ops that continue it after a dot: `icmp` is every predicate.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ops(pub(super) BTreeSet<Op>);
+pub struct Ops(pub(crate) BTreeSet<Op>);
 
 /// Widths or ops from which no program can be generated.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

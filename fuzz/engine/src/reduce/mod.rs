@@ -10,6 +10,7 @@ mod values;
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use limbwise_interp::{Batch, Program, Value};
 
@@ -51,10 +52,12 @@ pub(crate) fn reduce(
     subject: &mut dyn Subject,
     failed: Trial,
     is_familiar: IsFamiliar<'_>,
+    stop: &AtomicBool,
 ) -> Reduced {
     let mut reducer = Reducer {
         subject,
         is_familiar,
+        stop,
         best: failed,
         rows_are_independent: false,
         tried: HashSet::new(),
@@ -71,6 +74,7 @@ pub(crate) fn reduce(
 struct Reducer<'a> {
     subject: &'a mut dyn Subject,
     is_familiar: IsFamiliar<'a>,
+    stop: &'a AtomicBool,
     best: Trial,
     /// Whether a wrong row has been seen to stay wrong without the others.
     rows_are_independent: bool,
@@ -207,7 +211,8 @@ impl Reducer<'_> {
         let unusual = self.subject.unusual_choices(&self.best.variant);
         let keys = unusual.iter().map(|(key, _)| Some(key));
         for dropped in [None].into_iter().chain(keys) {
-            let mut fewer = self.subject.unusual_choices(&self.best.variant);
+            // From the whole variant, so that what a dropped choice implied is kept.
+            let mut fewer = self.subject.complete_variant(&self.best.variant);
             fewer.retain(|key, _| dropped.is_some_and(|dropped| dropped != key));
             let variant = &self.subject.complete_variant(&fewer);
             self.attempt(Job { program: &program, inputs: &inputs, variant })?;
@@ -265,6 +270,9 @@ impl Reducer<'_> {
 
     /// `None` for a job that has been run before.
     fn run_once(&mut self, job: Job<'_>) -> Step<Option<Trial>> {
+        if self.stop.load(Ordering::Relaxed) {
+            return Err(Stop::Subject(SubjectError::Interrupted));
+        }
         if self.spent > BUDGET {
             return Err(Stop::Spent);
         }

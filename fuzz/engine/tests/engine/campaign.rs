@@ -16,11 +16,11 @@ fn threads(count: usize) -> NonZeroUsize {
 fn a_right_subject_has_no_finding_and_covers_every_op() {
     let directory = tempfile::tempdir().unwrap();
     let out = directory.path().join("findings");
-    let summary = run(campaign(generated(), [Fake::right()]).programs(400).out(&out));
+    let summary = run(campaign(generated(), [Fake::right()]).programs(700).out(&out));
     println!("{:?} in {:?}", summary.totals, summary.elapsed);
     assert!(summary.findings.is_empty() && !summary.interrupted && !out.exists());
-    assert_eq!((summary.totals.programs, summary.totals.skipped), (400, 0));
-    assert!(summary.totals.results > (400 * 1500).max(summary.totals.undefined * 9));
+    assert_eq!((summary.totals.programs, summary.totals.skipped), (700, 0));
+    assert!(summary.totals.results > (700 * 1500).max(summary.totals.undefined * 9));
     assert_eq!(Vec::from_iter(summary.subjects[0].ops.clone()), Op::ALL);
     assert_eq!(summary.subjects[0].identity.adapter, "Fake adapter");
 }
@@ -107,14 +107,22 @@ fn stopping_keeps_findings_and_is_not_taken_for_a_crash() {
     let (stop, jobs) = (Arc::new(AtomicBool::new(false)), AtomicUsize::new(0));
     let flag = stop.clone();
     let fake = Fake::new(move |_| {
-        let is_last = jobs.fetch_add(1, Ordering::Relaxed) == 2;
-        flag.store(is_last, Ordering::Relaxed);
-        Ok(Answer::Failed(if is_last { Kind::Crash } else { Kind::Hang }, String::new()))
+        flag.fetch_or(jobs.fetch_add(1, Ordering::Relaxed) == 2, Ordering::Relaxed);
+        Ok(Answer::Failed(Kind::Hang, String::new()))
     });
     let summary = run(campaign(given(ADD), [fake]).stop(stop));
     assert!(summary.interrupted);
-    let findings: Vec<_> = summary.findings.iter().map(|f| (f.kind, f.count)).collect();
-    assert_eq!(findings, [(Kind::Hang, 2)]);
+    let [finding] = &summary.findings[..] else { panic!("{:?}", summary.findings) };
+    assert!(finding.kind == Kind::Hang && finding.evidence[0].contains("interrupted"));
+
+    let stop = Arc::new(AtomicBool::new(false));
+    let flag = stop.clone();
+    let killed = Fake::new(move |_| {
+        flag.store(true, Ordering::Relaxed);
+        Ok(Answer::Failed(Kind::Crash, String::new()))
+    });
+    let summary = run(campaign(given(ADD), [killed]).stop(stop));
+    assert!(summary.interrupted && summary.findings.is_empty());
 
     let summary = run(campaign(given(ADD), [Fake::always(Err(SubjectError::Interrupted))]));
     assert!(summary.interrupted && summary.findings.is_empty());

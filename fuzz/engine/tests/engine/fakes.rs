@@ -43,6 +43,21 @@ impl Fake {
         })
     }
 
+    /// Flips the low bit of result 0 in the rows where `is_wrong` holds.
+    pub fn wrong_if(is_wrong: impl Fn(Job<'_>, usize) -> bool + Send + Sync + 'static) -> Self {
+        Self::new(move |job| {
+            let (right, mut given) = (right_results(job), Batch::new(job.program.result_widths()));
+            for row in 0..job.inputs.rows() {
+                let mut values = right.values().row(row);
+                let mut words = values[0].words().to_vec();
+                words[0] ^= u64::from(is_wrong(job, row));
+                values[0] = Value::from_words(values[0].width(), &words);
+                given.push(&values).unwrap();
+            }
+            Ok(Answer::Results(given.into()))
+        })
+    }
+
     pub fn always(reply: Reply) -> Self {
         Self::new(move |_| reply.clone())
     }
@@ -64,7 +79,7 @@ impl Subject for Fake {
     fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
         let attach = |path: &&str| Attachment {
             path: (*path).to_owned(),
-            contents: job.variant.to_string().into_bytes(),
+            contents: format!("attached {}", job.variant).into_bytes(),
         };
         self.attachment_paths.iter().map(attach).collect()
     }

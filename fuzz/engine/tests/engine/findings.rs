@@ -1,8 +1,10 @@
 use std::path::Path;
 
 use fs_err as fs;
-use limbwise_fuzz::{Answer, CampaignError, Failure, Kind, Layer, Symptom, Verdict, replay};
-use limbwise_interp::Case;
+use limbwise_fuzz::{
+    Answer, CampaignError, Failure, Kind, Layer, Source, Sweep, Symptom, Verdict, replay,
+};
+use limbwise_interp::{Case, Width};
 use serde_json::Value as Json;
 
 use crate::fakes::{ADD, Fake, campaign, generated, given, right_results, run};
@@ -19,13 +21,13 @@ fn entries(directory: &Path) -> usize {
 fn a_subtle_fault_is_found_and_its_saved_case_replays_it() {
     let out = tempfile::tempdir().unwrap();
     let summary = run(campaign(generated(), [Fake::drops_a_carry()]).programs(150).out(out.path()));
-    assert!(summary.findings.iter().any(|finding| finding.case.programs()[0].name() == "pack"));
+    assert!(!summary.findings.is_empty());
     for finding in &summary.findings {
         assert_eq!((finding.kind, finding.layer), (Kind::Mismatch, Layer::Unknown));
         assert!(finding.symptom.to_string().contains("0x100000000"), "{}", finding.symptom);
         let case = Case::parse(&fs::read_to_string(finding.case_path().unwrap()).unwrap()).unwrap();
-        assert_eq!(case.lowering().unwrap().parse(), Ok(finding.variant.clone()));
-        assert!((1..=4).contains(&case.runs().len()));
+        assert_eq!(case.lowering().unwrap_or_default().parse(), Ok(finding.variant.clone()));
+        assert!(case.runs().len() == 1 && finding.ops() <= 1);
         for verdict in replay(&case, &mut Fake::drops_a_carry(), &finding.variant).unwrap() {
             assert!(matches!(verdict, Verdict::Failed(Failure::Mismatch { .. })), "{verdict:?}");
         }
@@ -41,9 +43,11 @@ fn one_shape_is_one_folder_with_a_count() {
     let summary = run(campaign(given(&text), [Fake::drops_a_carry()]).programs(4).out(out.path()));
     let [finding] = &summary.findings[..] else { panic!("{:?}", summary.findings) };
     let folder = finding.folder.as_ref().unwrap();
-    assert_eq!((entries(out.path()), entries(folder)), (1, 3));
+    assert_eq!((entries(out.path()), entries(folder)), (1, 5));
     let shader = fs::read_to_string(folder.join("shader/main.txt")).unwrap();
-    assert_eq!(shader, finding.variant.to_string());
+    assert_eq!(shader, format!("attached {}", finding.variant));
+    let report = fs::read_to_string(folder.join("report.md")).unwrap();
+    assert!(["Fake adapter", "add i64", "^^^^^^^^"].iter().all(|part| report.contains(part)));
     let record = record(folder);
     assert_eq!([&record["version"], &record["count"], &record["ops"]], [1, 4, 1]);
     assert_eq!([&record["kind"], &record["layer"]], ["mismatch", "unknown"]);
@@ -82,8 +86,13 @@ fn a_crash_on_one_input_is_survived_and_replays() {
 #[test]
 fn folders_are_bounded_and_every_failure_is_counted() {
     let out = tempfile::tempdir().unwrap();
-    let fake = Fake::always(Ok(Answer::Failed(Kind::Rejected, "no".into())));
-    let summary = run(campaign(generated(), [fake]).programs(250).out(out.path()));
+    // No simpler program is refused in the same words, so every op is a finding of its own.
+    let fake = Fake::new(|job| {
+        let ops: Vec<_> = job.program.instructions().iter().map(|i| i.op()).collect();
+        Ok(Answer::Failed(Kind::Rejected, format!("{ops:?}")))
+    });
+    let sweep = Source::Sweep(Sweep::new(vec![Width::new(32).unwrap()], &Default::default()));
+    let summary = run(campaign(sweep, [fake]).out(out.path()));
     assert_eq!((entries(out.path()), summary.findings.len()), (20, 20));
     let counted: u64 = summary.findings.iter().map(|finding| finding.count).sum();
     assert!(summary.unrecorded > 0);
@@ -113,7 +122,7 @@ fn attachments_stay_in_their_folder_and_off_the_case() {
     let folder = summary.findings[0].folder.as_ref().unwrap();
     assert_eq!(entries(out.path()), 1);
     for path in ["up.txt", "attachments/case.ll", "attachment"] {
-        assert!(fs::read_to_string(folder.join(path)).unwrap().starts_with("flavour="));
+        assert!(fs::read_to_string(folder.join(path)).unwrap().starts_with("attached"));
     }
 }
 

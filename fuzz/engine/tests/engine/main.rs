@@ -5,4 +5,6 @@ mod fakes;
 mod findings;
 mod generator;
 mod operands;
+mod reduction;
 mod replay;
+mod sweep;
