@@ -42,15 +42,11 @@ impl CaseFile {
         }
     }
 
-    /// The lowering that the user asked for, else the case's own, else the default.
+    /// The case's own lowering, with the axes that the user pinned changed.
     pub fn pins(&self, asked: Option<&Pins>) -> Result<Pins> {
-        match (asked, self.case.lowering()) {
-            (Some(pins), _) => Ok(pins.clone()),
-            (None, Some(text)) => {
-                text.parse().with_context(|| format!("{}: bad `; lowering:`", self.path.display()))
-            }
-            (None, None) => Ok(Pins::default()),
-        }
+        let own: Result<Pins, _> = self.case.lowering().unwrap_or_default().parse();
+        let own = own.with_context(|| format!("{}: bad `; lowering:`", self.path.display()))?;
+        Ok(asked.map_or(own.clone(), |asked| asked.over(&own)))
     }
 }
 

@@ -217,3 +217,30 @@ fn a_closed_output_changes_no_exit_status() {
         assert_eq!(exits(status, limbwise(&folder, arguments).stdout(writer)).stderr, "");
     }
 }
+
+#[test]
+fn what_was_never_checked_is_named() {
+    let only_ub = HALVE.replace("; run: @halve(8, 2) == 2\n", "");
+    let folder = folder(&[("sum.ll", SUM), ("halve.ll", &only_ub)]);
+    let unchecked = |arguments| {
+        exits(0, &mut limbwise(&folder, arguments)).json()["subjects"][0]["unchecked"].clone()
+    };
+    assert_eq!(unchecked("test sum.ll halve.ll --on sim --json"), json!(["halve.ll"]));
+    assert_eq!(unchecked("fuzz sum.ll halve.ll --on sim --programs 1 --json"), json!(["halve"]));
+}
+
+#[test]
+fn pins_change_a_cases_lowering_and_keep_the_rest_of_it() {
+    let folder =
+        folder(&[("sum.ll", &format!("; lowering: limb=u64,emit=spirv,carry=native\n{SUM}"))]);
+    let shader =
+        exits(0, &mut limbwise(&folder, "emit sum.ll --as wgsl --lowering emit=wgsl")).stdout;
+    assert!(["limb=u64", "emit=wgsl", "carry=compare"].iter().all(|axis| shader.contains(axis)));
+}
+
+#[test]
+fn emit_does_not_overwrite_its_input() {
+    let folder = folder(&[("sum.ll", SUM)]);
+    exits(2, &mut limbwise(&folder, "emit sum.ll --as wgsl -o ./sum.ll"));
+    assert_eq!(fs::read_to_string(folder.path().join("sum.ll")).unwrap(), SUM);
+}

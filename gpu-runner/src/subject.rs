@@ -61,7 +61,12 @@ impl Subject for Gpu {
             Shader::Wgsl(text) => Code::Wgsl(text),
             Shader::Spirv(words) => Code::Spirv(words),
         };
-        execute(&mut self.supervisor, &kernel, code, job.inputs)
+        Ok(match execute(&mut self.supervisor, &kernel, code, job.inputs)? {
+            Answer::Failed(kind, _) if !kernel.is_portable() => {
+                Answer::Skipped(format!("{kind}, but with more variables than WGSL guarantees"))
+            }
+            answer => answer,
+        })
     }
 
     fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {

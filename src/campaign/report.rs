@@ -69,6 +69,9 @@ fn subject_lines(summary: &Summary, subject: &SubjectSummary) -> Vec<String> {
         lines.extend((failures > 0).then(|| count(failures, noun)));
     }
     lines.extend(known::to_lines(summary, subject));
+    if !subject.unchecked.is_empty() {
+        lines.push(format!("NOT CHECKED: @{}", subject.unchecked.join(", @")));
+    }
     lines.extend(subject.limits.iter().map(|limit| format!("note: {limit}")));
     lines.extend(subject.unusable.iter().map(|reason| format!("became unusable: {reason}")));
     lines
@@ -112,6 +115,7 @@ fn subject_json(summary: &Summary, subject: &SubjectSummary) -> Value {
         "known_failures": known::failures(summary, subject),
         "ops": Vec::from_iter(subject.ops.iter().map(|op| op.name())),
         "skips": subject.skips,
+        "unchecked": subject.unchecked,
         "limits": subject.limits,
         "unusable": subject.unusable,
     })

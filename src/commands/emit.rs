@@ -27,7 +27,7 @@ pub struct Args {
     /// The language to write
     #[arg(long = "as", value_name = "LANGUAGE")]
     language: Language,
-    /// How to lower, such as limb=u32 [default: the file's `; lowering:`]
+    /// Change axes of the file's `; lowering:`, or of the default, such as limb=u32
     #[arg(long, value_name = "AXIS=VALUE,...")]
     lowering: Option<Pins>,
     /// Write to this file in place of standard output
@@ -59,6 +59,11 @@ impl Args {
             "SPIR-V is binary; write it to a file with -o, or pipe it to spirv-dis"
         );
         let file = CaseFile::read(&self.file)?;
+        let output = self.output.as_ref().and_then(|path| path.canonicalize().ok());
+        ensure!(
+            output.is_none() || output != self.file.canonicalize().ok(),
+            "-o would overwrite the input file"
+        );
         let function = self.function.as_deref();
         let bytes = match self.language {
             Language::Ll if function.is_none() => file.case.to_string().into_bytes(),

@@ -33,7 +33,7 @@ pub struct Args {
     case: PathBuf,
     #[command(flatten)]
     subjects: subjects::Options,
-    /// How to lower, such as limb=u32 [default: the case's `; lowering:`]
+    /// Change axes of the case's `; lowering:`, or of the default, such as limb=u32
     #[arg(long, value_name = "AXIS=VALUE,...")]
     lowering: Option<Pins>,
     #[command(flatten)]

@@ -32,7 +32,7 @@ pub struct Args {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     subjects: subjects::Options,
-    /// How to lower, such as limb=u32 [default: each case's `; lowering:`]
+    /// Change axes of each case's `; lowering:`, or of the default, such as limb=u32
     #[arg(long, value_name = "AXIS=VALUE,...")]
     lowering: Option<Pins>,
     /// Run only the Ith of N parts of the files, counted from 1
@@ -56,6 +56,8 @@ struct Tally {
     /// How many lines were skipped for each reason.
     skips: BTreeMap<String, u64>,
     failures: Vec<FailedLine>,
+    /// The files of which every line was skipped.
+    unchecked: Vec<String>,
     /// Why the remaining lines were not run.
     unfinished: Option<String>,
     /// The verdict on each run line of each file, in order.
@@ -80,11 +82,8 @@ impl Args {
         } else {
             vec![Target::Interp]
         };
-        let lowers = targets.iter().any(|target| !matches!(target, Target::Interp));
-        let variant = |file: &CaseFile| match lowers {
-            true => Ok(file.pins(self.lowering.as_ref())?.or_default().to_variant()),
-            false => Ok(Variant::default()),
-        };
+        let variant =
+            |file: &CaseFile| Ok(file.pins(self.lowering.as_ref())?.or_default().to_variant());
         let variants = files.iter().map(variant).collect::<Result<Vec<_>>>()?;
 
         let mut tallies = Vec::new();
@@ -117,7 +116,9 @@ impl Args {
     fn files(&self) -> Result<Vec<CaseFile>> {
         let mut files =
             if self.paths.is_empty() { files::corpus() } else { files::read_all(&self.paths) }?;
-        files.retain(|file| !file.case.runs().is_empty());
+        for file in files.extract_if(.., |file| file.case.runs().is_empty()) {
+            terminal::log(format!("warning: {} has no `; run:` line", file.path.display()));
+        }
         ensure!(!files.is_empty(), "nothing was checked: there is no `; run:` line");
         let Some(shard) = self.shard else { return Ok(files) };
         // Shells on different machines may expand a pattern in different orders.
@@ -156,6 +157,9 @@ fn check(
 
 impl Tally {
     fn add(&mut self, file: &CaseFile, verdicts: Vec<Verdict>) {
+        if verdicts.iter().all(|verdict| matches!(verdict, Verdict::Skipped(_))) {
+            self.unchecked.push(file.path.display().to_string());
+        }
         for (run, verdict) in file.case.runs().iter().zip(verdicts) {
             self.verdicts.push(verdict.clone());
             match verdict {
@@ -201,6 +205,7 @@ impl Tally {
         }
         lines.push(format!("{passed} passed, {failed} failed, {skipped} skipped"));
         lines.extend(self.skips.iter().map(|(reason, count)| format!("{count} skipped: {reason}")));
+        lines.extend(self.unchecked.iter().map(|file| format!("NOT CHECKED: {file}")));
         lines.extend(self.unfinished.iter().map(|reason| format!("stopped early: {reason}")));
         let label = terminal::label(&self.identity);
         terminal::print(format!("{label}\n{}", terminal::indent(&lines.join("\n"))))

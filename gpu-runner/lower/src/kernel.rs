@@ -85,6 +85,12 @@ impl Kernel {
         self.module.size()
     }
 
+    /// Whether each function keeps to the 8,192 bytes of variables that WGSL guarantees. An adapter
+    /// that cannot build a larger shader is not at fault.
+    pub fn is_portable(&self) -> bool {
+        self.module.variable_bytes() <= 8192
+    }
+
     /// A bound on the loop passes of one invocation.
     pub fn loop_cost(&self) -> u64 {
         self.module.loop_cost()

@@ -39,6 +39,17 @@ impl Pins {
         }
     }
 
+    /// These pins, and those of `base` that can go with them.
+    #[must_use]
+    pub fn over(&self, base: &Self) -> Self {
+        let unpinned = base.0.iter().filter(|(axis, _)| self.0.get(axis).is_none());
+        unpinned.fold(self.clone(), |pins, (axis, value)| {
+            let mut more = pins.0.clone();
+            more.set(axis, value);
+            Self::new(more).unwrap_or(pins)
+        })
+    }
+
     /// The pinned values, with defaults for the other axes.
     pub fn or_default(&self) -> Lowering {
         self.complete(|values| values[0].0)

@@ -116,6 +116,17 @@ fn a_shader_over_the_loop_budget_is_refused_and_never_picked() {
 }
 
 #[test]
+fn a_shader_with_more_variables_than_wgsl_guarantees_says_so() {
+    let is_portable = |length: u32| {
+        let sums: String =
+            (1..=length).map(|i| format!("%v{i} = add i1024 %v{}, 1\n", i - 1)).collect();
+        let text = format!("define i1024 @f(i1024 %v0) {{\n{sums}ret i1024 %v{length}\n}}");
+        lower(&text.parse().unwrap(), Lowering::default()).unwrap().is_portable()
+    };
+    assert_eq!([20, 70].map(is_portable), [true, false]);
+}
+
+#[test]
 fn an_untouched_output_buffer_holds_no_valid_narrow_result() {
     let rng = &mut fastrand::Rng::with_seed(3);
     let program = single_op(Op::IcmpEq, Width::MAX, rng).unwrap();

@@ -1,6 +1,6 @@
 //! Static bounds on what a module costs.
 
-use super::{Module, Statement};
+use super::{Module, Statement, Variable};
 
 impl Module {
     /// The number of statements once every call is inlined, as drivers do.
@@ -12,6 +12,15 @@ impl Module {
     /// count, and the pass that leaves a loop counts too.
     pub fn loop_cost(&self) -> u64 {
         self.block_loop_cost(&self.entry().body)
+    }
+
+    /// The most bytes of variables in any one function.
+    pub fn variable_bytes(&self) -> u32 {
+        let bytes =
+            |variable: &Variable| variable.len.unwrap_or(1) * variable.ty.bits().max(32) / 8;
+        let per_function =
+            self.functions.iter().map(|function| function.variables.iter().map(bytes).sum());
+        per_function.max().unwrap_or(0)
     }
 
     fn block_size(&self, block: &[Statement]) -> usize {
