@@ -1,0 +1,1 @@
+//! Fuzzes a machine's adapters and reports to a Limbwise server.

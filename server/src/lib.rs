@@ -1,0 +1,1 @@
+//! Collects wide-integer mismatches per adapter and driver, over HTTP.
