@@ -1,0 +1,147 @@
+//! The database. Only this file knows how SQLite and PostgreSQL differ.
+
+pub(crate) mod tokens;
+
+use std::time::{Duration, SystemTime};
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::MigrateError;
+use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor};
+
+use crate::Error;
+
+pub(crate) type Transaction = sqlx::Transaction<'static, Any>;
+
+const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 30000; PRAGMA synchronous = FULL; \
+    PRAGMA journal_size_limit = 67108864";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Engine {
+    Sqlite,
+    Postgres,
+}
+
+impl Engine {
+    /// Writers take turns, across processes, so none can lose another's update or deadlock with
+    /// it. Batches make the turns few. The timeout ends the turn of a server that has frozen.
+    fn begin_write(self) -> &'static str {
+        match self {
+            Self::Sqlite => "BEGIN IMMEDIATE",
+            Self::Postgres => {
+                "BEGIN ISOLATION LEVEL READ COMMITTED; \
+                 SET LOCAL idle_in_transaction_session_timeout = '60s'; \
+                 SELECT pg_advisory_xact_lock(1818848610)"
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Store {
+    pub pool: AnyPool,
+    engine: Engine,
+}
+
+impl Store {
+    pub async fn open(url: &str, create: bool) -> Result<Self, Error> {
+        sqlx::any::install_default_drivers();
+        let (engine, url) = locate(url, create)?;
+        // A pool would retry in silence, and then report only that it timed out.
+        let mut first = AnyConnection::connect(&url).await?;
+        match engine {
+            Engine::Sqlite => switch_to_wal(&mut first).await?,
+            Engine::Postgres => check_encoding(&mut first).await?,
+        }
+        migrate(&mut first, engine).await?;
+        first.close().await?;
+
+        let options = AnyPoolOptions::new().max_connections(10);
+        let options = match engine {
+            Engine::Sqlite => options.test_before_acquire(false).after_connect(|connection, _| {
+                Box::pin(async move { connection.execute(SQLITE_SETTINGS).await.map(drop) })
+            }),
+            Engine::Postgres => options,
+        };
+        Ok(Self { pool: options.connect_lazy(&url)?, engine })
+    }
+
+    /// Begins the only kind of transaction that may write.
+    pub async fn write(&self) -> sqlx::Result<Transaction> {
+        self.pool.begin_with(self.engine.begin_write()).await
+    }
+
+    /// Begins a transaction that reads one moment's data, and holds up no writer.
+    pub async fn snapshot(&self) -> sqlx::Result<Transaction> {
+        let begin = match self.engine {
+            Engine::Sqlite => "BEGIN",
+            Engine::Postgres => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+        };
+        self.pool.begin_with(begin).await
+    }
+
+    /// The collation that orders text by its bytes.
+    pub fn bytewise(&self) -> &'static str {
+        match self.engine {
+            Engine::Sqlite => "BINARY",
+            Engine::Postgres => "\"C\"",
+        }
+    }
+}
+
+fn locate(url: &str, create: bool) -> Result<(Engine, String), Error> {
+    if url.starts_with("postgres://") || url.starts_with("postgresql://") {
+        return Ok((Engine::Postgres, url.to_owned()));
+    }
+    let path = url.strip_prefix("sqlite://").or(url.strip_prefix("sqlite:")).unwrap_or(url);
+    let has_options = path != url && path.contains('?');
+    if has_options || path.contains("://") || ["", ":memory:"].contains(&path) {
+        let forms = "a database is a file's path, sqlite:PATH without options, or postgres://...";
+        return Err(Error::Invalid(forms.into()));
+    }
+    if !create && !std::fs::exists(path)? {
+        return Err(Error::Invalid(format!("there is no file {path}")));
+    }
+    let path = utf8_percent_encode(path, NON_ALPHANUMERIC);
+    Ok((Engine::Sqlite, format!("sqlite:{path}?mode=rwc")))
+}
+
+/// SQLite does not wait for its turn here, so two first starts need retries.
+async fn switch_to_wal(connection: &mut AnyConnection) -> sqlx::Result<()> {
+    const SQLITE_BUSY: &str = "5";
+    const SWITCH: &str = "PRAGMA journal_mode = WAL";
+    connection.execute(SQLITE_SETTINGS).await?;
+    for _ in 0..100 {
+        match connection.execute(SWITCH).await {
+            Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(SQLITE_BUSY) => {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+            result => return result.map(drop),
+        }
+    }
+    connection.execute(SWITCH).await.map(drop)
+}
+
+async fn check_encoding(connection: &mut AnyConnection) -> Result<(), Error> {
+    let query = sqlx::query_scalar("SELECT current_setting('server_encoding')");
+    let encoding: String = query.fetch_one(connection).await?;
+    if encoding == "UTF8" || encoding == "SQL_ASCII" {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("its encoding is {encoding}; create it with ENCODING 'UTF8'")))
+}
+
+async fn migrate(connection: &mut AnyConnection, engine: Engine) -> Result<(), Error> {
+    let mut transaction = connection.begin_with(engine.begin_write()).await?;
+    let mut migrator = sqlx::migrate!();
+    migrator.set_locking(false).run(&mut *transaction).await.map_err(|error| match error {
+        MigrateError::VersionMissing(version) => Error::LaterVersion(version),
+        error => Error::Database(error.to_string()),
+    })?;
+    Ok(transaction.commit().await?)
+}
+
+/// Unix milliseconds.
+pub(crate) fn now() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64)
+}
