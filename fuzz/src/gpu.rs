@@ -9,7 +9,7 @@ use std::{env, fmt, io};
 use anyhow::{Context, Result, bail};
 use arbitrary::{Arbitrary, Unstructured};
 use limbwise_fuzz::{Generator, Known, Subject, Triage};
-use limbwise_gpu::{Adapter, Backend, Gpu, Runner, Selector};
+use limbwise_gpu::{Adapter, Backend, Gpu, NO_SHADER_CACHES, Runner, Selector};
 use limbwise_lower::Pins;
 
 use crate::bytes;
@@ -17,13 +17,6 @@ use crate::trial::Trial;
 
 /// One input in this many is a single program of any size, which may take long to compile.
 const SINGLE_PROGRAM_ODDS: u8 = 8;
-
-/// A cached shader skips the compiler under test, and millions of them fill the user's disk.
-const NO_SHADER_CACHES: [(&str, &str); 3] = [
-    ("MESA_SHADER_CACHE_DISABLE", "true"),
-    ("__GL_SHADER_DISK_CACHE", "0"),
-    ("AMD_VK_USE_PIPELINE_CACHE", "0"),
-];
 
 static GENERATOR: LazyLock<Generator> = LazyLock::new(Generator::default);
 static BENCH: OnceLock<Mutex<Bench>> = OnceLock::new();

@@ -85,17 +85,21 @@ impl Adapter {
         &self.identity
     }
 
-    /// Its name without what drivers add to it, which changes with their version and back end.
     pub(crate) fn model(&self) -> &str {
-        let name = self.identity.adapter.trim_start_matches("Mesa ");
-        let end = [" (", "/"].iter().filter_map(|suffix| name.find(suffix)).min();
-        &name[..end.unwrap_or(name.len())]
+        model(&self.identity)
     }
 
     /// What a lowering may use on it.
     pub fn capabilities(&self) -> Capabilities {
         Capabilities { int64: self.int64, spirv: self.spirv }
     }
+}
+
+/// An adapter's name without what drivers add to it, which changes with their version and back end.
+pub(crate) fn model(identity: &Identity) -> &str {
+    let name = identity.adapter.trim_start_matches("Mesa ");
+    let end = [" (", "/"].iter().filter_map(|suffix| name.find(suffix)).min();
+    &name[..end.unwrap_or(name.len())]
 }
 
 /// Picks adapters: `BACKEND`, `BACKEND:PART OF THE NAME` in any case, or `BACKEND:#INDEX`.

@@ -6,7 +6,10 @@ use wgpu::{Features, InstanceFlags};
 use crate::dispatch::Fault;
 use crate::{Adapter, Backend, panics};
 
-pub(crate) const WGPU_VERSION: &str = "31";
+// Neither crate tells its version. A test holds these to Cargo.lock, so they are exact in every
+// build that follows it.
+pub(crate) const WGPU_VERSION: &str = "31.0.1";
+const NAGA_VERSION: &str = "31.0.1";
 
 /// wgpu's defaults follow the build profile: debug flags turn DX12's optimiser off, and validation
 /// of indirect calls compiles shaders of wgpu's own. Drivers in bring-up are not yet conformant.
@@ -24,6 +27,7 @@ pub(crate) fn find(wanted: &Adapter) -> Result<wgpu::Adapter, Fault> {
         adapter.index == wanted.index
             && found.adapter == listed.adapter
             && found.driver == listed.driver
+            && found.details.iter().all(|(key, value)| listed.details.get(key) == Some(value))
     });
     let gone = || Fault::Unusable("the adapter is gone, or its driver has changed".into());
     found.map(|(_, handle)| handle).ok_or_else(gone)
@@ -64,7 +68,10 @@ fn describe(backend: Backend, index: usize, handle: &wgpu::Adapter) -> Adapter {
         ("device_id", format!("{:#06x}", info.device)),
         ("device_type", format!("{:?}", info.device_type)),
         ("pci_bus_id", info.device_pci_bus_id),
+        // Other back ends put a version in this field, or nothing.
+        ("driver_name", if backend == Backend::Vulkan { info.driver } else { String::new() }),
         ("wgpu", WGPU_VERSION.to_owned()),
+        ("naga", NAGA_VERSION.to_owned()),
         ("instance_flags", flags.join(" ")),
     ];
     let known = details.into_iter().filter(|(_, value)| !value.is_empty());
@@ -79,7 +86,11 @@ fn describe(backend: Backend, index: usize, handle: &wgpu::Adapter) -> Adapter {
 }
 
 #[test]
-fn the_reported_wgpu_version_is_the_one_in_use() {
-    let dependency = format!("wgpu = {{ version = \"{WGPU_VERSION}\"");
-    assert!(include_str!("../Cargo.toml").contains(&dependency));
+fn the_reported_versions_are_those_in_use() {
+    let lock = concat!(env!("CARGO_MANIFEST_DIR"), "/../Cargo.lock");
+    let lock = std::fs::read_to_string(lock).unwrap().replace("\r\n", "\n");
+    for (name, version) in [("wgpu", WGPU_VERSION), ("naga", NAGA_VERSION)] {
+        let entry = format!("name = \"{name}\"\nversion = \"{version}\"");
+        assert!(lock.contains(&entry), "Cargo.lock does not have {name} {version}");
+    }
 }

@@ -37,7 +37,8 @@ mod supervisor;
 mod worker;
 
 pub use adapter::{Adapter, Backend, Selector, UnknownBackend};
-pub use process::WorkerCommand;
+pub use process::{NO_SHADER_CACHES, WorkerCommand};
+pub use reproducer::reproducer;
 pub use runner::Runner;
 pub use subject::Gpu;
 pub use worker::serve_worker;

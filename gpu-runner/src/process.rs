@@ -21,8 +21,9 @@ const TICK: Duration = Duration::from_millis(25);
 /// How long a killed worker gets to go. One that is stuck in the kernel never does.
 const REAP_MILLIS: u32 = 5_000;
 
-/// A cached shader skips the compiler under test, and millions of them fill the user's disk.
-const NO_SHADER_CACHES: [(&str, &str); 3] = [
+/// The environment variables that workers get. A cached shader skips the compiler under test, and
+/// millions of them fill the user's disk.
+pub const NO_SHADER_CACHES: &[(&str, &str)] = &[
     ("MESA_SHADER_CACHE_DISABLE", "true"),
     ("__GL_SHADER_DISK_CACHE", "0"),
     ("AMD_VK_USE_PIPELINE_CACHE", "0"),
@@ -67,7 +68,8 @@ impl WorkerCommand {
 
     fn spawn(&self) -> io::Result<Child> {
         let mut command = Command::new(&self.program);
-        command.args(&self.arguments).envs(NO_SHADER_CACHES).envs(self.environment.iter().cloned());
+        command.args(&self.arguments).envs(NO_SHADER_CACHES.iter().copied());
+        command.envs(self.environment.iter().cloned());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // In a group of its own, the worker does not get the terminal's Ctrl-C and seem to crash.
         #[cfg(unix)]

@@ -100,7 +100,7 @@ impl Subject for Gpu {
     }
 
     fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
-        let files = |kernel| reproducer::attachments(&self.adapter, job, &kernel);
+        let files = |kernel| reproducer::attachments(self.adapter.identity(), job, &kernel);
         self.kernel(job).map(files).unwrap_or_default()
     }
 }

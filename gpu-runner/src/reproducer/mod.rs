@@ -2,10 +2,10 @@
 
 mod project;
 
-use limbwise_fuzz::{Attachment, Job};
-use limbwise_lower::{Kernel, Language, Shader, translate};
+use limbwise_fuzz::{Attachment, Identity, Job};
+use limbwise_lower::{Kernel, Language, Lowering, Shader, lower, translate};
 
-use crate::{Adapter, Backend};
+use crate::Backend;
 
 const BUFFERS: &str = "\
 input.bin
@@ -25,7 +25,20 @@ struct Buffers {
     expected: Vec<Vec<Option<u64>>>,
 }
 
-pub(crate) fn attachments(adapter: &Adapter, job: Job<'_>, kernel: &Kernel) -> Vec<Attachment> {
+/// The files that show `job` on this adapter without Limbwise: the shader, its buffers and a Cargo
+/// project. It needs no device, and the identity's strings may be anyone's.
+///
+/// There are none if the identity names no [`Backend`], or the job cannot be lowered.
+pub fn reproducer(identity: &Identity, job: Job<'_>) -> Vec<Attachment> {
+    let lowering = Lowering::from_variant(job.variant).ok();
+    let kernel = lowering.and_then(|lowering| lower(job.program, lowering).ok());
+    kernel.map(|kernel| attachments(identity, job, &kernel)).unwrap_or_default()
+}
+
+pub(crate) fn attachments(identity: &Identity, job: Job<'_>, kernel: &Kernel) -> Vec<Attachment> {
+    let Some(&backend) = Backend::ALL.iter().find(|it| it.name() == identity.backend) else {
+        return Vec::new();
+    };
     let mut files = kernel.attachments();
     let Some(expected) = kernel.expected(job) else { return files };
     let mut attach = |path: &str, contents| files.push(Attachment { path: path.into(), contents });
@@ -39,7 +52,7 @@ pub(crate) fn attachments(adapter: &Adapter, job: Job<'_>, kernel: &Kernel) -> V
         }
         Shader::Wgsl(text) => {
             let heading = "shader.wgsl\n    The exact WGSL that wgpu was given.\n".to_owned();
-            heading + &translations(text, adapter.backend, &mut attach)
+            heading + &translations(text, backend, &mut attach)
         }
     };
 
@@ -50,7 +63,7 @@ pub(crate) fn attachments(adapter: &Adapter, job: Job<'_>, kernel: &Kernel) -> V
     attach("expected.bin", buffers.output(output_bytes, |limb| limb.unwrap_or(0)));
     attach("expected-mask.bin", buffers.output(output_bytes, |limb| limb.map_or(0, |_| u64::MAX)));
     attach("repro/Cargo.toml", project::manifest().into());
-    attach("repro/src/main.rs", project::source(adapter, &shader, &buffers).into());
+    attach("repro/src/main.rs", project::source(identity, &shader, &buffers).into());
     guide += BUFFERS;
     guide += &buffers.describe();
     attach("files.txt", guide.into());
@@ -119,4 +132,21 @@ impl Buffers {
             self.expected.first().map_or(0, Vec::len),
         )
     }
+}
+
+#[test]
+fn a_reproducer_needs_no_device_but_a_back_end_and_a_lowering() {
+    use limbwise_interp::{Batch, Flags, Op, Program, Value, Width};
+    let width = Width::new(96).unwrap();
+    let program = &Program::of_op(Op::Add, Flags::NONE, width, None).unwrap();
+    let inputs = &Batch::of_row(&[Value::all_ones(width); 2]);
+    let paths = |backend, variant: &str| {
+        let job = Job { program, inputs, variant: &variant.parse().unwrap() };
+        let files = reproducer(&Identity::new(backend, "Any card", ""), job);
+        Vec::from_iter(files.into_iter().map(|file| file.path))
+    };
+    for path in ["shader.wgsl", "shader.metal", "input.bin", "repro/src/main.rs"] {
+        assert!(paths("metal", "limb=u32").contains(&path.to_owned()), "{path}");
+    }
+    assert!(paths("cuda", "limb=u32").is_empty() && paths("metal", "limb=u7").is_empty());
 }

@@ -1,9 +1,10 @@
 //! The Cargo project that shows a failure with wgpu alone.
 
+use limbwise_fuzz::Identity;
 use limbwise_lower::Shader;
 
 use super::Buffers;
-use crate::Adapter;
+use crate::adapter::model;
 use crate::instance::WGPU_VERSION;
 
 pub(super) fn manifest() -> String {
@@ -11,13 +12,13 @@ pub(super) fn manifest() -> String {
 }
 
 /// Text from outside enters the source only as string literals, which `{:?}` escapes.
-pub(super) fn source(adapter: &Adapter, shader: &Shader, buffers: &Buffers) -> String {
+pub(super) fn source(identity: &Identity, shader: &Shader, buffers: &Buffers) -> String {
     let limb = |limb: &u64| format!("{limb:#x}");
     let expected =
         |limb: &Option<u64>| limb.map_or("None".into(), |limb| format!("Some({limb:#x})"));
     let constants = [
-        format!("BACKEND: &str = {:?}", adapter.backend.name()),
-        format!("ADAPTER: &str = {:?}", adapter.model()),
+        format!("BACKEND: &str = {:?}", identity.backend),
+        format!("ADAPTER: &str = {:?}", model(identity)),
         format!("ELEMENT_BYTES: usize = {}", buffers.element_size),
         format!("INPUTS: &[&[u64]] = {}", table(&buffers.inputs, limb)),
         format!("EXPECTED: &[&[Option<u64>]] = {}", table(&buffers.expected, expected)),
@@ -54,11 +55,9 @@ fn indented(items: impl Iterator<Item = String>) -> String {
 
 #[test]
 fn a_device_name_stays_inside_its_literal() {
-    let identity = limbwise_fuzz::Identity::new("gl", "a\";\n@CASE@\\\u{202e}", "");
-    let backend = crate::Backend::Gl;
-    let adapter = Adapter { backend, index: 0, identity, int64: false, spirv: false };
+    let identity = Identity::new("gl", "a\";\n@CASE@\\\u{202e}", "");
     let buffers = Buffers { element_size: 4, inputs: vec![vec![]], expected: vec![vec![None]] };
-    let source = source(&adapter, &Shader::Wgsl("// \"#\r\n".into()), &buffers);
+    let source = source(&identity, &Shader::Wgsl("// \"#\r\n".into()), &buffers);
     assert!(source.contains(r#"const ADAPTER: &str = "a\";\n@CASE@\\\u{202e}";"#), "{source}");
     assert!(source.contains(r##"    "// \"#\r\n","##), "{source}");
 }
