@@ -1,10 +1,12 @@
 //! The blocking face of the store.
 
+use std::io::{BufRead, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::runtime::Runtime;
 
-use crate::store::{Store, tokens};
+use crate::store::{Store, snapshot, tokens, upkeep};
 use crate::{Error, Role, Token};
 
 /// A SQLite file or a PostgreSQL database. Any number of processes may have it open.
@@ -50,6 +52,27 @@ impl Database {
         self.runtime().block_on(tokens::revoke(self.store(), name))
     }
 
+    /// Writes everything as it is at one moment, as JSON lines, with the tokens' hashes. Gives the
+    /// number of rows.
+    pub fn export(&self, mut output: impl Write) -> Result<u64, Error> {
+        let write = |chunk: Vec<u8>| std::future::ready(output.write_all(&chunk));
+        let export = snapshot::export(self.store(), snapshot::Hashes::Included, write);
+        let rows = self.runtime().block_on(export)?;
+        output.flush()?;
+        Ok(rows)
+    }
+
+    /// Reads an export into an empty database: all of it, or nothing. Gives the number of rows.
+    pub fn import(&self, input: impl BufRead) -> Result<u64, Error> {
+        self.runtime().block_on(snapshot::import(self.store(), input))
+    }
+
+    /// Forgets the ids of reports older than `age`, and machines that have not used a driver for
+    /// that long. Findings, states and counts stay. Gives the number of rows removed.
+    pub fn prune(&self, age: Duration) -> Result<u64, Error> {
+        Ok(self.runtime().block_on(upkeep::prune(self.store(), age))?)
+    }
+
     pub(crate) fn store(&self) -> &Store {
         &self.0.store
     }
@@ -62,7 +85,7 @@ impl Database {
 /// Closing folds SQLite's log into the file, so that the file alone can be copied.
 impl Drop for Open {
     fn drop(&mut self) {
-        let patience = std::time::Duration::from_secs(5);
+        let patience = Duration::from_secs(5);
         let close = async { tokio::time::timeout(patience, self.store.pool.close()).await };
         let _ = self.runtime.block_on(close);
     }

@@ -6,7 +6,9 @@ pub enum Error {
     #[error("{0}")]
     Invalid(String),
     /// The database has a schema that this version does not know.
-    #[error("a later version of Limbwise has upgraded this database (to schema {0}); use that version")]
+    #[error(
+        "a later version of Limbwise has upgraded this database (to schema {0}); use that version"
+    )]
     LaterVersion(i64),
     /// The database failed, with this message.
     #[error("{0}")]

@@ -23,6 +23,7 @@ mod http;
 mod read;
 mod server;
 mod store;
+mod verify;
 
 pub use database::Database;
 pub use error::Error;

@@ -47,7 +47,11 @@ pub struct Server {
 
 impl Server {
     /// Serves the API and the dashboard on other threads, and returns at once.
-    pub fn start(database: Database, options: Options, listener: TcpListener) -> Result<Self, Error> {
+    pub fn start(
+        database: Database,
+        options: Options,
+        listener: TcpListener,
+    ) -> Result<Self, Error> {
         let address = listener.local_addr()?;
         listener.set_nonblocking(true)?;
         let stopping = Arc::new(Notify::new());
@@ -58,7 +62,9 @@ impl Server {
             let router = http::router(AppState::new(database.store().clone(), options));
             let stopping = Arc::clone(&stopping);
             let stopped = async move { stopping.notified().await };
-            tokio::spawn(axum::serve(listener, router).with_graceful_shutdown(stopped).into_future())
+            tokio::spawn(
+                axum::serve(listener, router).with_graceful_shutdown(stopped).into_future(),
+            )
         };
         Ok(Self { address, stopping, task, database })
     }

@@ -41,10 +41,13 @@ impl Driver {
     /// Differs whenever any string that could stand for another driver does, the system's version
     /// included: Metal and some others give no driver version at all.
     pub fn id(&self) -> String {
-        let details = self.details.iter().filter(|(key, _)| !NOT_OF_THE_DRIVER.contains(&key.as_str()));
+        let details =
+            self.details.iter().filter(|(key, _)| !NOT_OF_THE_DRIVER.contains(&key.as_str()));
         let details = details.flat_map(|(key, value)| ["detail", key, value]);
         let labels = self.labels.iter().flat_map(|(key, value)| ["label", key, value]);
-        digest([&*self.backend, &self.adapter, &self.driver].into_iter().chain(details).chain(labels))
+        digest(
+            [&*self.backend, &self.adapter, &self.driver].into_iter().chain(details).chain(labels),
+        )
     }
 
     /// Equal for the successive builds of one driver on one kind of adapter, between which a bug
@@ -74,7 +77,10 @@ mod tests {
             backend: "vulkan".into(),
             adapter: format!("llvmpipe (LLVM {llvm}, 256 bits)"),
             driver: format!("llvmpipe Mesa {mesa}"),
-            details: details.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect(),
+            details: details
+                .iter()
+                .map(|(key, value)| (key.to_string(), value.to_string()))
+                .collect(),
             labels: BTreeMap::new(),
         }
     }
@@ -96,7 +102,8 @@ mod tests {
 
     #[test]
     fn rival_drivers_are_not_builds_of_each_other() {
-        let [radv, amd] = ["radv", "AMD open-source driver"].map(|name| lavapipe("", "", &[("driver_name", name)]));
+        let [radv, amd] = ["radv", "AMD open-source driver"]
+            .map(|name| lavapipe("", "", &[("driver_name", name)]));
         assert_ne!(radv.adapter_id(), amd.adapter_id());
     }
 }

@@ -28,6 +28,10 @@ pub const MAX_BODY_BYTES: usize = 4 << 20;
 pub const MAX_CASE_BYTES: usize = 256 << 10;
 /// The most instructions in a case.
 pub const MAX_CASE_OPS: usize = 1000;
+/// The most that a case's instructions times its run lines may come to.
+pub const MAX_CASE_STEPS: usize = 1_000_000;
+/// The most details or labels of a driver, and lines of evidence in a finding.
+pub const MAX_ENTRIES: usize = 64;
 /// The most findings in a report.
 pub const MAX_FINDINGS: usize = 64;
 /// The most retests in a report, and examples in an assignment.

@@ -38,7 +38,8 @@ impl FromRequestParts<AppState> for Reader {
     async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, Problem> {
         if state.options.private {
             let secret = bearer(parts).or_else(|| password(parts));
-            authenticate(state, secret, "Basic realm=\"Limbwise: the password is a token\"").await?;
+            authenticate(state, secret, "Basic realm=\"Limbwise: the password is a token\"")
+                .await?;
         }
         Ok(Self)
     }
@@ -71,7 +72,7 @@ impl FromRequestParts<AppState> for Admin {
     }
 }
 
-async fn authenticate(
+pub(super) async fn authenticate(
     state: &AppState,
     secret: Option<String>,
     challenge: &'static str,
@@ -95,6 +96,7 @@ pub(super) fn bearer(parts: &Parts) -> Option<String> {
 }
 
 fn password(parts: &Parts) -> Option<String> {
-    let pair = String::from_utf8(BASE64_STANDARD.decode(credentials(parts, "Basic")?).ok()?).ok()?;
+    let pair =
+        String::from_utf8(BASE64_STANDARD.decode(credentials(parts, "Basic")?).ok()?).ok()?;
     Some(pair.split_once(':')?.1.trim().to_owned())
 }

@@ -57,7 +57,10 @@ impl Problem {
 impl From<sqlx::Error> for Problem {
     fn from(error: sqlx::Error) -> Self {
         tracing::error!(cause = ?error.to_string(), "the database failed");
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the database failed; the server's log has the cause")
+        Self::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the database failed; the server's log has the cause",
+        )
     }
 }
 

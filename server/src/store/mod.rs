@@ -1,6 +1,12 @@
 //! The database. Only this file knows how SQLite and PostgreSQL differ.
 
+pub(crate) mod assign;
+pub(crate) mod ingest;
+mod rows;
+pub(crate) mod snapshot;
+mod states;
 pub(crate) mod tokens;
+pub(crate) mod upkeep;
 
 use std::time::{Duration, SystemTime};
 

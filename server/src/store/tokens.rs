@@ -86,7 +86,9 @@ pub(crate) async fn create(store: &Store, name: &str, role: Role) -> Result<Stri
     let insert = insert.bind(name).bind(hash(&secret)).bind(i64::from(role == Role::Admin));
     let insert = insert.bind(seed_block).bind(now()).bind(format!("{WITHHELD}{name}"));
     if insert.execute(&mut *transaction).await?.rows_affected() == 0 {
-        return Err(Error::Invalid(format!("there is already a token named {name}; revoke it first")));
+        return Err(Error::Invalid(format!(
+            "there is already a token named {name}; revoke it first"
+        )));
     }
     transaction.commit().await?;
     Ok(secret)

@@ -1,0 +1,81 @@
+//! What happens to every request and response.
+
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, Request};
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
+use axum::middleware::{Next, from_fn, from_fn_with_state, map_response};
+use axum::response::{IntoResponse, Response};
+use limbwise_protocol::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES};
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::timeout::TimeoutLayer;
+
+use super::{monitor, problem};
+use crate::{AppState, Problem};
+
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+const SECURITY_HEADERS: [(HeaderName, &str); 3] = [
+    (
+        header::CONTENT_SECURITY_POLICY,
+        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; \
+         base-uri 'none'; frame-ancestors 'none'",
+    ),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::REFERRER_POLICY, "no-referrer"),
+];
+
+pub(super) fn wrap(routes: Router<AppState>, state: &AppState) -> Router<AppState> {
+    routes
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(from_fn(screen))
+        .layer(TimeoutLayer::with_status_code(StatusCode::REQUEST_TIMEOUT, TIMEOUT))
+        .layer(CatchPanicLayer::new())
+        .layer(map_response(finish))
+        .layer(from_fn_with_state(state.clone(), monitor::observe))
+}
+
+/// Refuses what no route could take, without reading the body.
+async fn screen(request: Request, next: Next) -> Result<Response, Problem> {
+    let length = request.headers().get(header::CONTENT_LENGTH);
+    let length = length.and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
+    if length.is_some_and(|length| length > MAX_BODY_BYTES as u64) {
+        let detail = format!("a body may have {MAX_BODY_BYTES} bytes");
+        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
+    }
+    // PostgreSQL fails on a NUL in any parameter, where SQLite finds nothing.
+    if request.uri().path_and_query().is_some_and(|target| target.as_str().contains("%00")) {
+        return Err(Problem::bad_request("the address has a NUL"));
+    }
+    Ok(next.run(request).await)
+}
+
+async fn finish(response: Response) -> Response {
+    let mut response =
+        if is_bare_error(&response) { into_problem(response).await } else { response };
+    for (name, value) in SECURITY_HEADERS {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+/// Such as axum and its layers make.
+fn is_bare_error(response: &Response) -> bool {
+    let media_type = response.headers().get(header::CONTENT_TYPE).map(HeaderValue::as_bytes);
+    let is_dressed =
+        |media: &[u8]| media == problem::MEDIA_TYPE.as_bytes() || media.starts_with(b"text/html");
+    response.status() >= StatusCode::BAD_REQUEST && !media_type.is_some_and(is_dressed)
+}
+
+async fn into_problem(response: Response) -> Response {
+    let (mut parts, body) = response.into_parts();
+    let text = axum::body::to_bytes(body, MAX_MESSAGE_BYTES).await.unwrap_or_default();
+    let mut problem = Problem::new(parts.status, String::from_utf8_lossy(&text));
+    if problem.detail.is_empty() {
+        problem.detail = problem.title.to_lowercase();
+    }
+    parts.headers.remove(header::CONTENT_TYPE);
+    parts.headers.remove(header::CONTENT_LENGTH);
+    (parts.headers, problem).into_response()
+}

@@ -1,0 +1,131 @@
+//! Derives each finding's state on each driver from the verdicts and the order of builds.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use sqlx::AnyConnection;
+
+use super::rows::{self, add, add_up, row};
+use crate::verify::Verified;
+
+/// What a transaction has done that bears on states.
+#[derive(Default)]
+pub(super) struct Changes {
+    /// Findings with adapters.
+    touched: BTreeSet<(String, String)>,
+    /// Failed programs, by finding and driver.
+    hits: HashMap<(String, String), i64>,
+}
+
+impl Changes {
+    pub fn touch(&mut self, finding: &str, adapter: &str) {
+        self.touched.insert((finding.into(), adapter.into()));
+    }
+
+    pub fn hit(&mut self, finding: &str, report: &Verified, count: u32) {
+        self.touch(finding, &report.adapter_id);
+        let hits = self.hits.entry((finding.into(), report.driver_id.clone())).or_default();
+        *hits = add(*hits, count.into());
+    }
+}
+
+#[derive(sqlx::FromRow)]
+struct Verdict {
+    finding_id: String,
+    adapter_id: String,
+    position: i64,
+    driver_id: String,
+    example_id: String,
+    shader_hash: String,
+    naga: String,
+    verdict: String,
+    /// The driver's state until now.
+    state: Option<String>,
+}
+
+/// Verdicts can be compared only if they agree in this: the same input to the same shader.
+type Experiment<'a> = (&'a str, &'a str, &'a str);
+
+impl Verdict {
+    fn experiment(&self) -> Experiment<'_> {
+        (&self.example_id, &self.shader_hash, &self.naga)
+    }
+}
+
+/// What one adapter's earlier builds did with one finding.
+#[derive(Default)]
+struct Past<'a> {
+    ever_failed: HashSet<Experiment<'a>>,
+    last_passed: HashSet<Experiment<'a>>,
+}
+
+impl<'a> Past<'a> {
+    fn judge(&self, build: &[&Verdict]) -> &'static str {
+        let with = |verdict: &'static str| build.iter().filter(move |at| at.verdict == verdict);
+        if with("failing").any(|at| self.last_passed.contains(&at.experiment())) {
+            "regressed"
+        } else if with("failing").next().is_some() {
+            "failing"
+        } else if with("flaky").next().is_some() {
+            "flaky"
+        } else if with("passing").any(|at| self.ever_failed.contains(&at.experiment())) {
+            "fixed"
+        } else if with("passing").next().is_some() {
+            "passing"
+        } else {
+            "not-applicable"
+        }
+    }
+
+    fn remember(&mut self, verdict: &'a Verdict) {
+        let experiment = verdict.experiment();
+        match verdict.verdict.as_str() {
+            "passing" => _ = self.last_passed.insert(experiment),
+            "flaky" => _ = self.last_passed.remove(&experiment),
+            "failing" => {
+                self.last_passed.remove(&experiment);
+                self.ever_failed.insert(experiment);
+            }
+            _ => {}
+        }
+    }
+}
+
+pub(super) async fn derive(
+    connection: &mut AnyConnection,
+    changes: Changes,
+    now: i64,
+) -> sqlx::Result<()> {
+    // SQLite keeps the order of a CROSS JOIN, and so reads only these adapters' verdicts.
+    let select = "WITH touched (finding, adapter) AS (VALUES {rows})
+        SELECT v.finding_id, adapter_id, position, v.driver_id, example_id, shader_hash, naga, verdict, state
+        FROM touched CROSS JOIN drivers CROSS JOIN verdicts v
+        LEFT JOIN states s ON s.finding_id = v.finding_id AND s.driver_id = v.driver_id
+        WHERE adapter_id = adapter AND v.finding_id = finding AND v.driver_id = drivers.id";
+    let touched = changes.touched.into_iter().map(|(finding, adapter)| row![finding, adapter]);
+    let verdicts: Vec<Verdict> = rows::fetch(connection, select, touched.collect()).await?;
+
+    let mut histories = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for at in &verdicts {
+        let builds = histories.entry((&at.finding_id, &at.adapter_id)).or_default();
+        builds.entry((at.position, &at.driver_id)).or_default().push(at);
+    }
+    let mut changed = Vec::new();
+    for ((finding, _), builds) in histories {
+        let mut past = Past::default();
+        for ((_, driver), build) in builds {
+            let state = past.judge(&build);
+            let hits = changes.hits.get(&(finding.clone(), driver.clone())).copied();
+            if hits.is_some() || build[0].state.as_deref() != Some(state) {
+                changed.push(row![finding, driver, state, hits.unwrap_or(0), now]);
+            }
+            build.into_iter().for_each(|verdict| past.remember(verdict));
+        }
+    }
+    let upsert = format!(
+        "INSERT INTO states (finding_id, driver_id, state, hits, updated) VALUES {{rows}}
+         ON CONFLICT (finding_id, driver_id) DO UPDATE
+         SET state = excluded.state, updated = excluded.updated, {}",
+        add_up("states", "hits"),
+    );
+    rows::execute(connection, &upsert, changed).await
+}

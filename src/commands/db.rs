@@ -1,0 +1,107 @@
+//! `limbwise db`, and the `--db` option.
+
+use std::io::{self, BufReader};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use limbwise_server::Database;
+
+use crate::terminal;
+
+const AFTER_HELP: &str = "\
+Examples:
+  limbwise db export -o farm.jsonl
+  limbwise db import farm.jsonl --db postgres://limbwise@db/limbwise
+  limbwise db prune --older-than 30d";
+
+/// Export, import or prune a server's database
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    database: Location,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Write everything as JSON lines, with the tokens' hashes; a server may be running
+    Export {
+        /// Write to this file and not to standard output
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Read an export into an empty database: all of it, or nothing
+    Import {
+        /// The export [default: standard input]
+        file: Option<PathBuf>,
+    },
+    /// Forget old reports' ids and silent machines; findings, states and counts stay
+    Prune {
+        /// A report that is sent again after this long counts twice
+        #[arg(long, value_name = "AGE", default_value = "90d", value_parser = humantime::parse_duration)]
+        older_than: Duration,
+    },
+}
+
+impl Args {
+    pub fn execute(self) -> Result<()> {
+        let (done, rows) = match self.action {
+            Action::Export { output: None } => {
+                ("Exported", self.database.open()?.export(io::stdout().lock())?)
+            }
+            Action::Export { output: Some(path) } => {
+                let saved = save(&self.database.open()?, &path);
+                ("Exported", saved.with_context(|| format!("cannot export to {}", path.display()))?)
+            }
+            Action::Import { file } => {
+                let input: Box<dyn io::Read> = match file.filter(|path| path != Path::new("-")) {
+                    Some(path) => Box::new(fs_err::File::open(path)?),
+                    None => Box::new(io::stdin()),
+                };
+                let imported = self.database.create()?.import(BufReader::new(input));
+                ("Imported", imported.context("nothing was imported")?)
+            }
+            Action::Prune { older_than } => ("Removed", self.database.open()?.prune(older_than)?),
+        };
+        terminal::log(format!("{done} {}.", terminal::count(rows, "row")));
+        Ok(())
+    }
+}
+
+/// An export that fails leaves the last one as it was.
+fn save(database: &Database, path: &Path) -> Result<u64> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    let rows = database.export(&mut file)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(rows)
+}
+
+#[derive(clap::Args)]
+pub struct Location {
+    /// A SQLite file, or postgres://USER:PASSWORD@HOST/DATABASE
+    #[arg(long, global = true, value_name = "URL", default_value = "limbwise.db")]
+    #[arg(env = "LIMBWISE_DB", hide_env_values = true)]
+    db: String,
+}
+
+impl Location {
+    /// Opens the database, which must be there.
+    pub fn open(&self) -> Result<Database> {
+        Database::open_existing(&self.db).with_context(|| self.failure())
+    }
+
+    /// Opens the database, or makes the file.
+    pub fn create(&self) -> Result<Database> {
+        Database::open(&self.db).with_context(|| self.failure())
+    }
+
+    fn failure(&self) -> String {
+        // A URL may hold a password.
+        let name = self.db.split_once("://").map_or(&*self.db, |(scheme, _)| scheme);
+        format!("cannot open the database ({name})")
+    }
+}
