@@ -25,7 +25,7 @@ impl fmt::Display for Output {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Comparison {
     pub compared: u64,
     pub undefined: u64,

@@ -62,13 +62,15 @@ mod trial;
 mod tuning;
 mod variant;
 
-pub use campaign::{Campaign, CampaignError, Cell, Counts, Progress, Source, SubjectSummary, Summary, Sweep};
+pub use campaign::{
+    Campaign, CampaignError, Cell, Counts, Progress, Source, SubjectSummary, Summary, Sweep,
+};
 pub use compare::Output;
 pub use finding::known::{Known, KnownError, Replayed, Retest};
 pub use finding::signature::signature;
 pub use finding::triage::{Checked, Triage, TriageError};
-pub use fuzz_case::FuzzCase;
 pub use finding::{Finding, Layer, Symptom, WrongRow};
+pub use fuzz_case::FuzzCase;
 pub use generate::{Generator, Ops, RestrictionError, Widths};
 pub use interpreter::Interpreter;
 pub use operands::generate_inputs;

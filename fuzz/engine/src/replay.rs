@@ -66,24 +66,29 @@ pub fn replay(
 ) -> Result<Vec<Verdict>, SubjectError> {
     let mut verdicts = Vec::new();
     for program in case.programs() {
-        let mut pending = Vec::new();
+        let mut sent = Vec::new();
         let runs = case.runs().iter().enumerate();
         for (index, run) in runs.filter(|(_, run)| run.function() == program.name()) {
-            match settle_with_interpreter(program, run, subject.is_interpreter()) {
-                Some(verdict) => verdicts.push((index, verdict)),
-                None => pending.push((index, run)),
+            let settled = settle_with_interpreter(program, run, subject.is_interpreter());
+            // A poison row cannot be checked, but a saved crash or a neighbour's error may need it.
+            let rides_along = matches!(settled, Some(Verdict::Skipped(_)))
+                && !run.expected().contains(&Outcome::Ub);
+            if settled.is_none() || rides_along {
+                sent.push((settled.is_none().then_some(index), run));
             }
+            verdicts.extend(settled.map(|verdict| (index, verdict)));
         }
-        let (indices, runs): (Vec<_>, Vec<_>) = pending.into_iter().unzip();
-        if !runs.is_empty() {
-            verdicts.extend(indices.into_iter().zip(ask(subject, program, &runs, variant)?));
+        let (indices, runs): (Vec<_>, Vec<_>) = sent.into_iter().unzip();
+        if indices.iter().any(Option::is_some) {
+            let answers = indices.into_iter().zip(ask(subject, program, &runs, variant)?);
+            verdicts.extend(answers.filter_map(|(index, verdict)| Some((index?, verdict))));
         }
     }
     verdicts.sort_by_key(|(index, _)| *index);
     Ok(verdicts.into_iter().map(|(_, verdict)| verdict).collect())
 }
 
-/// The verdict on a line that must not reach the subject.
+/// The verdict on a line that the subject has no say in.
 fn settle_with_interpreter(program: &Program, run: &Run, is_subject: bool) -> Option<Verdict> {
     let interpreter = program.eval(run.arguments()).expect("a case's runs are well typed");
     if interpreter != run.expected() {

@@ -5,6 +5,7 @@ use limbwise_interp::{Batch, Outcomes, Program};
 use crate::compare::{Comparison, compare};
 use crate::{Answer, Job, Kind, Subject, SubjectError, Variant};
 
+#[derive(Clone)]
 pub(crate) struct Trial {
     pub program: Program,
     pub inputs: Batch,
@@ -87,8 +88,10 @@ impl Trial {
         }
     }
 
-    fn gist(&self) -> Option<String> {
+    /// Whole words go, since an address has letters among its digits.
+    fn gist(&self) -> Option<Vec<&str>> {
         let Answer::Failed(_, message) = &self.answer else { return None };
-        Some(message.lines().next()?.replace(|c: char| c.is_ascii_digit(), ""))
+        let words = message.lines().next()?.split(|c: char| !c.is_alphanumeric());
+        Some(words.filter(|word| !word.is_empty() && !word.contains(char::is_numeric)).collect())
     }
 }

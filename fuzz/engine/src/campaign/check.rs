@@ -5,15 +5,18 @@ use limbwise_interp::{Op, Width};
 use super::Counts;
 use super::task::Task;
 use crate::compare::{Comparison, compare};
+use crate::merge::merge;
 use crate::trial::Trial;
-use crate::{Answer, Subject, SubjectError, Variant};
+use crate::{Answer, Job, Subject, SubjectError, Variant};
 
 /// What one job adds to its subject's summary.
 #[derive(Default)]
 pub(super) struct Tally {
     pub counts: Counts,
-    /// Each op and width of each program, and whether that program passed.
-    pub cells: Vec<((Op, Width), bool)>,
+    /// Each op and width of each program, and the position of that program's failure if it failed.
+    pub cells: Vec<((Op, Width), Option<usize>)>,
+    /// For each failure, whether it turned out to be a known bug.
+    pub known: Vec<bool>,
     pub skip: Option<String>,
 }
 
@@ -40,57 +43,67 @@ pub(super) fn check(
     let (mut failures, mut suspects) = (Vec::new(), Vec::new());
     for (member, columns) in task.programs() {
         if has_results && !comparison.wrong.iter().any(|(_, column)| columns.contains(column)) {
-            tally.add(member, true);
+            tally.add(member, None);
             continue;
         }
         let alone =
-            if task.members.is_empty() { None } else { run_alone(subject, member, variant)? };
+            if task.members.is_empty() { None } else { run_part(subject, member.job(variant))? };
         match alone {
             Some(alone) if alone.kind().is_some() => {
-                tally.add(member, false);
+                tally.add(member, Some(failures.len()));
                 failures.push(alone);
             }
             alone => suspects.push((member, alone.map_or(0, |alone| alone.comparison.compared))),
         }
     }
-    // Where a neighbour explains a crash, the members that pass alone are cleared.
-    let explained = !has_results && !failures.is_empty();
+    // Where a neighbour explains a crash, the members that pass alone are cleared. One that only
+    // gives a wrong value explains nothing.
+    let explained = matches!(&answer, Answer::Failed(kind, _)
+        if failures.iter().any(|alone| alone.kind() == Some(*kind)));
     for (member, compared_alone) in &suspects {
         tally.counts.results += if has_results { 0 } else { *compared_alone };
         if !explained || *compared_alone > 0 {
-            tally.add(member, explained);
+            tally.add(member, (!explained).then_some(failures.len()));
         }
     }
     if !explained && !suspects.is_empty() {
         let (program, inputs, expected) =
             (task.program.clone(), task.inputs.clone(), task.expected.clone());
-        failures.push(Trial {
-            program,
-            inputs,
-            variant: variant.clone(),
-            expected,
-            answer,
-            comparison,
-        });
+        let variant = variant.clone();
+        let whole = Trial { program, inputs, variant, expected, answer, comparison };
+        let rest = if has_results { run_rest(subject, task, &failures, &whole)? } else { None };
+        failures.push(rest.unwrap_or(whole));
     }
     tally.counts.failures = failures.len() as u64;
     Ok((tally, failures))
 }
 
-/// An interruption must not lose the pack's failure.
-fn run_alone(
+/// The pack without the members that fail alone, if there are any and it still fails. With them, its
+/// reduction would end at their bug.
+fn run_rest(
     subject: &mut dyn Subject,
-    member: &Task,
-    variant: &Variant,
+    pack: &Task,
+    alone: &[Trial],
+    whole: &Trial,
 ) -> Result<Option<Trial>, SubjectError> {
-    match Trial::run(subject, member.job(variant)) {
+    let failed: Vec<_> = alone.iter().map(|trial| trial.program.to_string()).collect();
+    let rest = pack.members.iter().filter(|member| !failed.contains(&member.program.to_string()));
+    let rest = merge(rest.map(|member| (&member.program, &member.inputs)));
+    let Some((program, inputs)) = rest.filter(|_| !alone.is_empty()) else { return Ok(None) };
+    let job = Job { program: &program, inputs: &inputs, variant: &whole.variant };
+    Ok(run_part(subject, job)?.filter(|rest| rest.fails_like(whole)))
+}
+
+/// An interruption must not lose the pack's failure.
+fn run_part(subject: &mut dyn Subject, job: Job<'_>) -> Result<Option<Trial>, SubjectError> {
+    match Trial::run(subject, job) {
         Err(SubjectError::Interrupted) => Ok(None),
         alone => alone.map(Some),
     }
 }
 
 impl Tally {
-    fn add(&mut self, program: &Task, passed: bool) {
-        self.cells.extend(program.cells().into_iter().map(|cell| (cell, passed)));
+    fn add(&mut self, program: &Task, failure: Option<usize>) {
+        self.cells.extend(program.cells().into_iter().map(|cell| (cell, failure)));
     }
 }

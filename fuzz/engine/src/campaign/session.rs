@@ -125,8 +125,10 @@ impl<'a> Session<'a> {
             Ok(task) => {
                 let choices = self.plan.variant_choices(&claim.ticket);
                 let variant = subject.pick_variant(&task.program, &mut Unstructured::new(&choices));
-                let (tally, failures) = check(subject, &task, &variant)?;
-                failures.into_iter().try_for_each(|failed| self.record(subject, claim, failed))?;
+                let (mut tally, failures) = check(subject, &task, &variant)?;
+                for failed in failures {
+                    tally.known.push(self.record(subject, claim, failed)?);
+                }
                 tally
             }
         };
@@ -144,38 +146,41 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    /// Looks into a failure, and says whether it is a known bug.
     fn record(
         &self,
         subject: &mut dyn Subject,
         claim: &Claim,
         failed: Trial,
-    ) -> Result<(), SubjectError> {
+    ) -> Result<bool, SubjectError> {
         let kind = failed.kind().expect("it failed");
         // The signal that stopped the campaign may have killed the subject's process too.
         if kind == Kind::Crash && self.is_stopped() {
             return Err(SubjectError::Interrupted);
         }
         if !lock(&self.ledger).admit(claim.lane, kind) {
-            return Ok(());
+            return Ok(false);
         }
         let familiar = lock(&self.ledger).familiar[claim.lane].clone();
         let found = investigate(subject, failed, &familiar, &self.campaign.stop)?;
+        let known = found.finding.known;
         let mut ledger = lock(&self.ledger);
         ledger.record(claim.lane, claim.ticket.number, found);
         self.halted.fetch_or(ledger.error.is_some(), Ordering::Relaxed);
-        Ok(())
+        Ok(known)
     }
 
     fn account(&self, lane: &mut Lane, tally: Result<Tally, SubjectError>) {
         lane.retired |= tally.is_err();
         let summary = &mut lane.summary;
         match tally {
-            Ok(Tally { counts, cells, skip }) => {
+            Ok(Tally { counts, cells, known, skip }) => {
                 summary.counts += counts;
-                for ((op, width), passed) in cells {
+                for ((op, width), failure) in cells {
                     summary.ops.insert(op);
                     let cell = summary.cells.entry((op, width)).or_default();
-                    *if passed { &mut cell.passed } else { &mut cell.failed } += 1;
+                    *if failure.is_none() { &mut cell.passed } else { &mut cell.failed } += 1;
+                    cell.known += u64::from(failure.is_some_and(|failure| known[failure]));
                 }
                 if let Some(reason) = skip {
                     summary.counts.skipped += counts.programs;

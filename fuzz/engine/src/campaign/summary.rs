@@ -43,6 +43,8 @@ pub struct Cell {
     pub passed: u64,
     /// Those that failed, perhaps because of another op.
     pub failed: u64,
+    /// Those of the failed ones whose failure reduced to a known finding.
+    pub known: u64,
 }
 
 /// How one subject fared.

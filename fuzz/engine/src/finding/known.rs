@@ -96,9 +96,10 @@ impl Known {
         let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
         entries.sort_by_key(fs::DirEntry::file_name);
         for entry in entries {
+            // Only a link to a finding is followed, since any other may lead in a circle.
+            let is_folder = entry.file_type()?.is_dir() || entry.path().join(RECORD).exists();
             // A finding that is still being written has a hidden name.
-            if entry.file_type()?.is_dir() && !entry.file_name().to_string_lossy().starts_with('.')
-            {
+            if is_folder && !entry.file_name().to_string_lossy().starts_with('.') {
                 self.search(&entry.path())?;
             }
         }

@@ -83,6 +83,8 @@ impl Finding {
         }
         let _ = write!(system, "limbwise: {}", env!("CARGO_PKG_VERSION"));
 
+        let is_wgpu = ["vulkan", "gl", "metal", "dx12"].contains(&subject.backend.as_str());
+        let on = if is_wgpu { &subject.backend } else { "SUBJECT" };
         let mut sections = vec![
             format!("# Integer {} in `{}`", self.kind, title.trim_matches(['{', '}'])),
             fenced("text", &self.symptom.detail()),
@@ -94,11 +96,16 @@ impl Finding {
             ),
             format!("## System\n\n{}", fenced("text", &system)),
             format!(
-                "## To see it again\n\nIn this finding's folder, `limbwise test case.ll --on SUBJECT`. Where there \
+                "## To see it again\n\nIn this finding's folder, `limbwise test case.ll --on {on}`. Where there \
                  is a `repro` folder, `cargo run` in it needs only wgpu. Signature: `{}`.",
                 self.signature
             ),
         ];
+        if self.choices.iter().next().is_some() {
+            let choices = fenced("text", &self.choices.to_string());
+            sections
+                .insert(3, format!("Of its lowering, only this is not the default:\n\n{choices}"));
+        }
         if !command.is_empty() {
             sections.push(format!("It was found by:\n\n{}", fenced("sh", command)));
         }

@@ -102,7 +102,10 @@ mod tests {
 
     #[test]
     fn a_signature_does_not_change_without_its_version() {
-        assert_eq!((VERSION, of("i64", "add i64 %a, 1", "limb=u64").as_str()), (1, "1813aa80118ab88a"));
+        assert_eq!(
+            (VERSION, of("i64", "add i64 %a, 1", "limb=u64").as_str()),
+            (1, "1813aa80118ab88a")
+        );
     }
 
     #[test]

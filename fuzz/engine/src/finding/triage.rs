@@ -12,8 +12,7 @@ use super::folder;
 use super::known::Familiar;
 use super::signature::Pattern;
 use crate::compare::outputs;
-use crate::operands::defined;
-use crate::reduce::{IsFamiliar, Reduced, reduce};
+use crate::reduce::{IsFamiliar, Reduced, RightRows, reduce};
 use crate::trial::Trial;
 use crate::{
     Answer, Attachment, Blame, Finding, Job, Kind, Known, Layer, Subject, SubjectError, Symptom,
@@ -111,7 +110,8 @@ pub(crate) struct Found {
 }
 
 /// Makes the finding for a trial that failed. One that turns out to be `familiar` takes that
-/// signature, and is neither fully reduced nor blamed. An interruption gives what there is so far.
+/// signature, and is neither fully reduced nor blamed. An interruption gives what there is so far, and
+/// so does a subject that stops working after the failure was confirmed.
 pub(crate) fn investigate(
     subject: &mut dyn Subject,
     first: Trial,
@@ -132,17 +132,16 @@ pub(crate) fn investigate(
     let pattern = Pattern::new(kind, &trial.program, &subject.unusual_choices(&trial.variant));
     let same = familiar.iter().find(|familiar| familiar.pattern.covers(&pattern));
     let reduction = started.elapsed();
-    let unknown = |why: &str| Blame::new(Layer::Unknown, vec![why.to_owned()]);
+    let unknown = |why: String| Blame::new(Layer::Unknown, vec![why]);
     let blame = match standing {
         _ if same.is_some() => Blame::new(Layer::Unknown, Vec::new()),
         Standing::Flaky => {
-            unknown(&format!("It was a {seen} once, and not when it was run again."))
+            unknown(format!("It was a {seen} once, and not the same when it was run again."))
         }
-        Standing::Interrupted => unknown(INTERRUPTED),
-        Standing::Confirmed => match subject.explain(trial.job(), &trial.answer) {
-            Err(SubjectError::Interrupted) => unknown(INTERRUPTED),
-            blame => blame?,
-        },
+        Standing::CutShort(error) => unknown(cut_short(&error)),
+        Standing::Confirmed => subject
+            .explain(trial.job(), &trial.answer)
+            .unwrap_or_else(|error| unknown(cut_short(&error))),
     };
     let mut attachments = Vec::new();
     if same.is_none() {
@@ -168,13 +167,19 @@ pub(crate) fn investigate(
     Ok(Found { finding, pattern, attachments })
 }
 
-const INTERRUPTED: &str = "The run was interrupted before this was fully reduced and blamed.";
+fn cut_short(error: &SubjectError) -> String {
+    const BEFORE: &str = "before this was fully reduced and blamed";
+    match error {
+        SubjectError::Interrupted => format!("The run was interrupted {BEFORE}."),
+        SubjectError::Unusable(reason) => format!("The subject stopped working {BEFORE}: {reason}"),
+    }
+}
 
 #[derive(PartialEq, Eq)]
 enum Standing {
     Confirmed,
     Flaky,
-    Interrupted,
+    CutShort(SubjectError),
 }
 
 fn confirm_and_reduce(
@@ -183,29 +188,32 @@ fn confirm_and_reduce(
     is_familiar: IsFamiliar<'_>,
     stop: &AtomicBool,
 ) -> Result<(Trial, Standing), SubjectError> {
-    let (second, standing) = rerun(subject, first)?;
-    if standing != Standing::Confirmed {
-        return Ok((second, standing));
-    }
-    match reduce(subject, second, is_familiar, stop) {
-        Reduced { trial, error: Some(SubjectError::Interrupted) } => {
-            Ok((trial, Standing::Interrupted))
+    let confirmed = match rerun(subject, first) {
+        (second, Standing::Confirmed) => second,
+        // The one failure may have been the first sign of that.
+        (_, Standing::CutShort(error @ SubjectError::Unusable(_))) => return Err(error),
+        unconfirmed => return Ok(unconfirmed),
+    };
+    // A step may have been accepted by luck, or have needed a row that was then forgotten. Neither
+    // makes the failure that was confirmed a flaky one.
+    for right_rows in [RightRows::Forget, RightRows::Keep] {
+        let reduced = match reduce(subject, confirmed.clone(), right_rows, is_familiar, stop) {
+            Reduced { trial, error: Some(error) } => (trial, Standing::CutShort(error)),
+            Reduced { trial, .. } if is_familiar(subject, &trial) => (trial, Standing::Confirmed),
+            Reduced { trial, .. } => rerun(subject, trial),
+        };
+        if reduced.1 != Standing::Flaky {
+            return Ok(reduced);
         }
-        Reduced { error: Some(error), .. } => Err(error),
-        Reduced { trial, error: None } if is_familiar(subject, &trial) => {
-            Ok((trial, Standing::Confirmed))
-        }
-        // A step may have been accepted by luck.
-        Reduced { trial, error: None } => rerun(subject, trial),
     }
+    Ok(rerun(subject, confirmed))
 }
 
-fn rerun(subject: &mut dyn Subject, trial: Trial) -> Result<(Trial, Standing), SubjectError> {
+fn rerun(subject: &mut dyn Subject, trial: Trial) -> (Trial, Standing) {
     match Trial::run(subject, trial.job()) {
-        Ok(again) if again.fails_like(&trial) => Ok((again, Standing::Confirmed)),
-        Ok(_) => Ok((trial, Standing::Flaky)),
-        Err(SubjectError::Interrupted) => Ok((trial, Standing::Interrupted)),
-        Err(error) => Err(error),
+        Ok(again) if again.fails_like(&trial) => (again, Standing::Confirmed),
+        Ok(_) => (trial, Standing::Flaky),
+        Err(error) => (trial, Standing::CutShort(error)),
     }
 }
 
@@ -225,11 +233,11 @@ fn symptom(trial: &Trial) -> Symptom {
     }
 }
 
-/// Every row is kept, since a row that is right may be what makes another go wrong.
+/// Every row is kept, since a row that is right or poison may be what makes another go wrong.
 fn case(trial: &Trial, subject: &dyn Subject) -> Case {
     let mut case = Case::new(trial.program.clone());
     case.set_lowering(&subject.complete_variant(&trial.variant).to_string());
-    for row in (0..trial.inputs.rows()).filter(|row| defined(&trial.expected, *row) > 0) {
+    for row in 0..trial.inputs.rows() {
         case.add_run(trial.program.name(), trial.inputs.row(row), trial.expected.row(row))
             .expect("a trial's rows have its program's types");
     }

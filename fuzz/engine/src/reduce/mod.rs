@@ -47,10 +47,20 @@ pub(crate) struct Reduced {
     pub error: Option<SubjectError>,
 }
 
+/// What a reduction may do with the rows that are right.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RightRows {
+    /// Once the first program has failed without them, drop them at every step, untried.
+    Forget,
+    /// Drop them only where a run shows that the failure stays.
+    Keep,
+}
+
 /// Reduces a trial that failed. It stops at the first form that `is_familiar`.
 pub(crate) fn reduce(
     subject: &mut dyn Subject,
     failed: Trial,
+    right_rows: RightRows,
     is_familiar: IsFamiliar<'_>,
     stop: &AtomicBool,
 ) -> Reduced {
@@ -59,6 +69,7 @@ pub(crate) fn reduce(
         is_familiar,
         stop,
         best: failed,
+        right_rows,
         rows_are_independent: false,
         tried: HashSet::new(),
         spent: 0,
@@ -76,6 +87,7 @@ struct Reducer<'a> {
     is_familiar: IsFamiliar<'a>,
     stop: &'a AtomicBool,
     best: Trial,
+    right_rows: RightRows,
     /// Whether a wrong row has been seen to stay wrong without the others.
     rows_are_independent: bool,
     tried: HashSet<u64, RandomState>,
@@ -122,7 +134,13 @@ impl Reducer<'_> {
 
     fn try_edit(&mut self, edit: &Edit) -> Step<bool> {
         let Some((program, mut inputs)) = edit.apply(&self.best).build() else { return Ok(false) };
-        if edit.changes_values() && self.rows_are_independent {
+        // Retyping a comparison's `i1` changes nothing, and new rows must not make that a step.
+        if edit.changes_values() && program.to_string() == self.best.program.to_string() {
+            return Ok(false);
+        }
+        // Only a mismatch shows which of the fresh rows can go again.
+        let is_mismatch = self.best.kind() == Some(Kind::Mismatch);
+        if edit.changes_values() && self.rows_are_independent && is_mismatch {
             let fresh = generate_inputs(&program, FRESH_ROWS, 0);
             (0..fresh.rows()).for_each(|row| push(&mut inputs, &fresh.row(row)));
         }
@@ -137,8 +155,8 @@ impl Reducer<'_> {
         if suspects.is_empty() {
             suspects.push(0);
         }
-        self.rows_are_independent =
-            suspects.len() == self.best.inputs.rows() || self.try_rows(&suspects)?;
+        self.rows_are_independent = self.right_rows == RightRows::Forget
+            && (suspects.len() == self.best.inputs.rows() || self.try_rows(&suspects)?);
         if self.rows_are_independent {
             return Ok(());
         }

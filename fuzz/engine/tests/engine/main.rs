@@ -5,6 +5,7 @@ mod fakes;
 mod findings;
 mod generator;
 mod operands;
+mod persistence;
 mod reduction;
 mod replay;
 mod sweep;
