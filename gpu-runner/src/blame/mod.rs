@@ -5,7 +5,9 @@ mod kinship;
 mod rules;
 mod validate;
 
-use limbwise_fuzz::{Answer, Blame, Job, Kind, SubjectError};
+use std::time::Duration;
+
+use limbwise_fuzz::{Answer, Blame, Job, Kind, Layer, SubjectError};
 use limbwise_lower::{Error, Kernel, Language, Shader, translate};
 
 use self::bench::{Bench, Seen, Witness, first_line};
@@ -13,6 +15,7 @@ use self::kinship::Kinship;
 use self::rules::Facts;
 use self::validate::{Validator, Validity};
 use crate::dispatch::Code;
+use crate::subject::execute;
 use crate::supervisor::Supervisor;
 use crate::{Adapter, Backend, Runner};
 
@@ -33,6 +36,10 @@ pub(crate) fn explain(
         Answer::Failed(kind, message) => (*kind, message.as_str()),
         _ => (Kind::Mismatch, ""),
     };
+    if kind == Kind::Hang && !still_hangs(runner, adapter, job, kernel)? {
+        let evidence = "Given two minutes, the shader does not hang: it is slow, which is no bug.";
+        return Ok(Blame::new(Layer::Unknown, vec![evidence.to_owned()]));
+    }
     let mut inquiry = Inquiry {
         job,
         kernel,
@@ -48,6 +55,22 @@ pub(crate) fn explain(
         inquiry.try_elsewhere(runner, adapter)?;
     }
     Ok(Blame::new(rules::decide(kind, &inquiry.facts), inquiry.bench.evidence))
+}
+
+/// Another driver may simply be faster, so its finishing in time is no evidence of a hang.
+fn still_hangs(
+    runner: &Runner,
+    adapter: &Adapter,
+    job: Job<'_>,
+    kernel: &Kernel,
+) -> Result<bool, SubjectError> {
+    let patient = runner.clone().with_deadline(Duration::from_secs(120));
+    let code = match kernel.shader() {
+        Shader::Wgsl(text) => Code::Wgsl(text),
+        Shader::Spirv(words) => Code::Spirv(words),
+    };
+    let answer = execute(&mut patient.supervise(adapter.clone()), kernel, code, job.inputs)?;
+    Ok(matches!(answer, Answer::Failed(Kind::Hang, _)))
 }
 
 /// SPIR-V for the failing job, which drivers can be given unchanged.

@@ -59,8 +59,9 @@ fn naga_fails_outright(kind: Kind, facts: &Facts) -> bool {
 
 /// Two crashes may have two causes, so agreement counts only between wrong values.
 fn driver_is_wrong(kind: Kind, facts: &Facts) -> bool {
-    let same_values = kind == Kind::Mismatch && facts.writers_agree && !facts.unrelated_fails_alike;
-    !facts.outside_the_driver && (facts.valid_spirv_right_on_unrelated || same_values)
+    let same_values = kind == Kind::Mismatch && facts.writers_agree;
+    let doubtful = facts.outside_the_driver || facts.unrelated_fails_alike;
+    !doubtful && (facts.valid_spirv_right_on_unrelated || same_values)
 }
 
 /// A driver's bug often needs one shape of code, and then it too goes away with another writer or
@@ -92,6 +93,7 @@ fn a_layer_is_named_only_on_evidence() {
         Hang [writers_agree] => Unknown,
         Rejected [writers_agree] => Unknown,
         Mismatch [valid_spirv_right_on_unrelated] => Driver,
+        Mismatch [valid_spirv_right_on_unrelated unrelated_fails_alike] => Unknown,
         Crash [valid_spirv_right_on_unrelated] => Driver,
         Hang [valid_spirv_right_on_unrelated] => Driver,
         Rejected [valid_spirv_right_on_unrelated] => Driver,

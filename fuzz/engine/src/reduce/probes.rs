@@ -45,9 +45,13 @@ pub(super) fn probes(trial: &Trial) -> Vec<(Program, Batch)> {
     let mut probes = Vec::new();
     for &value in parameters.chain(earlier) {
         for op in PRIMITIVES {
-            let candidates = partners(trial, value)
-                .into_iter()
-                .filter_map(|other| probe(trial, op, value, other));
+            let pair = |other| [Operand::Shared(value.index()), other];
+            let mut pairs: Vec<_> = partners(trial, value).into_iter().map(pair).collect();
+            // Swapped, these two stand for the other six orderings.
+            if matches!(op, Op::IcmpUlt | Op::IcmpSlt) {
+                pairs.extend(pairs.clone().into_iter().map(|[a, b]| [b, a]));
+            }
+            let candidates = pairs.into_iter().filter_map(|pair| probe(trial, op, pair));
             probes.extend(candidates.filter(|(probe, _)| rank(probe) < rank(program)));
         }
     }
@@ -84,11 +88,10 @@ fn partners(trial: &Trial, value: ValueId) -> Vec<Operand> {
 }
 
 /// `None` unless every row has a defined result.
-fn probe(trial: &Trial, op: Op, value: ValueId, other: Operand) -> Option<(Program, Batch)> {
+fn probe(trial: &Trial, op: Op, operands: [Operand; 2]) -> Option<(Program, Batch)> {
     let mut sketch = Sketch::new(&trial.program, &trial.inputs);
     sketch.results = vec![sketch.nodes.len()];
-    let operands = vec![Operand::Shared(value.index()), other];
-    sketch.nodes.push(Node::Op { op, flags: Flags::NONE, operands, target: None });
+    sketch.nodes.push(Node::Op { op, flags: Flags::NONE, operands: operands.into(), target: None });
     let (program, inputs) = sketch.build()?;
     let outcomes = program.eval_batch(&inputs).ok()?;
     (0..inputs.rows()).all(|row| outcomes.words(row, 0).is_some()).then_some((program, inputs))
