@@ -1,0 +1,170 @@
+//! What passed and what fails on a driver, by op and width class.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use limbwise_interp::Op;
+use limbwise_protocol::{WIDTH_CLASSES, width_class};
+use serde::Serialize;
+use sqlx::AnyPool;
+use utoipa::ToSchema;
+
+use super::statement::Statement;
+use super::terms::{Kind, Layer, State};
+use super::{Result, from_json};
+
+#[derive(Default)]
+pub(crate) struct Coverage {
+    /// The programs that passed, by op and width class.
+    passed: HashMap<String, HashMap<String, u64>>,
+    /// The open findings that fail here, by op and width class.
+    faults: HashMap<(Op, &'static str), Vec<Fault>>,
+    /// How many they are, with those that point at no op.
+    pub findings: usize,
+}
+
+/// An open finding that fails on a driver.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Fault {
+    mark: Mark,
+    /// Tells findings apart within one answer.
+    number: usize,
+}
+
+/// The worst that is known of some ops at some widths. `tools` is a failure that is blamed on the
+/// lowering or the translator and not on the driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Mark {
+    Failing,
+    Flaky,
+    Tools,
+    Clean,
+    /// Nothing failed, but some of the ops or widths were never tested.
+    Partial,
+    Untested,
+}
+
+/// What is known of one op in one width class.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Cell {
+    pub op: &'static str,
+    pub widths: &'static str,
+    pub state: Mark,
+    /// The programs that passed.
+    pub passed: u64,
+    /// The open findings that give it its state.
+    pub findings: usize,
+}
+
+/// What is known of a block of cells.
+pub(crate) struct Tally {
+    pub mark: Mark,
+    pub passed: u64,
+    /// The findings that give it its mark.
+    pub findings: usize,
+    /// The cells in which something passed.
+    pub tested: usize,
+    pub cells: usize,
+}
+
+impl Coverage {
+    pub fn tally(&self, ops: &[Op], classes: &[&'static str]) -> Tally {
+        let (mut passed, mut tested, mut faults) = (0u64, 0, BTreeSet::<Fault>::new());
+        for op in ops {
+            let by_class = self.passed.get(op.name());
+            for class in classes {
+                let count = by_class.and_then(|counts| counts.get(*class)).copied().unwrap_or(0);
+                passed = passed.saturating_add(count);
+                tested += usize::from(count > 0);
+                faults.extend(self.faults.get(&(*op, *class)).into_iter().flatten());
+            }
+        }
+        let cells = ops.len() * classes.len();
+        let mark = match faults.first() {
+            Some(worst) => worst.mark,
+            None if tested == 0 => Mark::Untested,
+            None if tested < cells => Mark::Partial,
+            None => Mark::Clean,
+        };
+        let findings = faults.iter().filter(|fault| fault.mark == mark).count();
+        Tally { mark, passed, findings, tested, cells }
+    }
+
+    /// The cells that are not untested.
+    pub(super) fn cells(&self) -> Vec<Cell> {
+        let cell = |op: Op, widths| {
+            let Tally { mark, passed, findings, .. } = self.tally(&[op], &[widths]);
+            Cell { op: op.name(), widths, state: mark, passed, findings }
+        };
+        let cells = Op::ALL.iter().flat_map(|op| classes().map(|class| cell(*op, class)));
+        cells.filter(|cell| cell.state != Mark::Untested).collect()
+    }
+}
+
+pub(crate) fn classes() -> [&'static str; WIDTH_CLASSES.len()] {
+    WIDTH_CLASSES.map(|(name, _)| name)
+}
+
+/// The ops of each family, under its name.
+pub(crate) fn families() -> Vec<(String, Vec<Op>)> {
+    let mut families = BTreeMap::<_, Vec<_>>::new();
+    Op::ALL.iter().for_each(|op| families.entry(op.family()).or_default().push(*op));
+    families.into_iter().map(|(family, ops)| (format!("{family:?}"), ops)).collect()
+}
+
+/// An open finding's part in any driver's coverage.
+struct Suspect {
+    number: usize,
+    layer: Layer,
+    cells: BTreeSet<(Op, &'static str)>,
+}
+
+/// One for each of these drivers, in their order.
+pub(crate) async fn of(pool: &AnyPool, drivers: &[&str]) -> Result<Vec<Coverage>> {
+    let mut all = HashMap::<String, Coverage>::new();
+    let mut passed = Statement::new("SELECT driver_id, cells FROM coverage WHERE driver_id IN ");
+    passed.list(drivers.iter().copied());
+    for (driver, cells) in passed.fetch::<(String, String)>(pool).await? {
+        all.entry(driver).or_default().passed = from_json(&cells)?;
+    }
+
+    // Joined into one text for each driver, since a row apiece costs more than the search.
+    let mut bad =
+        Statement::new("SELECT driver_id, state, string_agg(finding_id, ' ') FROM states");
+    bad.sql(" WHERE driver_id IN ").list(drivers.iter().copied());
+    bad.sql(" AND state IN ").list(State::BAD.iter().map(|state| state.name()));
+    bad.sql(" GROUP BY driver_id, state");
+    let bad: Vec<(String, String, String)> = bad.fetch(pool).await?;
+    let suspects = suspects(pool).await?;
+    for (driver, state, findings) in bad {
+        let (coverage, state) = (all.entry(driver).or_default(), State::try_from(state)?);
+        for suspect in findings.split(' ').filter_map(|id| suspects.get(id)) {
+            let mark = match state {
+                _ if suspect.layer.is_tool() => Mark::Tools,
+                State::Flaky => Mark::Flaky,
+                _ => Mark::Failing,
+            };
+            let fault = Fault { mark, number: suspect.number };
+            coverage.findings += 1;
+            for cell in &suspect.cells {
+                coverage.faults.entry(*cell).or_default().push(fault);
+            }
+        }
+    }
+    Ok(drivers.iter().map(|id| all.remove(*id).unwrap_or_default()).collect())
+}
+
+async fn suspects(pool: &AnyPool) -> Result<HashMap<String, Suspect>> {
+    let sql = "SELECT id, kind, layer, ops FROM findings WHERE triage = 'open'";
+    let rows: Vec<(String, String, String, String)> = sqlx::query_as(sql).fetch_all(pool).await?;
+    let mut suspects = HashMap::new();
+    for (number, (id, kind, layer, ops)) in rows.into_iter().enumerate() {
+        // A failure that does not repeat cannot be reduced, so its ops say nothing of its cause.
+        let is_reduced = Kind::try_from(kind)? != Kind::Flaky;
+        let ops: Vec<(String, u32)> = if is_reduced { from_json(&ops)? } else { Vec::new() };
+        let cell = |(op, bits): &(String, u32)| Some((op.parse().ok()?, width_class(*bits)));
+        let cells = ops.iter().filter_map(cell).collect();
+        suspects.insert(id, Suspect { number, layer: layer.try_into()?, cells });
+    }
+    Ok(suspects)
+}

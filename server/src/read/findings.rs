@@ -1,0 +1,264 @@
+//! Lists of findings.
+
+use limbwise_interp::Op;
+use limbwise_protocol::Driver;
+use serde::{Deserialize, Serialize};
+use sqlx::{AnyPool, FromRow};
+use utoipa::{IntoParams, ToSchema};
+
+use super::request::{Id, List};
+use super::statement::Statement;
+use super::terms::{Kind, Layer, Standing, State};
+use super::time::Time;
+use super::{Error, Result, drivers, from_json};
+
+#[derive(Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Filter {
+    /// Only those in the `state` on some build of this adapter.
+    pub adapter: Option<Id>,
+    /// Only those in the `state` on this driver.
+    pub driver: Option<Id>,
+    /// `failing` includes `regressed`, and `passing` includes `fixed`. With an adapter or a driver,
+    /// the default is failing or flaky.
+    pub state: Option<State>,
+    pub kind: Option<Kind>,
+    pub layer: Option<Layer>,
+    pub triage: Option<Standing>,
+    /// Only those whose smallest example has this op, such as `icmp.slt`.
+    pub op: Option<String>,
+    /// Only those first seen since then: a UTC time in RFC 3339, a date, or a span such as `7d`.
+    pub since: Option<String>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+    /// The most items on a page. Without it, CSV has them all.
+    #[param(minimum = 1, maximum = 100, default = 50)]
+    pub limit: Option<u32>,
+    pub format: Option<Format>,
+}
+
+/// How a list is written.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Format {
+    Json,
+    Csv,
+}
+
+/// One bug, on whatever drivers.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct FindingSummary {
+    /// Its signature.
+    pub id: String,
+    pub kind: Kind,
+    pub layer: Layer,
+    /// Those of its smallest example.
+    pub ops: Vec<OpAtWidth>,
+    pub first_seen: Time,
+    pub last_seen: Time,
+    /// The programs that failed this way.
+    pub hits: i64,
+    pub triage: Standing,
+    pub duplicate_of: Option<String>,
+    pub tracker: Option<String>,
+    /// Where its smallest example was seen.
+    pub found_on: Option<Driver>,
+    pub drivers: DriverCounts,
+    /// Its state on the `driver` that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<State>,
+}
+
+/// An op with the width of its operands.
+#[derive(PartialEq, Serialize, ToSchema)]
+pub(crate) struct OpAtWidth {
+    pub op: String,
+    pub width: u32,
+}
+
+/// The number of drivers on which a finding has each of these states.
+#[derive(Serialize, FromRow, ToSchema)]
+pub(crate) struct DriverCounts {
+    pub failing: i64,
+    pub regressed: i64,
+    pub flaky: i64,
+    pub fixed: i64,
+}
+
+#[derive(FromRow)]
+struct Row {
+    id: String,
+    kind: String,
+    layer: String,
+    ops: String,
+    first_seen: i64,
+    last_seen: i64,
+    hits: i64,
+    triage: String,
+    duplicate_of: Option<String>,
+    tracker: Option<String>,
+    found_on: Option<String>,
+    state: Option<String>,
+    #[sqlx(flatten)]
+    drivers: DriverCounts,
+}
+
+const SELECT: &str =
+    "SELECT id, kind, layer, ops, first_seen, last_seen, hits, triage, duplicate_of, tracker,
+    (SELECT d.description FROM examples e JOIN drivers d ON d.id = e.driver_id
+        WHERE e.finding_id = f.id ORDER BY e.size, e.id LIMIT 1) AS found_on,
+    (SELECT COUNT(*) FROM states WHERE state = 'failing' AND finding_id = f.id) AS failing,
+    (SELECT COUNT(*) FROM states WHERE state = 'regressed' AND finding_id = f.id) AS regressed,
+    (SELECT COUNT(*) FROM states WHERE state = 'flaky' AND finding_id = f.id) AS flaky,
+    (SELECT COUNT(*) FROM states WHERE state = 'fixed' AND finding_id = f.id) AS fixed,
+    (SELECT state FROM states WHERE finding_id = f.id AND driver_id = ";
+
+impl FindingSummary {
+    fn from_row(row: Row, has_driver: bool) -> Result<Self> {
+        let state = row.state.map(State::try_from).transpose()?;
+        Ok(Self {
+            id: row.id,
+            kind: row.kind.try_into()?,
+            layer: row.layer.try_into()?,
+            ops: parse_ops(&row.ops)?,
+            first_seen: Time(row.first_seen),
+            last_seen: Time(row.last_seen),
+            hits: row.hits,
+            triage: row.triage.try_into()?,
+            duplicate_of: row.duplicate_of,
+            tracker: row.tracker,
+            found_on: row.found_on.as_deref().map(from_json).transpose()?,
+            drivers: row.drivers,
+            state: has_driver.then(|| state.unwrap_or(State::Untested)),
+        })
+    }
+
+    pub fn title(&self) -> String {
+        title(&self.ops)
+    }
+}
+
+pub(super) fn parse_ops(stored: &str) -> Result<Vec<OpAtWidth>> {
+    let ops: Vec<(String, u32)> = from_json(stored)?;
+    Ok(ops.into_iter().map(|(op, width)| OpAtWidth { op, width }).collect())
+}
+
+/// The first few ops, such as `sext i32, icmp.slt i64`.
+pub(super) fn title(ops: &[OpAtWidth]) -> String {
+    const SHOWN: usize = 4;
+    let names = ops.iter().take(SHOWN).map(|OpAtWidth { op, width }| format!("{op} i{width}"));
+    let names = names.collect::<Vec<_>>().join(", ");
+    match ops.len() {
+        0 => "a program without ops".to_owned(),
+        1..=SHOWN => names,
+        count => format!("{names} and {} more", count - SHOWN),
+    }
+}
+
+fn select(driver: Option<&Id>) -> Statement {
+    let mut statement = Statement::new(SELECT);
+    statement.bind(driver.map_or("", Id::as_str)).sql(") AS state FROM findings f WHERE TRUE");
+    statement
+}
+
+pub(super) async fn one(pool: &AnyPool, id: &Id) -> Result<FindingSummary> {
+    let mut statement = select(None);
+    statement.sql(" AND id = ").bind(id.as_str());
+    let row = statement.fetch(pool).await?.pop();
+    FindingSummary::from_row(row.ok_or_else(|| Error::Missing("finding", id.to_string()))?, false)
+}
+
+pub(crate) async fn count_open(pool: &AnyPool) -> Result<i64> {
+    let sql = "SELECT COUNT(*) FROM findings WHERE triage = 'open'";
+    Ok(sqlx::query_scalar(sql).fetch_one(pool).await?)
+}
+
+/// The newest first.
+pub(crate) async fn list(
+    pool: &AnyPool,
+    filter: &Filter,
+    limit: usize,
+) -> Result<List<FindingSummary>> {
+    // An empty list for a mistyped id would read as a clean driver.
+    if let Some(adapter) = &filter.adapter {
+        drivers::of_adapter(pool, adapter.as_str()).await?;
+    }
+    if let Some(driver) = &filter.driver {
+        drivers::build(pool, driver.as_str()).await?;
+    }
+    let mut statement = select(filter.driver.as_ref());
+    filter.by_columns(&mut statement)?;
+    filter.by_state(&mut statement);
+    statement.sql(" ORDER BY first_seen DESC, id DESC LIMIT ").bind(limit as i64 + 1);
+    let rows = statement.fetch(pool).await?.into_iter();
+    let items = rows.map(|row| FindingSummary::from_row(row, filter.driver.is_some()));
+    let cursor = |last: &FindingSummary| format!("{}.{}", last.first_seen.0, last.id);
+    Ok(List::cut(items.collect::<Result<_>>()?, limit, cursor))
+}
+
+impl Filter {
+    /// As a query string.
+    pub fn query(&self) -> String {
+        serde_urlencoded::to_string(self).expect("each field is one value")
+    }
+
+    fn by_columns(&self, statement: &mut Statement) -> Result<()> {
+        let terms = [
+            (" AND kind = ", self.kind.map(Kind::name)),
+            (" AND layer = ", self.layer.map(Layer::name)),
+            (" AND triage = ", self.triage.map(Standing::name)),
+        ];
+        for (sql, term) in terms.into_iter().filter_map(|(sql, term)| Some((sql, term?))) {
+            statement.sql(sql).bind(term);
+        }
+        if let Some(op) = &self.op {
+            let op = op.parse::<Op>();
+            let op = op.map_err(|error| Error::Parameter(format!("bad parameter: op: {error}")))?;
+            statement.sql(" AND ops LIKE ").bind(&*format!("%\"{op}\"%"));
+        }
+        if let Some(since) = &self.since {
+            statement.sql(" AND first_seen >= ").bind(Time::parse_since(since)?.0);
+        }
+        if let Some(cursor) = &self.cursor {
+            let (time, id) = parse_cursor(cursor).ok_or_else(|| {
+                Error::Parameter("bad parameter: cursor: not the `next` of a page".into())
+            })?;
+            statement
+                .sql(" AND (first_seen, id) < (")
+                .bind(time)
+                .sql(", ")
+                .bind(id.as_str())
+                .sql(")");
+        }
+        Ok(())
+    }
+
+    fn by_state(&self, statement: &mut Statement) {
+        let states: &[State] = match &self.state {
+            None if self.adapter.is_none() && self.driver.is_none() => return,
+            None => State::BAD,
+            Some(State::Failing) => &[State::Failing, State::Regressed],
+            Some(State::Passing) => &[State::Passing, State::Fixed],
+            Some(State::Untested) => State::ALL,
+            Some(state) => std::slice::from_ref(state),
+        };
+        let is_untested = self.state == Some(State::Untested);
+        statement.sql(if is_untested { " AND NOT EXISTS" } else { " AND EXISTS" });
+        statement.sql(" (SELECT 1 FROM states WHERE finding_id = f.id AND state IN ");
+        statement.list(states.iter().map(|state| state.name()));
+        if let Some(driver) = &self.driver {
+            statement.sql(" AND driver_id = ").bind(driver.as_str());
+        }
+        if let Some(adapter) = &self.adapter {
+            statement.sql(" AND driver_id IN (SELECT id FROM drivers WHERE adapter_id = ");
+            statement.bind(adapter.as_str()).sql(")");
+        }
+        statement.sql(")");
+    }
+}
+
+fn parse_cursor(cursor: &str) -> Option<(i64, Id)> {
+    let (time, id) = cursor.split_once('.')?;
+    Some((time.parse().ok()?, id.to_owned().try_into().ok()?))
+}

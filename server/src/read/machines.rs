@@ -1,0 +1,116 @@
+//! The farm's machines.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use sqlx::{AnyPool, FromRow};
+use utoipa::ToSchema;
+
+use limbwise_protocol::Driver;
+
+use super::request::{List, Paging};
+use super::terms::Health;
+use super::time::Time;
+use super::{Result, from_json};
+
+const SILENT_AFTER: Duration = Duration::from_secs(600);
+const DRIVERS_SHOWN: i64 = 16;
+
+/// A machine, named by its token.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Machine {
+    pub name: String,
+    pub health: Health,
+    pub last_contact: Option<Time>,
+    /// Over its drivers that are well.
+    pub programs_per_minute: i64,
+    /// The latest 16, the latest first.
+    pub drivers: Vec<MachineDriver>,
+}
+
+/// A machine's latest word on one driver.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct MachineDriver {
+    /// The driver's id.
+    pub id: String,
+    #[serde(flatten)]
+    pub description: Driver,
+    pub health: Health,
+    /// Why the adapter is sick.
+    pub unusable: Option<String>,
+    pub last_contact: Time,
+    pub programs_per_minute: i64,
+    pub reports: i64,
+    pub limbwise: String,
+    pub naga: String,
+}
+
+#[derive(FromRow)]
+struct Row {
+    driver_id: String,
+    description: String,
+    last_contact: i64,
+    unusable: Option<String>,
+    programs_per_minute: i64,
+    reports: i64,
+    limbwise: String,
+    naga: String,
+}
+
+/// By name. An admin's token is no machine until it reports.
+pub(crate) async fn list(pool: &AnyPool, paging: &Paging) -> Result<List<Machine>> {
+    let sql = "SELECT name, COALESCE(revoked, -1) FROM tokens t \
+        WHERE admin = 0 OR EXISTS (SELECT 1 FROM machine_drivers WHERE machine = t.name)";
+    let tokens: Vec<(String, i64)> = sqlx::query_as(sql).fetch_all(pool).await?;
+    let List { items: tokens, next } = paging.apply(tokens, |(name, _)| name)?;
+    let mut items = Vec::new();
+    for (name, revoked) in tokens {
+        let drivers = drivers(pool, &name).await?;
+        let health = drivers.iter().map(|driver| driver.health).min().unwrap_or(Health::NeverSeen);
+        let well = drivers.iter().filter(|driver| driver.health == Health::Well && revoked < 0);
+        items.push(Machine {
+            name,
+            health: if revoked < 0 { health } else { Health::Revoked },
+            last_contact: drivers.first().map(|driver| driver.last_contact),
+            programs_per_minute: well.map(|driver| driver.programs_per_minute).sum(),
+            drivers,
+        });
+    }
+    Ok(List { items, next })
+}
+
+async fn drivers(pool: &AnyPool, machine: &str) -> Result<Vec<MachineDriver>> {
+    let sql = "SELECT m.*, d.description FROM (SELECT driver_id, last_contact, unusable, \
+        programs_per_minute, reports, limbwise, naga FROM machine_drivers WHERE machine = $1 \
+        ORDER BY last_contact DESC, driver_id LIMIT $2) m \
+        JOIN drivers d ON d.id = m.driver_id ORDER BY m.last_contact DESC, m.driver_id";
+    let rows = sqlx::query_as(sql).bind(machine).bind(DRIVERS_SHOWN).fetch_all(pool).await?;
+    rows.into_iter().map(MachineDriver::from_row).collect()
+}
+
+impl MachineDriver {
+    pub fn version(&self) -> &str {
+        super::drivers::version(&self.description)
+    }
+
+    fn from_row(row: Row) -> Result<Self> {
+        let Row { driver_id: id, unusable, programs_per_minute, reports, limbwise, naga, .. } = row;
+        let last_contact = Time(row.last_contact);
+        let health = match unusable {
+            _ if last_contact.age() > SILENT_AFTER => Health::Silent,
+            Some(_) => Health::Sick,
+            None => Health::Well,
+        };
+        Ok(Self {
+            id,
+            description: from_json(&row.description)?,
+            health,
+            unusable,
+            last_contact,
+            programs_per_minute,
+            reports,
+            limbwise,
+            naga,
+        })
+    }
+}

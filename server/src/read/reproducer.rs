@@ -1,0 +1,118 @@
+//! A finding's folder as a tar archive. Whatever can be run is made here, from the checked case.
+
+use std::io;
+
+use limbwise_fuzz::{Attachment, Identity, Job};
+use limbwise_interp::{Batch, Case};
+use limbwise_protocol::Driver;
+use serde_json::json;
+
+use super::example::{self, Difference, StoredExample};
+use super::findings::{self, FindingSummary};
+use super::request::Id;
+use super::{Error, Result, compute, drivers};
+use crate::AppState;
+
+/// The folder's name, and the archive.
+pub(super) async fn of(app: AppState, id: &Id, example: Option<&Id>) -> Result<(String, Vec<u8>)> {
+    let finding = findings::one(&app.pool, id).await?;
+    let example = example::choose(&example::of_finding(&app.pool, id).await?, example)?;
+    let driver = drivers::build(&app.pool, &example.driver_id).await?.description;
+    let folder = format!("{}-{id}", finding.kind);
+    compute(move || {
+        let files = files(&app, &finding, &example, &driver)?;
+        let archive = archive(&folder, &files, example.created.0 / 1000).map_err(Error::damaged)?;
+        Ok((folder, archive))
+    })
+    .await
+}
+
+fn files(
+    app: &AppState,
+    finding: &FindingSummary,
+    example: &StoredExample,
+    driver: &Driver,
+) -> Result<Vec<Attachment>> {
+    let (case, variant) = example.case()?;
+    let program = &case.programs()[0];
+    let mut inputs = Batch::new(program.parameter_widths());
+    case.runs().iter().try_for_each(|run| inputs.push(run.arguments())).map_err(Error::damaged)?;
+    let mut subject = Identity::new(&driver.backend, &driver.adapter, &driver.driver);
+    subject.details.clone_from(&driver.details);
+
+    let job = Job { program, inputs: &inputs, variant: &variant };
+    let mut files = (app.options.attachments)(&subject, job);
+    let record = json!({
+        "version": 1,
+        "signature": finding.id,
+        "kind": finding.kind,
+        "layer": example.reported.layer,
+        "evidence": example.reported.evidence,
+        "count": finding.hits,
+        "ops": program.instructions().len(),
+        "subject": subject,
+        "lowering": variant.to_string(),
+    });
+    let own = [
+        ("case.ll", case.to_string()),
+        ("finding.json", format!("{record:#}\n")),
+        ("report.md", report(finding, example, &case, driver)),
+    ];
+    files.extend(own.map(|(path, text)| Attachment { path: path.into(), contents: text.into() }));
+    Ok(files)
+}
+
+fn report(
+    finding: &FindingSummary,
+    example: &StoredExample,
+    case: &Case,
+    driver: &Driver,
+) -> String {
+    let reported = &example.reported;
+    let describe = |wrong: &Difference| {
+        let (input, actual) = (wrong.input(), wrong.actual_text());
+        let Difference { result, expected, .. } = wrong;
+        format!(
+            "input     ({input})\nresult    {result}\nexpected  {expected}\nactual    {actual}\n\n"
+        )
+    };
+    let symptom: String = example.differences(case).iter().map(describe).collect();
+    let named =
+        [("backend", &driver.backend), ("adapter", &driver.adapter), ("driver", &driver.driver)];
+    let others = driver.details.iter().chain(&driver.labels).map(|(key, value)| (&**key, value));
+    let system: String =
+        named.into_iter().chain(others).map(|(key, value)| format!("{key}: {value}\n")).collect();
+    let sections = [
+        format!("# Integer {} in `{}`", finding.kind, finding.title()),
+        fenced("text", &(symptom + &reported.message)),
+        format!("## Program\n\n{}", fenced("llvm", &case.to_string())),
+        format!("## Layer at fault: {}", reported.layer),
+        fenced("text", &reported.evidence.join("\n")),
+        format!("## System\n\n{}", fenced("text", &system)),
+        format!(
+            "## To see it again\n\nIn this folder, `limbwise test case.ll --on SUBJECT`. Where there is \
+             a `repro` folder, `cargo run` in it needs only wgpu. Signature: `{}`.\n",
+            finding.id
+        ),
+    ];
+    sections.join("\n\n")
+}
+
+/// A code block that nothing in `text` can close.
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+}
+
+fn archive(folder: &str, files: &[Attachment], modified: i64) -> io::Result<Vec<u8>> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for Attachment { path, contents } in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(contents.len() as u64);
+        header.set_mode(0o644);
+        header.set_mtime(modified.try_into().unwrap_or(0));
+        archive.append_data(&mut header, format!("{folder}/{path}"), &contents[..])?;
+    }
+    archive.into_inner()
+}

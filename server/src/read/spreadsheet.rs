@@ -1,0 +1,54 @@
+//! Findings as CSV.
+
+use super::findings::FindingSummary;
+
+type Column = (&'static str, fn(&FindingSummary) -> Option<String>);
+
+const COLUMNS: &[Column] = &[
+    ("id", |row| Some(row.id.clone())),
+    ("kind", |row| Some(row.kind.to_string())),
+    ("layer", |row| Some(row.layer.to_string())),
+    ("ops", |row| Some(row.title())),
+    ("state", |row| Some(row.state?.to_string())),
+    ("failing", |row| Some(row.drivers.failing.to_string())),
+    ("regressed", |row| Some(row.drivers.regressed.to_string())),
+    ("flaky", |row| Some(row.drivers.flaky.to_string())),
+    ("fixed", |row| Some(row.drivers.fixed.to_string())),
+    ("hits", |row| Some(row.hits.to_string())),
+    ("first_seen", |row| Some(row.first_seen.to_string())),
+    ("last_seen", |row| Some(row.last_seen.to_string())),
+    ("backend", |row| Some(row.found_on.as_ref()?.backend.clone())),
+    ("adapter", |row| Some(row.found_on.as_ref()?.adapter.clone())),
+    ("driver", |row| Some(row.found_on.as_ref()?.driver.clone())),
+    ("triage", |row| Some(row.triage.to_string())),
+    ("duplicate_of", |row| row.duplicate_of.clone()),
+    ("tracker", |row| row.tracker.clone()),
+];
+
+pub(super) fn write(findings: &[FindingSummary]) -> csv::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut csv =
+        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(&mut bytes);
+    csv.write_record(COLUMNS.iter().map(|(name, _)| name))?;
+    for row in findings {
+        csv.write_record(COLUMNS.iter().map(|(_, cell)| inert(&cell(row).unwrap_or_default())))?;
+    }
+    csv.flush()?;
+    drop(csv);
+    Ok(bytes)
+}
+
+/// Puts an apostrophe before what a spreadsheet would take for a formula. That is at the start, and
+/// after each separator too, since one that splits at semicolons pays no heed to our quotes.
+fn inert(text: &str) -> String {
+    let (mut inert, mut starts_cell) = (String::new(), true);
+    for c in text.chars() {
+        if starts_cell && "=+-@＝＋－＠".contains(c) {
+            inert.push('\'');
+        }
+        inert.push(c);
+        starts_cell =
+            ";,".contains(c) || c.is_control() || starts_cell && (c.is_whitespace() || c == '"');
+    }
+    inert
+}
