@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::folder::{CASE, RECORD, VERSION};
 use super::signature::Pattern;
 use crate::trial::Trial;
-use crate::{Answer, Job, Kind, Subject, SubjectError, Variant};
+use crate::{Answer, Finding, Job, Kind, Subject, SubjectError, Variant};
 
 /// Findings that were saved earlier. A failure that reduces to one of them is not new.
 #[derive(Clone, Debug, Default)]
@@ -135,6 +135,28 @@ impl Known {
     }
 }
 
+/// Findings that are at hand, saved or not.
+impl<'a> FromIterator<&'a Finding> for Known {
+    fn from_iter<T: IntoIterator<Item = &'a Finding>>(findings: T) -> Self {
+        let saved = |finding: &Finding| Saved {
+            folder: finding.folder.clone().unwrap_or_default(),
+            signature: finding.signature.clone(),
+            kind: finding.kind,
+            program: finding.case.programs()[0].clone(),
+            inputs: inputs(&finding.case),
+            variant: finding.variant.clone(),
+        };
+        Self(findings.into_iter().map(saved).collect())
+    }
+}
+
+/// The arguments of a case that has one function.
+fn inputs(case: &Case) -> Batch {
+    let mut inputs = Batch::new(case.programs()[0].parameter_widths());
+    case.runs().iter().for_each(|run| inputs.push(run.arguments()).expect("runs are well typed"));
+    inputs
+}
+
 impl Saved {
     fn read(folder: &Path) -> Result<Self, KnownError> {
         #[derive(Deserialize)]
@@ -163,16 +185,12 @@ impl Saved {
         };
         let variant =
             case.lowering().unwrap_or_default().parse().map_err(|error| invalid(CASE, &error))?;
-        let mut inputs = Batch::new(program.parameter_widths());
-        case.runs()
-            .iter()
-            .for_each(|run| inputs.push(run.arguments()).expect("runs are well typed"));
         Ok(Self {
             folder: folder.to_owned(),
             signature,
             kind,
             program: program.clone(),
-            inputs,
+            inputs: inputs(&case),
             variant,
         })
     }

@@ -33,6 +33,8 @@ pub struct Finding {
     /// Whether it is one of the [`Known`](crate::Known) findings. If so, it is not blamed again, and
     /// its folder is the known one's.
     pub known: bool,
+    /// Whether its reduction or its blame was cut short. If so, its signature may not be its bug's.
+    pub interrupted: bool,
     /// What failed.
     pub subject: Identity,
     /// The reduced program, with the `; lowering:` and `; run:` lines that replay the failure.

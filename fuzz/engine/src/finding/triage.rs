@@ -133,15 +133,20 @@ pub(crate) fn investigate(
     let same = familiar.iter().find(|familiar| familiar.pattern.covers(&pattern));
     let reduction = started.elapsed();
     let unknown = |why: String| Blame::new(Layer::Unknown, vec![why]);
+    let mut interrupted = false;
+    let mut unfinished = |error| {
+        interrupted = true;
+        unknown(cut_short(&error))
+    };
     let blame = match standing {
         _ if same.is_some() => Blame::new(Layer::Unknown, Vec::new()),
         Standing::Flaky => {
             unknown(format!("It was a {seen} once, and not the same when it was run again."))
         }
-        Standing::CutShort(error) => unknown(cut_short(&error)),
-        Standing::Confirmed => subject
-            .explain(trial.job(), &trial.answer)
-            .unwrap_or_else(|error| unknown(cut_short(&error))),
+        Standing::CutShort(error) => unfinished(error),
+        Standing::Confirmed => {
+            subject.explain(trial.job(), &trial.answer).unwrap_or_else(unfinished)
+        }
     };
     let mut attachments = Vec::new();
     if same.is_none() {
@@ -156,6 +161,7 @@ pub(crate) fn investigate(
         evidence: blame.evidence,
         count: 1,
         known: same.is_some_and(|same| same.known.is_some()),
+        interrupted,
         subject: subject.identity(),
         case: case(&trial, subject),
         variant: subject.complete_variant(&trial.variant),
