@@ -2,6 +2,7 @@
 
 mod campaign;
 mod commands;
+mod farm;
 mod files;
 mod findings;
 mod interrupt;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use commands::{devices, emit, eval, fuzz, reduce, run, sweep, test};
+use commands::{agent, devices, emit, eval, fuzz, reduce, run, sweep, test};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -41,6 +42,13 @@ enum Command {
     Sweep(sweep::Args),
     Reduce(reduce::Args),
     Emit(emit::Args),
+    Agent(agent::Args),
+    #[cfg(feature = "server")]
+    Serve(commands::serve::Args),
+    #[cfg(feature = "server")]
+    Token(commands::token::Args),
+    #[cfg(feature = "server")]
+    Db(commands::db::Args),
     /// Serve one device to the limbwise process that started this one
     #[command(hide = true)]
     Worker,
@@ -74,6 +82,13 @@ fn execute(command: Command) -> Result<Status> {
         Command::Sweep(args) => return args.execute(),
         Command::Reduce(args) => return args.execute(),
         Command::Emit(args) => args.execute()?,
+        Command::Agent(args) => args.execute()?,
+        #[cfg(feature = "server")]
+        Command::Serve(args) => args.execute()?,
+        #[cfg(feature = "server")]
+        Command::Token(args) => args.execute()?,
+        #[cfg(feature = "server")]
+        Command::Db(args) => args.execute()?,
         Command::Worker => limbwise_gpu::serve_worker()?,
     }
     Ok(Status::Success)

@@ -11,7 +11,7 @@ use limbwise_fuzz::{Interpreter, Subject, SubjectError};
 use limbwise_gpu::{Adapter, Backend, Gpu, Runner, Selector, WorkerCommand};
 use limbwise_lower::{Pins, Simulator};
 
-use crate::terminal;
+use crate::{farm, terminal};
 
 pub const INSTALL_HINT: &str = "Install your GPU's driver, or one that needs no GPU: on Debian and \
     Ubuntu, `sudo apt-get install mesa-vulkan-drivers libvulkan1`.";
@@ -39,7 +39,7 @@ impl FromStr for On {
 }
 
 /// The options that say what to test.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Options {
     /// What to test: interp, sim, vulkan, gl, metal, dx12, BACKEND:PART OF THE NAME or
     /// BACKEND:#INDEX; may be repeated
@@ -81,23 +81,9 @@ impl Options {
         let mut targets = Vec::new();
         targets.extend(self.on.iter().any(|on| matches!(on, On::Interp)).then_some(Target::Interp));
         targets.extend(self.on.iter().any(|on| matches!(on, On::Sim)).then_some(Target::Sim));
-        let selectors = self.on.iter().filter_map(|on| match on {
-            On::Adapters(selector) => Some(selector),
-            On::Interp | On::Sim => None,
-        });
-        let selectors: Vec<_> = selectors.collect();
-        let mut backends = Backend::ALL.to_vec();
-        backends.retain(|&backend| selectors.iter().any(|selector| selector.backend() == backend));
-
         let runner = self.runner(stop)?;
-        let wanted = |adapter: &Adapter| selectors.iter().any(|selector| selector.matches(adapter));
-        let adapters = usable(survey(&runner, &backends, wanted)?);
-        for selector in selectors {
-            ensure!(
-                adapters.iter().any(|adapter| selector.matches(adapter)),
-                "no usable adapter matches `{selector}`; `limbwise devices` lists the adapters"
-            );
-        }
+        let adapters = usable(survey(&runner, &self.backends(), |adapter| self.picks(adapter))?);
+        self.ensure_matched(&adapters)?;
         targets.extend(
             adapters.into_iter().map(|adapter| Target::Adapter(runner.clone(), adapter.into())),
         );
@@ -121,8 +107,56 @@ impl Options {
             .collect())
     }
 
+    /// Whether `sim` or `interp` is named.
+    pub fn names_our_own(&self) -> bool {
+        self.selectors().count() < self.on.len()
+    }
+
+    /// The adapters that `--on` picks, or else all, usable or not.
+    pub fn listed(&self, runner: &Runner) -> Vec<Adapter> {
+        let list = |backend| list_backend(runner, backend).unwrap_or_default();
+        self.backends().into_iter().flat_map(list).filter(|adapter| self.picks(adapter)).collect()
+    }
+
+    /// Whether there is an adapter, usable or not. It is an error if a name matches none.
+    pub fn any_is_listed(&self) -> Result<bool> {
+        let adapters = self.listed(&Runner::workers(worker()?));
+        self.ensure_matched(&adapters)?;
+        Ok(!adapters.is_empty())
+    }
+
+    pub fn runner_of(&self, worker: WorkerCommand) -> Runner {
+        self.deadline.into_iter().fold(Runner::workers(worker), Runner::with_deadline)
+    }
+
     fn runner(&self, stop: &Arc<AtomicBool>) -> Result<Runner> {
-        Ok(self.deadline.into_iter().fold(runner(Arc::clone(stop))?, Runner::with_deadline))
+        Ok(self.runner_of(worker()?.stop_on(Arc::clone(stop))))
+    }
+
+    fn selectors(&self) -> impl Iterator<Item = &Selector> {
+        self.on.iter().filter_map(|on| match on {
+            On::Adapters(selector) => Some(selector),
+            On::Interp | On::Sim => None,
+        })
+    }
+
+    fn backends(&self) -> Vec<Backend> {
+        let is_named = |backend| self.selectors().any(|selector| selector.backend() == backend);
+        Backend::ALL.iter().copied().filter(|&it| !self.is_named() || is_named(it)).collect()
+    }
+
+    fn picks(&self, adapter: &Adapter) -> bool {
+        !self.is_named() || self.selectors().any(|selector| selector.matches(adapter))
+    }
+
+    fn ensure_matched(&self, adapters: &[Adapter]) -> Result<()> {
+        for selector in self.selectors() {
+            ensure!(
+                adapters.iter().any(|adapter| selector.matches(adapter)),
+                "no usable adapter matches `{selector}`; `limbwise devices` lists the adapters"
+            );
+        }
+        Ok(())
     }
 }
 
@@ -136,9 +170,14 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
 
 /// A runner whose workers are this program.
 pub fn runner(stop: Arc<AtomicBool>) -> Result<Runner> {
+    Ok(Runner::workers(worker()?.stop_on(stop)))
+}
+
+/// Starts this program as a worker. It gets no token, since reports quote what drivers print.
+pub fn worker() -> Result<WorkerCommand> {
     let program =
         env::current_exe().context("cannot find this program, to start it as a worker")?;
-    Ok(Runner::workers(WorkerCommand::new(program).arg("worker").stop_on(stop)))
+    Ok(WorkerCommand::new(program).arg("worker").env(farm::TOKEN_VARIABLE, ""))
 }
 
 /// An adapter that has been tried.
@@ -169,18 +208,21 @@ fn survey_backend(
     backend: Backend,
     wanted: impl Fn(&Adapter) -> bool,
 ) -> Result<Vec<Surveyed>, SubjectError> {
-    let adapters = match runner.adapters(backend) {
-        Err(SubjectError::Unusable(reason)) => {
-            terminal::log(format!("warning: {backend} cannot list its adapters: {reason}"));
-            Vec::new()
-        }
-        listed => listed?,
-    };
     let check = |adapter| match runner.check(&adapter) {
         Err(SubjectError::Unusable(reason)) => Ok(Surveyed { adapter, unusable: Some(reason) }),
         checked => checked.map(|()| Surveyed { adapter, unusable: None }),
     };
-    adapters.into_iter().filter(wanted).map(check).collect()
+    list_backend(runner, backend)?.into_iter().filter(wanted).map(check).collect()
+}
+
+fn list_backend(runner: &Runner, backend: Backend) -> Result<Vec<Adapter>, SubjectError> {
+    match runner.adapters(backend) {
+        Err(SubjectError::Unusable(reason)) => {
+            terminal::log(format!("warning: {backend} cannot list its adapters: {reason}"));
+            Ok(Vec::new())
+        }
+        listed => listed,
+    }
 }
 
 /// Keeps the usable adapters, and warns of the others.

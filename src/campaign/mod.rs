@@ -10,27 +10,66 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use limbwise_fuzz::{Campaign, CampaignError, Finding, Known, Summary};
+use limbwise_fuzz::{Campaign, CampaignError, Finding, Generator, Known, Ops, Summary, Widths};
 use limbwise_lower::Pins;
 
-use crate::{Status, findings, interrupt, shell, subjects, terminal};
+use crate::{Status, farm, findings, interrupt, shell, subjects, terminal};
 use progress::Meter;
 
 /// Each job at a time holds a device of its own, and drivers limit how many there may be.
 const MOST_DEFAULT_JOBS: usize = 16;
 
-/// The options of every campaign.
+/// What to test, and how.
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Options {
+pub struct Effort {
     #[command(flatten)]
-    subjects: subjects::Options,
+    pub subjects: subjects::Options,
     /// Pin axes of the lowering, such as limb=u32; the others vary
     #[arg(long, value_name = "AXIS=VALUE,...")]
     lowering: Option<Pins>,
     /// How many programs to run at once [default: one for each core, up to 16]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
+}
+
+impl Effort {
+    pub fn pins(&self) -> Pins {
+        self.lowering.clone().unwrap_or_default()
+    }
+
+    pub fn jobs(&self) -> NonZeroUsize {
+        let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let jobs = self.jobs.map_or(cores.min(MOST_DEFAULT_JOBS), usize::from);
+        NonZeroUsize::new(jobs).unwrap_or(NonZeroUsize::MIN)
+    }
+}
+
+/// The options that narrow the generator.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Restrictions {
+    /// Generate only these widths, such as 1-64,256
+    #[arg(long, value_name = "LIST")]
+    widths: Option<Widths>,
+    /// Generate only these ops, such as add,mul,icmp
+    #[arg(long, value_name = "LIST")]
+    ops: Option<Ops>,
+}
+
+impl Restrictions {
+    pub fn generator(&self) -> Result<Generator> {
+        let widths = self.widths.clone().unwrap_or_default();
+        Ok(Generator::new(&widths, &self.ops.clone().unwrap_or_default())?)
+    }
+}
+
+/// The options of every campaign that ends.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    #[command(flatten)]
+    effort: Effort,
     #[command(flatten)]
     out: findings::Destination,
     /// Earlier findings: replay them first, and fail only on new bugs; may be repeated
@@ -39,6 +78,8 @@ pub struct Options {
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    farm: farm::Options,
 }
 
 /// A campaign that has no subjects yet.
@@ -58,6 +99,8 @@ pub struct Plan {
 pub struct Ended {
     pub summary: Summary,
     pub status: Result<Status>,
+    /// Whether the server, if there is one, has everything.
+    pub upload: Result<()>,
 }
 
 impl Options {
@@ -65,40 +108,49 @@ impl Options {
         let Plan { campaign, activity, seed, seed_is_given, time, programs } = plan;
         let seed_option = ["--seed", &seed.to_string()];
         let command = shell::this_command(if seed_is_given { &[] } else { &seed_option });
-        let mut campaign = campaign.seed(seed).command(command).threads(self.jobs());
+        let mut campaign = campaign.seed(seed).command(command).threads(self.effort.jobs());
         campaign = campaign.out(self.out.checked()?).known(Known::load(&self.known)?);
 
-        let stop = interrupt::flag()?;
-        let targets = match self.subjects.is_named() {
-            true => self.subjects.named(&stop)?,
-            false => self.subjects.every_adapter(&stop)?,
+        let (subjects, stop) = (&self.effort.subjects, interrupt::flag()?);
+        let agent = self.farm.agent(subjects, self.effort.pins(), u64::MAX, &stop)?;
+        let targets = match subjects.is_named() {
+            true => subjects.named(&stop)?,
+            false => subjects.every_adapter(&stop)?,
         };
         let programs = programs.map(|each| each.saturating_mul(targets.len() as u64));
         terminal::log(format!("{activity} with --seed {seed} on"));
         for target in targets {
-            let pins = self.lowering.clone().unwrap_or_default();
+            let pins = self.effort.pins();
             let identity = target.subject(&pins).identity();
             terminal::log(terminal::indent(&terminal::label(&identity)));
             campaign = campaign.subject(identity, move || Ok(target.subject(&pins)));
         }
 
         let mut meter = Meter::new(time, programs);
-        match campaign.stop(stop).run(|progress| meter.show(progress)) {
+        let ended = match campaign.stop(stop).run(move |progress| meter.show(progress)) {
             Ok(summary) => {
-                Ok(Ended { status: status(&summary, self.subjects.is_named()), summary })
+                Ended { status: status(&summary, subjects.is_named()), summary, upload: Ok(()) }
             }
             Err(CampaignError::Save { source, summary }) => {
                 let status = Err(anyhow!(source).context("a finding could not be saved"));
-                Ok(Ended { summary: *summary, status })
+                Ended { summary: *summary, status, upload: Ok(()) }
             }
-            Err(error) => Err(error.into()),
-        }
+            Err(error) => return Err(error.into()),
+        };
+        let upload = agent.map_or(Ok(()), |mut agent| self.farm.upload(&mut agent, &ended.summary));
+        Ok(Ended { upload, ..ended })
     }
+}
 
-    fn jobs(&self) -> NonZeroUsize {
-        let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let jobs = self.jobs.map_or(cores.min(MOST_DEFAULT_JOBS), usize::from);
-        NonZeroUsize::new(jobs).unwrap_or(NonZeroUsize::MIN)
+/// A failed upload fails a run that has nothing else to say. Otherwise it is only mentioned.
+pub fn conclude(status: Result<Status>, upload: Result<()>) -> Result<Status> {
+    match (status, upload) {
+        (Ok(Status::Success), Err(error)) => Err(error),
+        (status, Err(error)) => {
+            terminal::log(format!("error: {error:#}"));
+            status
+        }
+        (status, Ok(())) => status,
     }
 }
 

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use limbwise_fuzz::{Campaign, Generator, Ops, Source, Widths};
+use limbwise_fuzz::{Campaign, Source};
 
-use crate::campaign::{self, Ended, Plan, report};
+use crate::campaign::{self, Ended, Plan, Restrictions, report};
 use crate::subjects::parse_duration;
 use crate::{Status, files, terminal};
 
@@ -37,12 +37,8 @@ pub struct Args {
     /// Repeat an earlier run [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Generate only these widths, such as 1-64,256
-    #[arg(long, value_name = "LIST")]
-    widths: Option<Widths>,
-    /// Generate only these ops, such as add,mul,icmp
-    #[arg(long, value_name = "LIST")]
-    ops: Option<Ops>,
+    #[command(flatten)]
+    restrictions: Restrictions,
     #[command(flatten)]
     campaign: campaign::Options,
 }
@@ -51,7 +47,7 @@ impl Args {
     pub fn execute(self) -> Result<Status> {
         let time = self.time.or(self.programs.is_none().then_some(DEFAULT_TIME));
         let campaign = time.into_iter().fold(Campaign::new(self.source()?), Campaign::time);
-        let Ended { summary, status } = self.campaign.run(Plan {
+        let Ended { summary, status, upload } = self.campaign.run(Plan {
             campaign: self.programs.into_iter().fold(campaign, Campaign::programs),
             activity: "Fuzzing",
             seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),
@@ -64,14 +60,12 @@ impl Args {
         } else {
             terminal::print(report::to_text(&summary, status.as_ref().ok(), |_| Vec::new()))?;
         }
-        status
+        campaign::conclude(status, upload)
     }
 
     fn source(&self) -> Result<Source> {
         if self.files.is_empty() {
-            let widths = self.widths.clone().unwrap_or_default();
-            let ops = self.ops.clone().unwrap_or_default();
-            return Ok(Source::Generated(Generator::new(&widths, &ops)?));
+            return Ok(Source::Generated(self.restrictions.generator()?));
         }
         let mut programs = Vec::new();
         for file in files::read_all(&self.files)? {

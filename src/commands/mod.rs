@@ -1,10 +1,17 @@
 //! One module for each subcommand: its arguments, and what it prints.
 
+pub mod agent;
+#[cfg(feature = "server")]
+pub mod db;
 pub mod devices;
 pub mod emit;
 pub mod eval;
 pub mod fuzz;
 pub mod reduce;
 pub mod run;
+#[cfg(feature = "server")]
+pub mod serve;
 pub mod sweep;
 pub mod test;
+#[cfg(feature = "server")]
+pub mod token;

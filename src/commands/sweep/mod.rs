@@ -56,7 +56,7 @@ impl Args {
         let sweep = self.shard.map_or_else(|| whole.clone(), part);
         let grid = Grid::new(widths, &whole, &sweep);
 
-        let Ended { summary, mut status } = self.campaign.run(Plan {
+        let Ended { summary, mut status, upload } = self.campaign.run(Plan {
             activity: "Sweeping",
             seed: self.seed.unwrap_or(DEFAULT_SEED),
             seed_is_given: self.seed.is_some(),
@@ -79,7 +79,7 @@ impl Args {
         }
         let suites = summary.subjects.iter().map(|subject| to_suite(&summary, subject, &grid));
         self.junit.write("limbwise sweep", suites)?;
-        status
+        campaign::conclude(status, upload)
     }
 }
 

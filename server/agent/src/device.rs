@@ -1,0 +1,43 @@
+//! What an agent asks of a machine's adapters.
+
+use limbwise_fuzz::{Identity, Subject, SubjectError, Variant};
+use limbwise_interp::Program;
+
+/// An adapter with the driver that it had when it was listed.
+pub trait Device: Send + Sync {
+    /// What it is.
+    fn identity(&self) -> Identity;
+
+    /// Makes an instance to run jobs on.
+    fn open(&self) -> Result<Box<dyn Subject>, SubjectError>;
+
+    /// Checks that it runs something trivial correctly. It must work after a request to stop too,
+    /// since the last round's results wait for it.
+    fn check(&self) -> Result<(), SubjectError>;
+
+    /// Stands for the exact shader that would be run. It is empty if there is none.
+    fn shader_hash(&self, program: &Program, variant: &Variant) -> String {
+        let _ = (program, variant);
+        String::new()
+    }
+}
+
+/// Whether a server may hear of this subject. Limbwise's own interpreter and simulator are no drivers.
+pub fn is_reportable(identity: &Identity) -> bool {
+    !matches!(identity.backend.as_str(), "sim" | "interp")
+}
+
+/// Opens a device, unless its driver is no longer the one that was listed.
+pub(crate) fn open_unchanged(device: &dyn Device) -> Result<Box<dyn Subject>, SubjectError> {
+    let subject = device.open()?;
+    match subject.identity() == device.identity() {
+        true => Ok(subject),
+        false => Err(SubjectError::Unusable("its driver has changed".into())),
+    }
+}
+
+/// A device's name for logs, in which its text cannot pass for a line of ours.
+pub(crate) fn name(identity: &Identity) -> String {
+    let Identity { backend, adapter, driver, .. } = identity;
+    format!("{backend}: {adapter}, {driver}").escape_debug().to_string()
+}

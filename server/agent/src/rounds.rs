@@ -1,0 +1,116 @@
+//! The farm loop.
+
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use limbwise_fuzz::{Campaign, Generator, Known, Source};
+use tracing::{info, warn};
+
+use crate::device::{name, open_unchanged};
+use crate::{Agent, Delivery, Device, Error};
+
+/// A new driver's rounds start this short and double, so that the server soon hears of it.
+const FIRST_ROUND: Duration = Duration::from_secs(2);
+/// A round lasts at least this many times as long as replaying its known bugs, which may be hangs.
+const REPLAYS_PER_ROUND: u32 = 4;
+/// How often a full spool is looked at.
+const PAUSE: Duration = Duration::from_secs(1);
+/// How long the last uploads may take.
+const FAREWELL: Duration = Duration::from_secs(5);
+
+/// How an agent fuzzes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Rounds {
+    /// What makes the programs.
+    pub generator: Generator,
+    /// How many jobs run at once.
+    pub threads: NonZeroUsize,
+    /// How long one device is fuzzed before its results are uploaded and the next has its turn.
+    pub length: Duration,
+}
+
+/// Every op and width, on one thread, for a minute at a time.
+impl Default for Rounds {
+    fn default() -> Self {
+        let length = Duration::from_secs(60);
+        Self { generator: Generator::default(), threads: NonZeroUsize::MIN, length }
+    }
+}
+
+impl Agent {
+    /// Gives each device a round in turn, until it is [stopped](Self::stop). A round is the
+    /// server's retests, a campaign, a health check and an upload.
+    pub fn run(&mut self, rounds: &Rounds) -> Result<Delivery, Error> {
+        let mut lengths = HashMap::new();
+        self.relist();
+        while !self.is_stopped() {
+            let (started, mut any_worked) = (Instant::now(), false);
+            for device in self.devices.clone() {
+                self.wait_for_room()?;
+                self.retest(device.as_ref())?;
+                if self.is_stopped() {
+                    break;
+                }
+                let length = lengths.entry(name(&device.identity()));
+                let length = length.or_insert(FIRST_ROUND.min(rounds.length));
+                any_worked |= self.fuzz(device, rounds, length)?;
+            }
+            self.deliver()?;
+            if !any_worked && !self.is_stopped() {
+                warn!("no adapter compared anything; the next look is in {:?}", rounds.length);
+                self.sleep_until(started + rounds.length);
+                self.relist();
+            }
+        }
+        self.flush(FAREWELL)
+    }
+
+    /// Says whether the device did anything, and sets the `length` of its next round.
+    fn fuzz(
+        &mut self,
+        device: Arc<dyn Device>,
+        rounds: &Rounds,
+        length: &mut Duration,
+    ) -> Result<bool, Error> {
+        let (identity, seed) = (device.identity(), self.seeds.take(&self.outbox.spool)?);
+        info!(seed, "fuzzing {} for {length:?}", name(&identity));
+        let (known, mut replay): (Known, _) = (self.seen(&identity).collect(), Duration::ZERO);
+        let replays = !known.is_empty();
+        let summary = Campaign::new(Source::Generated(rounds.generator.clone()))
+            .known(known)
+            .subject(identity, move || open_unchanged(device.as_ref()))
+            .seed(seed)
+            .threads(rounds.threads)
+            .time(*length)
+            .stop(Arc::clone(&self.stop))
+            .run(|progress| {
+                if replays && progress.totals.programs == 0 {
+                    replay = progress.elapsed;
+                }
+            })?;
+        *length = length.saturating_mul(2).min(rounds.length).max(replay * REPLAYS_PER_ROUND);
+        self.publish_campaign(&summary)?;
+        let worked = summary.totals.results + summary.totals.failures > 0;
+        Ok(worked && summary.subjects.iter().all(|subject| subject.unusable.is_none()))
+    }
+
+    fn wait_for_room(&mut self) -> Result<(), Error> {
+        self.deliver()?;
+        if self.is_stopped() || !self.outbox.spool.is_full()? {
+            return Ok(());
+        }
+        let folder = self.outbox.spool.folder().display();
+        warn!("pausing: {folder} is full, until its reports are sent or `set-aside` is emptied");
+        while self.outbox.spool.is_full()? && !self.is_stopped() {
+            self.sleep_until(self.outbox.quiet_until.max(Instant::now() + PAUSE));
+            self.deliver()?;
+        }
+        if !self.is_stopped() {
+            info!("the spool has room again");
+        }
+        Ok(())
+    }
+}

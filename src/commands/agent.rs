@@ -1,0 +1,59 @@
+//! `limbwise agent`
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use limbwise_agent::Rounds;
+
+use crate::campaign::{Effort, Restrictions};
+use crate::subjects::{INSTALL_HINT, parse_duration};
+use crate::terminal::{self, count};
+use crate::{farm, interrupt};
+
+const EXAMPLES: &str = "\
+Examples:
+  LIMBWISE_TOKEN=... limbwise agent --server https://farm.example
+  limbwise agent --server https://farm.example --token-file token --on vulkan --label commit=4f2a
+
+Ctrl-C or SIGTERM stops it, with exit status 0. What was not uploaded waits in the spool.";
+
+/// Fuzz this machine's adapters until stopped, retest known bugs, and report to a server
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_arg("server", |server| server.required(true)))]
+pub struct Args {
+    #[command(flatten)]
+    effort: Effort,
+    #[command(flatten)]
+    restrictions: Restrictions,
+    /// Fuzz each adapter for this long between uploads
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = parse_duration)]
+    round: Duration,
+    #[command(flatten)]
+    farm: farm::Options,
+    /// Pause while the spool holds this many mebibytes
+    #[arg(long, value_name = "MIB", default_value_t = 256, value_parser = clap::value_parser!(u32).range(1..))]
+    spool_limit: u32,
+}
+
+impl Args {
+    pub fn execute(self) -> Result<()> {
+        let mut rounds = Rounds::default();
+        rounds.generator = self.restrictions.generator()?;
+        (rounds.threads, rounds.length) = (self.effort.jobs(), self.round);
+
+        let (subjects, stop) = (&self.effort.subjects, interrupt::flag()?);
+        ensure!(
+            !subjects.names_our_own(),
+            "`sim` and `interp` are no drivers, and are never reported"
+        );
+        let limit = u64::from(self.spool_limit) << 20;
+        let agent = self.farm.agent(subjects, self.effort.pins(), limit, &stop)?;
+        let mut agent = agent.context("an agent needs --server")?;
+        ensure!(subjects.any_is_listed()?, "this machine has no adapter. {INSTALL_HINT}");
+
+        let delivery = agent.run(&rounds)?;
+        terminal::log(format!("Stopped, after uploading {}.", count(delivery.sent, "report")));
+        self.farm.shortfall(&delivery).inspect(|shortfall| terminal::log(shortfall));
+        Ok(())
+    }
+}
