@@ -24,9 +24,6 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
         let pairs = parts.uri.query().unwrap_or_default().split('&');
         let given = pairs.filter(|pair| pair.split_once('=').is_none_or(|(_, v)| !v.is_empty()));
         let query = given.collect::<Vec<_>>().join("&");
-        if query.contains("%00") {
-            return Err(Error::Parameter("a parameter holds a NUL byte".into()));
-        }
         let bad = |cause: &dyn fmt::Display| Error::Parameter(format!("bad parameter: {cause}"));
         let uri = format!("/?{query}").parse().map_err(|error| bad(&error))?;
         let parsed = Query::try_from_uri(&uri).map(|Query(parsed)| Self(parsed));

@@ -1,0 +1,120 @@
+//! One driver: its grid of ops and widths, its findings and its history.
+
+use askama::Template;
+use axum::extract::State;
+use limbwise_interp::Op;
+
+use super::findings::FindingsTable;
+use super::format::{Looks, Short};
+use super::heat::HeatMap;
+use super::{Page, render};
+use crate::read::Result;
+use crate::read::coverage::{self, Coverage, Tally};
+use crate::read::drivers::{self, Day, DriverDetail, HISTORY_DAYS};
+use crate::read::findings::{self, Filter};
+use crate::read::request::Id;
+use crate::read::terms::Standing;
+use crate::read::time::{DAY, Time};
+use crate::{AppState, Reader};
+
+const FINDINGS_SHOWN: usize = 10;
+const NEIGHBOURS: usize = 4;
+
+#[derive(Template)]
+#[template(path = "driver.html")]
+struct DriverPage {
+    driver: DriverDetail,
+    whole: Tally,
+    grids: Vec<Grid>,
+    findings: FindingsTable,
+    has_more_findings: bool,
+    previous: Option<String>,
+    neighbours: Option<HeatMap>,
+    chart: Chart,
+}
+
+/// One family's ops, each with a tally for every width class.
+struct Grid {
+    family: String,
+    rows: Vec<(Op, Vec<Tally>)>,
+}
+
+struct Chart {
+    start: Time,
+    end: Time,
+    peak: i64,
+    bars: Vec<Bar>,
+}
+
+/// In a picture that is ten units wide for each day, and 100 high.
+struct Bar {
+    day: Day,
+    x: i64,
+    height: i64,
+}
+
+pub(super) async fn show(_: Reader, State(app): State<AppState>, id: Result<Id>) -> Page {
+    let (id, pool) = (id?, &app.pool);
+    let mut driver = drivers::detail(pool, id.as_str()).await?;
+    let open = Filter {
+        driver: Some(id),
+        triage: Some(Standing::Open),
+        ..Filter::default()
+    };
+    let findings = findings::list(pool, &open, FINDINGS_SHOWN).await?;
+
+    let builds = drivers::of_adapter(pool, &driver.build.adapter_id).await?;
+    let place = builds
+        .iter()
+        .take_while(|build| build.id != driver.build.id)
+        .count();
+    let near = &builds[place.saturating_sub(NEIGHBOURS)..builds.len().min(place + NEIGHBOURS + 1)];
+    let neighbours = match near {
+        [_] => None,
+        _ => Some(HeatMap::of(pool, near.iter().rev().cloned().collect()).await?),
+    };
+    render(&DriverPage {
+        whole: driver.grid.tally(Op::ALL, &coverage::classes()),
+        grids: grids(&driver.grid),
+        has_more_findings: findings.next.is_some(),
+        findings: FindingsTable::new(findings.items),
+        previous: builds[..place].last().map(|build| build.id.clone()),
+        neighbours,
+        chart: Chart::new(std::mem::take(&mut driver.history), driver.build.last_seen),
+        driver,
+    })
+}
+
+fn grids(coverage: &Coverage) -> Vec<Grid> {
+    let row = |op: Op| {
+        (
+            op,
+            coverage::classes()
+                .map(|class| coverage.tally(&[op], &[class]))
+                .into(),
+        )
+    };
+    let grid = |(family, ops): (_, Vec<_>)| Grid {
+        family,
+        rows: ops.into_iter().map(row).collect(),
+    };
+    coverage::families().into_iter().map(grid).collect()
+}
+
+impl Chart {
+    fn new(days: Vec<Day>, end: Time) -> Self {
+        let start = Time((end.0 / DAY - HISTORY_DAYS + 1) * DAY);
+        let peak = days.iter().map(|day| day.programs).max().unwrap_or(0);
+        let bar = |day: Day| Bar {
+            x: (day.day.0 - start.0) / DAY * 10,
+            height: (day.programs.saturating_mul(85) / peak.max(1)).max(1),
+            day,
+        };
+        Self {
+            start,
+            end,
+            peak,
+            bars: days.into_iter().map(bar).collect(),
+        }
+    }
+}
