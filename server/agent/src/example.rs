@@ -1,4 +1,4 @@
-//! Cases from elsewhere: vetting them, and running them for a verdict.
+//! Cases as they travel: vetting them, and running them for a verdict.
 
 use limbwise_fuzz::{Job, Subject, SubjectError, Variant, Verdict as Line, replay};
 use limbwise_interp::{Batch, Case};
@@ -40,6 +40,10 @@ impl Vetted {
         Job { program: &self.case.programs()[0], inputs: &self.inputs, variant: &self.variant }
     }
 
+    pub fn shader_hash(&self, device: &dyn Device) -> String {
+        device.shader_hash(self.job().program, &self.variant)
+    }
+
     fn run(&self, subject: &mut dyn Subject) -> Result<(Verdict, String), SubjectError> {
         let mut outcome = (Verdict::NotApplicable, String::new());
         for line in replay(&self.case, subject, &self.variant)? {
@@ -55,7 +59,7 @@ impl Vetted {
 }
 
 /// Holds a case of one function, and its text, to the protocol's limits.
-pub(crate) fn within_limits(text: &str, case: &Case) -> Result<(), String> {
+fn within_limits(text: &str, case: &Case) -> Result<(), String> {
     let ops = case.programs()[0].instructions().len();
     at_most(text.len(), MAX_CASE_BYTES, "bytes")?;
     at_most(ops, MAX_CASE_OPS, "instructions")?;
@@ -98,5 +102,5 @@ pub(crate) fn retest(
         (Some((verdict, why)), _) | (None, Some((verdict, why))) => (*verdict, why.as_str()),
         (None, None) => (Verdict::Passing, ""),
     };
-    Ok(retest(verdict, reason, device.shader_hash(vetted.job().program, &vetted.variant)))
+    Ok(retest(verdict, reason, vetted.shader_hash(device)))
 }

@@ -8,7 +8,7 @@ use limbwise_protocol::{Report, WrongResult, digest, width_class};
 use serde::Serialize;
 
 use crate::Device;
-use crate::example::within_limits;
+use crate::example::Vetted;
 
 /// The share of a body that findings and retests may take. The rest is for the driver and coverage.
 const LIST_BYTES: usize = wire::MAX_BODY_BYTES / 2;
@@ -46,8 +46,10 @@ pub(crate) fn coverage(subject: &SubjectSummary) -> Vec<wire::Coverage> {
 
 /// The finding as a server takes it, or why none would.
 pub(crate) fn finding(finding: &Finding, device: &dyn Device) -> Result<wire::Finding, String> {
-    let (case, program) = (finding.case.to_string(), &finding.case.programs()[0]);
-    within_limits(&case, &finding.case)?;
+    // Printing names the values, and their names are in the shader. A retest can match only the
+    // hash of the case as it is read back.
+    let case = finding.case.to_string();
+    let vetted = Vetted::parse(&case)?;
     let wrong = wrong_results(finding);
     Ok(wire::Finding {
         signature: finding.signature.clone(),
@@ -63,7 +65,7 @@ pub(crate) fn finding(finding: &Finding, device: &dyn Device) -> Result<wire::Fi
         case,
         message: if wrong.is_empty() { message(&finding.symptom.to_string()) } else { "".into() },
         wrong,
-        shader_hash: device.shader_hash(program, &finding.variant),
+        shader_hash: vetted.shader_hash(device),
     })
 }
 

@@ -8,7 +8,7 @@ use limbwise_fuzz::{Kind, Source, Variant, signature};
 use limbwise_interp::{Case, Value};
 use limbwise_protocol::{Finding, MAX_MESSAGE_BYTES, MAX_NAME_BYTES};
 
-use crate::fakes::{Machine, eventually, upload};
+use crate::fakes::{Machine, eventually, shader_hash, upload};
 use crate::mock::Mock;
 
 fn findings(server: &Mock) -> Vec<Finding> {
@@ -20,6 +20,7 @@ fn assert_verifiable(finding: &Finding) {
     let case = Case::parse(&finding.case).unwrap();
     let recomputed = signature(Kind::Mismatch, &case.programs()[0], &Variant::default());
     assert_eq!((&finding.signature, &*finding.layer), (&recomputed, "driver"));
+    assert_eq!(finding.shader_hash, shader_hash(&case.programs()[0]), "a retest would differ");
     let wrong = &finding.wrong[0];
     let expected =
         case.runs()[wrong.run as usize].expected()[wrong.result as usize].value().unwrap();

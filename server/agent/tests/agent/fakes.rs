@@ -131,8 +131,8 @@ impl Device for Seen {
         if self.0.card().sick { Err(SubjectError::Unusable("overheated".into())) } else { Ok(()) }
     }
 
-    fn shader_hash(&self, program: &Program, variant: &Variant) -> String {
-        format!("{} ops, {variant}", program.instructions().len())
+    fn shader_hash(&self, program: &Program, _: &Variant) -> String {
+        shader_hash(program)
     }
 }
 
@@ -169,6 +169,11 @@ impl Subject for Seen {
         self.0.card().explained += 1;
         Ok(Blame::new(Layer::Driver, vec!["\u{e9}".repeat(10_000)]))
     }
+}
+
+/// Like a real shader, it has the program's names in it.
+pub fn shader_hash(program: &Program) -> String {
+    format!("{:?}", program.value_name(program.results()[0]))
 }
 
 /// Reports one campaign, without a second try.

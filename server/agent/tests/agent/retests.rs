@@ -2,7 +2,7 @@
 
 use limbwise_protocol::{Example, MAX_CASE_BYTES, MAX_CASE_OPS, MAX_CASE_STEPS, Retest, Verdict};
 
-use crate::fakes::{Machine, eventually, upload};
+use crate::fakes::{Machine, eventually, shader_hash, upload};
 use crate::mock::Mock;
 
 const MUL: &str = "\
@@ -45,7 +45,8 @@ fn three_runs_decide() {
         let (retests, jobs) = retest(&[MUL.into()], |machine| {
             machine.before_each_job(move |card, _| card.buggy = fails[card.jobs as usize - 1]);
         });
-        assert_eq!((retests[0].verdict, jobs, &*retests[0].shader_hash), (verdict, 3, "1 ops, "));
+        assert_eq!((retests[0].verdict, jobs), (verdict, 3));
+        assert_eq!(retests[0].shader_hash, shader_hash(&MUL.parse().unwrap()));
         assert_eq!(retests[0].reason.contains("got 0x7"), verdict != Verdict::Passing);
     }
 }
