@@ -48,11 +48,7 @@ pub(super) async fn show(
         let pager = Pager::cut(&mut compared.items, FINDINGS_PER_PAGE, choice.page, &choice);
         outcome = Some((compared, HeatMap::of(&app.pool, builds).await?, pager));
     }
-    render(&ComparePage {
-        adapters: drivers::adapters(&app.pool).await?,
-        choice,
-        outcome,
-    })
+    render(&ComparePage { adapters: drivers::adapters(&app.pool).await?, choice, outcome })
 }
 
 impl Choice {

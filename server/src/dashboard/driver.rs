@@ -10,7 +10,7 @@ use super::heat::HeatMap;
 use super::{Page, render};
 use crate::read::Result;
 use crate::read::coverage::{self, Coverage, Tally};
-use crate::read::drivers::{self, Day, DriverDetail, HISTORY_DAYS};
+use crate::read::drivers::{self, Day, DriverDetail};
 use crate::read::findings::{self, Filter};
 use crate::read::request::Id;
 use crate::read::terms::Standing;
@@ -19,6 +19,7 @@ use crate::{AppState, Reader};
 
 const FINDINGS_SHOWN: usize = 10;
 const NEIGHBOURS: usize = 4;
+const FEWEST_DAYS: i64 = 14;
 
 #[derive(Template)]
 #[template(path = "driver.html")]
@@ -42,6 +43,7 @@ struct Grid {
 struct Chart {
     start: Time,
     end: Time,
+    width: i64,
     peak: i64,
     bars: Vec<Bar>,
 }
@@ -56,18 +58,11 @@ struct Bar {
 pub(super) async fn show(_: Reader, State(app): State<AppState>, id: Result<Id>) -> Page {
     let (id, pool) = (id?, &app.pool);
     let mut driver = drivers::detail(pool, id.as_str()).await?;
-    let open = Filter {
-        driver: Some(id),
-        triage: Some(Standing::Open),
-        ..Filter::default()
-    };
+    let open = Filter { driver: Some(id), triage: Some(Standing::Open), ..Filter::default() };
     let findings = findings::list(pool, &open, FINDINGS_SHOWN).await?;
 
     let builds = drivers::of_adapter(pool, &driver.build.adapter_id).await?;
-    let place = builds
-        .iter()
-        .take_while(|build| build.id != driver.build.id)
-        .count();
+    let place = builds.iter().take_while(|build| build.id != driver.build.id).count();
     let near = &builds[place.saturating_sub(NEIGHBOURS)..builds.len().min(place + NEIGHBOURS + 1)];
     let neighbours = match near {
         [_] => None,
@@ -86,35 +81,24 @@ pub(super) async fn show(_: Reader, State(app): State<AppState>, id: Result<Id>)
 }
 
 fn grids(coverage: &Coverage) -> Vec<Grid> {
-    let row = |op: Op| {
-        (
-            op,
-            coverage::classes()
-                .map(|class| coverage.tally(&[op], &[class]))
-                .into(),
-        )
-    };
-    let grid = |(family, ops): (_, Vec<_>)| Grid {
-        family,
-        rows: ops.into_iter().map(row).collect(),
-    };
+    let row =
+        |op: Op| (op, coverage::classes().map(|class| coverage.tally(&[op], &[class])).into());
+    let grid =
+        |(family, ops): (_, Vec<_>)| Grid { family, rows: ops.into_iter().map(row).collect() };
     coverage::families().into_iter().map(grid).collect()
 }
 
 impl Chart {
     fn new(days: Vec<Day>, end: Time) -> Self {
-        let start = Time((end.0 / DAY - HISTORY_DAYS + 1) * DAY);
+        let after = end.0 / DAY + 1;
+        let first = days.first().map_or(after, |day| day.day.0 / DAY).min(after - FEWEST_DAYS);
+        let (start, width) = (Time(first * DAY), (after - first) * 10);
         let peak = days.iter().map(|day| day.programs).max().unwrap_or(0);
         let bar = |day: Day| Bar {
             x: (day.day.0 - start.0) / DAY * 10,
             height: (day.programs.saturating_mul(85) / peak.max(1)).max(1),
             day,
         };
-        Self {
-            start,
-            end,
-            peak,
-            bars: days.into_iter().map(bar).collect(),
-        }
+        Self { start, end, width, peak, bars: days.into_iter().map(bar).collect() }
     }
 }

@@ -67,11 +67,7 @@ pub(super) async fn show(
     view: Result<Params<View>>,
 ) -> Page {
     let (id, Params(view)) = (id?, view?);
-    let FindingDetail {
-        summary,
-        examples,
-        adapters,
-    } = finding::detail(&app.pool, &id).await?;
+    let FindingDetail { summary, examples, adapters } = finding::detail(&app.pool, &id).await?;
     let example = example::choose(&examples, view.example.as_ref())?;
     let seen_on = drivers::build(&app.pool, &example.driver_id).await?;
     let (affected, others) = adapters.into_iter().partition(|on| on.first_bad.is_some());
@@ -112,12 +108,7 @@ fn make(program: &Program, variant: &Variant) -> Result<Made, limbwise_lower::Er
     };
     let is_cut = wgsl.len() > SHADER_BYTES_SHOWN;
     wgsl.truncate(wgsl.floor_char_boundary(SHADER_BYTES_SHOWN));
-    Ok(Made {
-        wgsl,
-        is_cut,
-        ran_as_spirv,
-        hash: digest([shader.into_bytes()]),
-    })
+    Ok(Made { wgsl, is_cut, ran_as_spirv, hash: digest([shader.into_bytes()]) })
 }
 
 impl FindingPage {

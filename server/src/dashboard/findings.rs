@@ -47,15 +47,8 @@ struct Select {
 
 impl Select {
     fn of_terms<T: ToString>(name: &'static str, all: &[T], chosen: Option<impl ToString>) -> Self {
-        let options = all
-            .iter()
-            .map(|term| (term.to_string(), term.to_string()))
-            .collect();
-        Self {
-            name,
-            chosen: chosen.map(|term| term.to_string()).unwrap_or_default(),
-            options,
-        }
+        let options = all.iter().map(|term| (term.to_string(), term.to_string())).collect();
+        Self { name, chosen: chosen.map(|term| term.to_string()).unwrap_or_default(), options }
     }
 }
 
@@ -68,24 +61,13 @@ pub(super) async fn show(
     let list = findings::list(&app.pool, &filter, limit(filter.limit)?).await?;
     let adapters = drivers::adapters(&app.pool).await?;
     let mut builds = adapters.iter().flat_map(|adapter| &adapter.builds);
-    let driver = filter
-        .driver
-        .as_ref()
-        .and_then(|id| builds.find(|build| build.id == id.as_str()));
-    let at = |cursor| Filter {
-        cursor,
-        ..filter.clone()
-    };
+    let driver = filter.driver.as_ref().and_then(|id| builds.find(|build| build.id == id.as_str()));
+    let at = |cursor| Filter { cursor, ..filter.clone() };
     render(&Findings {
         selects: selects(&filter, &adapters),
         driver: driver.cloned(),
         table: FindingsTable::new(list.items),
-        csv: Filter {
-            format: Some(Format::Csv),
-            limit: None,
-            ..at(None)
-        }
-        .query(),
+        csv: Filter { format: Some(Format::Csv), limit: None, ..at(None) }.query(),
         newest: filter.cursor.is_some().then(|| at(None).query()),
         older: list.next.map(|cursor| at(Some(cursor)).query()),
         filter,
@@ -93,19 +75,11 @@ pub(super) async fn show(
 }
 
 fn selects(filter: &Filter, adapters: &[Adapter]) -> Vec<Select> {
-    let option = |adapter: &Adapter| {
-        (
-            adapter.id.clone(),
-            format!("{} ({})", adapter.name, adapter.backend),
-        )
-    };
+    let option =
+        |adapter: &Adapter| (adapter.id.clone(), format!("{} ({})", adapter.name, adapter.backend));
     let adapter = Select {
         name: "adapter",
-        chosen: filter
-            .adapter
-            .as_ref()
-            .map(ToString::to_string)
-            .unwrap_or_default(),
+        chosen: filter.adapter.as_ref().map(ToString::to_string).unwrap_or_default(),
         options: adapters.iter().map(option).collect(),
     };
     vec![

@@ -12,10 +12,8 @@ pub(super) trait Short {
 impl Short for u64 {
     fn short(&self) -> String {
         let groups = self.checked_ilog10().unwrap_or(0) / 3;
-        let (unit, suffix) = (
-            1000u64.pow(groups),
-            ["", "k", "M", "G", "T", "P", "E"][groups as usize],
-        );
+        let (unit, suffix) =
+            (1000u64.pow(groups), ["", "k", "M", "G", "T", "P", "E"][groups as usize]);
         match self / unit {
             whole if whole >= 100 || groups == 0 => format!("{whole}{suffix}"),
             whole => format!("{whole}.{}{suffix}", self % unit / (unit / 10)),
@@ -52,11 +50,7 @@ pub(super) trait Looks {
 }
 
 const fn look(class: &'static str, symbol: char, words: &'static str) -> Look {
-    Look {
-        class,
-        symbol,
-        words,
-    }
+    Look { class, symbol, words }
 }
 
 impl Looks for Mark {
@@ -123,9 +117,6 @@ mod tests {
     #[test]
     fn counts_are_short_and_never_overstated() {
         let counts = [0, 999, 1000, 12_399, 999_999, 1_000_000, u64::MAX].map(|n: u64| n.short());
-        assert_eq!(
-            counts,
-            ["0", "999", "1.0k", "12.3k", "999k", "1.0M", "18.4E"]
-        );
+        assert_eq!(counts, ["0", "999", "1.0k", "12.3k", "999k", "1.0M", "18.4E"]);
     }
 }

@@ -31,18 +31,21 @@ impl HeatMap {
         let mut rows = Vec::<Row>::new();
         for (build, coverage) in builds.into_iter().zip(coverage) {
             rows.push(Row {
-                starts_adapter: rows
-                    .last()
-                    .is_none_or(|r| r.build.adapter_id != build.adapter_id),
-                tallies: ops
-                    .iter()
-                    .map(|ops| coverage.tally(ops, &coverage::classes()))
-                    .collect(),
+                starts_adapter: rows.last().is_none_or(|r| r.build.adapter_id != build.adapter_id),
+                tallies: ops.iter().map(|ops| coverage.tally(ops, &coverage::classes())).collect(),
                 findings: coverage.findings,
                 build,
             });
         }
         Ok(Self { families, rows })
+    }
+}
+
+impl Row {
+    /// Unless it already stands in for the driver's name.
+    fn system(&self) -> Option<&str> {
+        let system = self.build.description.details.get("os")?.trim();
+        (system != self.build.version()).then_some(system)
     }
 }
 
@@ -58,20 +61,14 @@ impl Tally {
     }
 
     pub(super) fn in_words(&self) -> String {
-        let (words, passes) = (
-            self.mark.look().words,
-            counted(self.passed, "passing check"),
-        );
+        let (words, passes) = (self.mark.look().words, counted(self.passed, "passing check"));
         match self.mark {
             Mark::Failing | Mark::Flaky | Mark::Tools => {
                 format!("{words}: {}, {passes}", counted(self.findings, "finding"))
             }
             Mark::Clean => format!("{words}: {passes}"),
             Mark::Partial => {
-                format!(
-                    "{words}: {} of {} pairs of op and width class",
-                    self.tested, self.cells
-                )
+                format!("{words}: {} of {} pairs of op and width class", self.tested, self.cells)
             }
             Mark::Untested => words.to_owned(),
         }

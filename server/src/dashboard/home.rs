@@ -67,10 +67,7 @@ pub(super) async fn show(
         true => None,
         false => Some(HeatMap::of(&app.pool, shown.into_iter().cloned().collect()).await?),
     };
-    let open = Filter {
-        triage: Some(Standing::Open),
-        ..Filter::default()
-    };
+    let open = Filter { triage: Some(Standing::Open), ..Filter::default() };
     render(&Home {
         search,
         backends: all.iter().map(|adapter| adapter.backend.clone()).collect(),
@@ -80,11 +77,7 @@ pub(super) async fn show(
         open_findings: findings::count_open(&app.pool).await?,
         heat,
         pager,
-        newest: FindingsTable::new(
-            findings::list(&app.pool, &open, NEWEST_FINDINGS)
-                .await?
-                .items,
-        ),
+        newest: FindingsTable::new(findings::list(&app.pool, &open, NEWEST_FINDINGS).await?.items),
     })
 }
 
@@ -92,19 +85,12 @@ impl Search {
     /// Each adapter's latest build comes first.
     fn select<'a>(&self, adapters: &'a [Adapter]) -> Vec<&'a Build> {
         let words = self.q.as_deref().unwrap_or_default().to_lowercase();
-        let has_words = |build: &&Build| {
-            words
-                .split_whitespace()
-                .all(|word| searchable(build).contains(word))
-        };
+        let has_words =
+            |build: &&Build| words.split_whitespace().all(|word| searchable(build).contains(word));
         let most = if self.latest { 1 } else { usize::MAX };
         adapters
             .iter()
-            .filter(|adapter| {
-                self.backend
-                    .as_ref()
-                    .is_none_or(|name| *name == adapter.backend)
-            })
+            .filter(|adapter| self.backend.as_ref().is_none_or(|name| *name == adapter.backend))
             .flat_map(|adapter| adapter.builds.iter().rev().take(most))
             .filter(has_words)
             .collect()

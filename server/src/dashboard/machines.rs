@@ -23,8 +23,5 @@ pub(super) async fn show(
     paging: Result<Params<Paging>>,
 ) -> Page {
     let Params(paging) = paging?;
-    render(&Machines {
-        list: machines::list(&app.pool, &paging).await?,
-        paging,
-    })
+    render(&Machines { list: machines::list(&app.pool, &paging).await?, paging })
 }

@@ -22,12 +22,7 @@ use crate::{AppState, Problem};
 
 pub(crate) fn routes() -> Router<AppState> {
     let asset = |media_type: &'static str, text: &'static str| {
-        get(async move || {
-            (
-                [(CONTENT_TYPE, media_type), (CACHE_CONTROL, "max-age=300")],
-                text,
-            )
-        })
+        get(async move || ([(CONTENT_TYPE, media_type), (CACHE_CONTROL, "max-age=300")], text))
     };
     Router::new()
         .route("/", get(home::show))
@@ -36,22 +31,14 @@ pub(crate) fn routes() -> Router<AppState> {
         .route("/drivers/{id}", get(driver::show))
         .route("/compare", get(compare::show))
         .route("/machines", get(machines::show))
-        .route(
-            "/style.css",
-            asset("text/css; charset=utf-8", include_str!("style.css")),
-        )
-        .route(
-            "/icon.svg",
-            asset("image/svg+xml", include_str!("icon.svg")),
-        )
+        .route("/style.css", asset("text/css; charset=utf-8", include_str!("style.css")))
+        .route("/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
 }
 
 type Page = Result<Html<String>, ErrorPage>;
 
 fn render(page: &impl Template) -> Page {
-    page.render().map(Html).map_err(|error| ErrorPage {
-        problem: Problem::internal(error),
-    })
+    page.render().map(Html).map_err(|error| ErrorPage { problem: Problem::internal(error) })
 }
 
 #[derive(Template)]
@@ -62,9 +49,7 @@ struct ErrorPage {
 
 impl From<Error> for ErrorPage {
     fn from(error: Error) -> Self {
-        Self {
-            problem: error.into(),
-        }
+        Self { problem: error.into() }
     }
 }
 

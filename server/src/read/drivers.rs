@@ -14,7 +14,7 @@ use super::time::{DAY, Time};
 use super::{Error, Result, from_json};
 
 /// The days that a driver's history goes back from its last report.
-pub(crate) const HISTORY_DAYS: i64 = 90;
+const HISTORY_DAYS: i64 = 90;
 
 /// One build of a driver.
 #[derive(Clone, Serialize, ToSchema)]

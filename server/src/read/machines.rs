@@ -80,10 +80,10 @@ pub(crate) async fn list(pool: &AnyPool, paging: &Paging) -> Result<List<Machine
 }
 
 async fn drivers(pool: &AnyPool, machine: &str) -> Result<Vec<MachineDriver>> {
-    let sql = "SELECT m.*, d.description FROM (SELECT driver_id, last_contact, unusable, \
-        programs_per_minute, reports, limbwise, naga FROM machine_drivers WHERE machine = $1 \
-        ORDER BY last_contact DESC, driver_id LIMIT $2) m \
-        JOIN drivers d ON d.id = m.driver_id ORDER BY m.last_contact DESC, m.driver_id";
+    let sql = "SELECT m.*, (SELECT description FROM drivers WHERE id = m.driver_id) AS description \
+        FROM (SELECT driver_id, last_contact, unusable, programs_per_minute, reports, limbwise, naga \
+        FROM machine_drivers WHERE machine = $1 ORDER BY last_contact DESC, driver_id LIMIT $2) m \
+        ORDER BY last_contact DESC, driver_id";
     let rows = sqlx::query_as(sql).bind(machine).bind(DRIVERS_SHOWN).fetch_all(pool).await?;
     rows.into_iter().map(MachineDriver::from_row).collect()
 }

@@ -49,13 +49,14 @@ fn a_finding_shows_its_wrong_limbs_and_its_shader(farm: &Farm) {
     farm.triage(&or, json!({ "triage": "open", "tracker": "https://tracker.example/7" }));
 
     let page = farm.page(&format!("/findings/{}", or.signature));
-    let shown = ["wrong: 0", "wrong: 1", "@compute", "is the one that the machine reported"];
+    let shown =
+        ["Limb 0 is wrong", "Limb 1 is wrong", "@compute", "is the one that the machine reported"];
     for text in
         shown.into_iter().chain(["first bad", "first good", "href=\"https://tracker.example/7\""])
     {
         assert!(page.contains(text), "{text}");
     }
-    assert!(!page.contains("wrong: 2"));
+    assert!(!page.contains("Limb 2 is wrong"));
     let page = farm.page(&format!("/findings/{}", elsewhere.signature));
     assert!(page.contains("This is not the shader that ran"));
 }
