@@ -38,6 +38,9 @@ pub(crate) fn open_unchanged(device: &dyn Device) -> Result<Box<dyn Subject>, Su
 
 /// A device's name for logs, in which its text cannot pass for a line of ours.
 pub(crate) fn name(identity: &Identity) -> String {
-    let Identity { backend, adapter, driver, .. } = identity;
-    format!("{backend}: {adapter}, {driver}").escape_debug().to_string()
+    let Identity { backend, adapter, driver, details, .. } = identity;
+    // Tells identical cards apart.
+    let index = details.get("index").filter(|index| *index != "0");
+    let index = index.map(|index| format!(":#{index}")).unwrap_or_default();
+    format!("{backend}{index}: {adapter}, {driver}").escape_debug().to_string()
 }

@@ -40,11 +40,19 @@ impl Default for Rounds {
     }
 }
 
+/// One device's way through its rounds.
+struct Pace {
+    /// Of its next round.
+    length: Duration,
+    /// When its last one ended.
+    since: Instant,
+}
+
 impl Agent {
     /// Gives each device a round in turn, until it is [stopped](Self::stop). A round is the
     /// server's retests, a campaign, a health check and an upload.
     pub fn run(&mut self, rounds: &Rounds) -> Result<Delivery, Error> {
-        let mut lengths = HashMap::new();
+        let mut paces = HashMap::new();
         self.relist();
         while !self.is_stopped() {
             let (started, mut any_worked) = (Instant::now(), false);
@@ -54,9 +62,9 @@ impl Agent {
                 if self.is_stopped() {
                     break;
                 }
-                let length = lengths.entry(name(&device.identity()));
-                let length = length.or_insert(FIRST_ROUND.min(rounds.length));
-                any_worked |= self.fuzz(device, rounds, length)?;
+                let first = Pace { length: FIRST_ROUND.min(rounds.length), since: started };
+                let pace = paces.entry(name(&device.identity())).or_insert(first);
+                any_worked |= self.fuzz(device, rounds, pace)?;
             }
             self.deliver()?;
             if !any_worked && !self.is_stopped() {
@@ -68,18 +76,18 @@ impl Agent {
         self.flush(FAREWELL)
     }
 
-    /// Says whether the device did anything, and sets the `length` of its next round.
+    /// Says whether the device did anything.
     fn fuzz(
         &mut self,
         device: Arc<dyn Device>,
         rounds: &Rounds,
-        length: &mut Duration,
+        Pace { length, since }: &mut Pace,
     ) -> Result<bool, Error> {
         let (identity, seed) = (device.identity(), self.seeds.take(&self.outbox.spool)?);
         info!(seed, "fuzzing {} for {length:?}", name(&identity));
         let (known, mut replay): (Known, _) = (self.seen(&identity).collect(), Duration::ZERO);
         let replays = !known.is_empty();
-        let summary = Campaign::new(Source::Generated(rounds.generator.clone()))
+        let mut summary = Campaign::new(Source::Generated(rounds.generator.clone()))
             .known(known)
             .subject(identity, move || open_unchanged(device.as_ref()))
             .seed(seed)
@@ -92,6 +100,8 @@ impl Agent {
                 }
             })?;
         *length = length.saturating_mul(2).min(rounds.length).max(replay * REPLAYS_PER_ROUND);
+        // With the others' turns counted in, the rates of a machine's drivers add up to its own.
+        (summary.elapsed, *since) = (since.elapsed(), Instant::now());
         self.publish_campaign(&summary)?;
         let worked = summary.totals.results + summary.totals.failures > 0;
         Ok(worked && summary.subjects.iter().all(|subject| subject.unusable.is_none()))
