@@ -1,7 +1,7 @@
 //! Measures a server on loopback: the reports that it stores each second, and then its pages and
 //! lists on a large database. Exits with 1 if a target is missed.
 //!
-//!     cargo run --release --workspace --example benchmark -- [--tiny] [EMPTY DATABASE]
+//!     cargo run --release --example benchmark -- [--tiny] [EMPTY DATABASE]
 
 #[path = "../tests/store/samples.rs"]
 mod samples;

@@ -75,7 +75,16 @@ fn named<T: DeserializeOwned>(what: &str, name: &str) -> Result<T, Problem> {
 /// Gives a case of one function, within the limits.
 fn parse(text: &str) -> Result<Case, Problem> {
     at_most("bytes in the case", text.len(), MAX_CASE_BYTES)?;
-    let case = Case::parse(text).map_err(|error| Problem::refused(format!("its case: {error}")))?;
+    let read = |text: &str| {
+        Case::parse(text).map_err(|error| Problem::refused(format!("its case: {error}")))
+    };
+    // A short `== poison` stands for every result, so a small text can fill the memory. Reading it
+    // first with the directives spoiled tells how far it could grow.
+    let bare = read(&text.replace(';', ";_"))?;
+    let results = bare.programs().iter().map(|program| program.results().len()).max();
+    let values = results.unwrap_or(0).saturating_mul(text.matches(';').count());
+    at_most("expected results in the case", values, MAX_CASE_BYTES)?;
+    let case = read(text)?;
     let [program] = case.programs() else {
         return Err(Problem::refused("its case has more than one function"));
     };

@@ -29,6 +29,12 @@ fn long_program() -> Finding {
     claim(&(filler + "%r = add i8 %a, 1"), "; run: @f(1) == 2", "")
 }
 
+fn many_results() -> String {
+    let fields = format!("{{{}}}", ["i8"; 200].join(", "));
+    format!("define {fields} @f() {{\nret {fields} poison\n}}\n")
+        + &"; run: @f() == poison\n".repeat(2000)
+}
+
 type Spoil = fn(&mut Report);
 
 const SPOILED: &[(u16, &str, Spoil)] = &[
@@ -68,6 +74,7 @@ const SPOILED: &[(u16, &str, Spoil)] = &[
     }),
     (413, "65 findings", |at| at.findings = vec![bug(); 65]),
     (413, "bytes in the case", |at| at.findings[0].case += &" ".repeat(MAX_CASE_BYTES)),
+    (413, "400000 expected results", |at| at.findings[0].case = many_results()),
     (413, "1001 instructions", |at| at.findings[0] = long_program()),
     (413, "adapter's name", |at| at.driver.adapter = "x".repeat(513)),
 ];
