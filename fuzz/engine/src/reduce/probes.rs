@@ -52,7 +52,7 @@ pub(super) fn probes(trial: &Trial) -> Vec<(Program, Batch)> {
                 pairs.extend(pairs.clone().into_iter().map(|[a, b]| [b, a]));
             }
             let candidates = pairs.into_iter().filter_map(|pair| probe(trial, op, pair));
-            probes.extend(candidates.filter(|(probe, _)| rank(probe) < rank(program)));
+            probes.extend(candidates.filter(|(probe, _)| is_simpler(probe, program)));
         }
     }
     probes.sort_by_key(|(probe, _)| rank(probe));
@@ -62,6 +62,14 @@ pub(super) fn probes(trial: &Trial) -> Vec<(Program, Batch)> {
         spent <= MOST_COST
     });
     probes
+}
+
+/// One primitive is not built from another, so it does not stand in for it: that could pass a new
+/// bug off as a known one.
+fn is_simpler(probe: &Program, program: &Program) -> bool {
+    let (ops, position) = rank(program);
+    let probe_ops = probe.instructions().len();
+    probe_ops < ops || probe_ops == ops && position == PRIMITIVES.len()
 }
 
 fn rank(program: &Program) -> (usize, usize) {
