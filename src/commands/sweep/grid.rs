@@ -2,10 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use limbwise_fuzz::{SubjectSummary, Summary, Sweep};
+use limbwise_fuzz::{SubjectSummary, Sweep};
 use limbwise_interp::{Op, Width};
-
-use crate::campaign::new_findings;
 
 /// What became of one op at one width. A group of cells shows the greatest of its marks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,13 +36,9 @@ impl Grid {
         self.shard.iter().copied()
     }
 
-    pub fn marks(&self, summary: &Summary, subject: &SubjectSummary) -> Marks {
-        // Cells do not record their findings, so a failure counts as known only if all are.
-        let all_known = summary.unrecorded == 0
-            && !subject.replayed.is_empty()
-            && new_findings(summary).all(|finding| finding.subject != subject.identity);
+    pub fn marks(&self, subject: &SubjectSummary) -> Marks {
         let mark = |at| match subject.cells.get(&at) {
-            Some(cell) if cell.failed > 0 && all_known => Mark::Known,
+            Some(cell) if cell.failed > 0 && cell.known == cell.failed => Mark::Known,
             Some(cell) if cell.failed > 0 => Mark::Failed,
             Some(cell) if cell.passed > 0 => Mark::Passed,
             _ => Mark::Skipped,

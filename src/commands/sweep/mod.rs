@@ -73,8 +73,7 @@ impl Args {
         if self.campaign.json {
             terminal::print_json(&to_json(&summary, &grid))?;
         } else if empty_shard.is_none() {
-            let table =
-                |subject: &SubjectSummary| table::draw(&grid, &grid.marks(&summary, subject));
+            let table = |subject: &SubjectSummary| table::draw(&grid, &grid.marks(subject));
             terminal::print(report::to_text(&summary, status.as_ref().ok(), table))?;
         }
         let suites = summary.subjects.iter().map(|subject| to_suite(&summary, subject, &grid));
@@ -100,7 +99,7 @@ fn unfinished<'a>(summary: &Summary, subject: &'a SubjectSummary) -> Option<&'a 
 fn to_json(summary: &Summary, grid: &Grid) -> Value {
     let mut report = report::to_json(summary);
     for (index, subject) in summary.subjects.iter().enumerate() {
-        let marks = grid.marks(summary, subject);
+        let marks = grid.marks(subject);
         let total = |mark| marks.values().filter(|&&other| other == mark).count();
         let failing = marks.iter().filter(|(_, mark)| matches!(mark, Mark::Failed | Mark::Known));
         let failing = failing.map(|((op, width), mark)| {
@@ -122,7 +121,7 @@ fn to_suite(summary: &Summary, subject: &SubjectSummary, grid: &Grid) -> Suite {
     let mut suite = Suite::new(&subject.identity);
     let reasons = subject.skips.keys().map(String::as_str).chain(unfinished(summary, subject));
     let reasons = reasons.collect::<Vec<_>>().join("; ");
-    for ((op, width), mark) in grid.marks(summary, subject) {
+    for ((op, width), mark) in grid.marks(subject) {
         let outcome = match mark {
             Mark::Passed => Outcome::Passed,
             Mark::Failed => Outcome::Failed(format!("{op} fails at {width}; see the findings")),
