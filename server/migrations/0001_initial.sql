@@ -45,6 +45,7 @@ CREATE TABLE machine_drivers (
     naga TEXT NOT NULL,
     PRIMARY KEY (machine, driver_id)
 );
+CREATE INDEX machine_drivers_by_contact ON machine_drivers (machine, last_contact);
 
 -- What makes a second delivery count once. Pages never scan it.
 CREATE TABLE reports (
@@ -68,9 +69,7 @@ CREATE TABLE driver_days (
 CREATE TABLE coverage (
     driver_id TEXT PRIMARY KEY REFERENCES drivers (id),
     -- JSON: {"add": {"64": 12, "65-128": 3}}, the programs by op and width class.
-    cells TEXT NOT NULL,
-    -- JSON: {"Add": 15}, the same summed by op family, for the heat map.
-    families TEXT NOT NULL
+    cells TEXT NOT NULL
 );
 
 CREATE TABLE findings (

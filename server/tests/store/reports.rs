@@ -34,7 +34,6 @@ fn counts_add_up_and_a_second_delivery_adds_nothing(place: &Place) {
             .map(|table| farm.rows(table));
     assert_eq!(["reports", "programs", "results"].map(|name| &driver[0][name]), [2, 20, 8000]);
     assert_eq!(coverage[0]["cells"], json!({"add": {"64": 6}, "sub": {"32": 2}}).to_string());
-    assert_eq!(coverage[0]["families"], json!({"Add": 8}).to_string());
     assert_eq!(day.iter().map(|day| day["failures"].as_i64().unwrap()).sum::<i64>(), 10);
     assert_eq!([&machine[0]["reports"], &machine[0]["programs_per_minute"]], [2, 300]);
     assert_eq!([&finding[0]["hits"], &state[0]["hits"]], [10, 10]);

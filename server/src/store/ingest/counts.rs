@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use limbwise_interp::{Family, Op};
 use sqlx::AnyConnection;
 
 use crate::store::rows::{self, Cell, MAX_COUNT, add, add_up, row, to_json};
@@ -140,28 +139,22 @@ async fn write_coverage(
     let mut merged = Vec::new();
     for (id, reports) in by_driver {
         if reports.iter().any(|report| !report.passed.is_empty()) {
-            let (cells, families) = merge(stored[*id].as_deref().unwrap_or("{}"), reports)?;
-            merged.push(row![*id, cells, families]);
+            let cells = merge(stored[*id].as_deref().unwrap_or("{}"), reports)?;
+            merged.push(row![*id, cells]);
         }
     }
-    let upsert = "INSERT INTO coverage (driver_id, cells, families) VALUES {rows}
-        ON CONFLICT (driver_id) DO UPDATE SET cells = excluded.cells, families = excluded.families";
+    let upsert = "INSERT INTO coverage (driver_id, cells) VALUES {rows}
+        ON CONFLICT (driver_id) DO UPDATE SET cells = excluded.cells";
     rows::execute(connection, upsert, merged).await
 }
 
-/// Gives the JSON of the cells and of the families.
-fn merge(stored: &str, reports: &[&Verified]) -> sqlx::Result<(String, String)> {
+/// Gives the JSON of the cells.
+fn merge(stored: &str, reports: &[&Verified]) -> sqlx::Result<String> {
     let mut cells: BTreeMap<&str, BTreeMap<&str, i64>> =
         serde_json::from_str(stored).map_err(|error| sqlx::Error::Decode(error.into()))?;
     for passed in reports.iter().flat_map(|report| &report.passed) {
         let count = cells.entry(passed.op.name()).or_default().entry(passed.widths).or_default();
         *count = add(*count, passed.programs.into());
     }
-    let mut families = BTreeMap::<Family, i64>::new();
-    for (op, widths) in Op::ALL.iter().filter_map(|op| Some((op, cells.get(op.name())?))) {
-        let count = families.entry(op.family()).or_default();
-        *count = widths.values().copied().fold(*count, add);
-    }
-    let named = families.iter().map(|(family, count)| (format!("{family:?}"), count));
-    Ok((to_json(&cells)?, to_json(&named.collect::<BTreeMap<_, _>>())?))
+    to_json(&cells)
 }

@@ -70,12 +70,7 @@ const TABLES: [Table; 11] = [
         texts: &["driver_id"],
         integers: &["day", "programs", "failures"],
     },
-    Table {
-        name: "coverage",
-        key: &["driver_id"],
-        texts: &["driver_id", "cells", "families"],
-        integers: &[],
-    },
+    Table { name: "coverage", key: &["driver_id"], texts: &["driver_id", "cells"], integers: &[] },
     Table {
         name: "findings",
         key: &["id"],
