@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use limbwise_interp::{Definition, Program, ValueId, Width};
+use limbwise_interp::{Definition, Op, Program, ValueId, Width};
 use sha2::{Digest, Sha256};
 
 use crate::shape::live_instructions;
@@ -67,13 +67,29 @@ fn shape(program: &Program) -> String {
     };
     let mut shape = String::new();
     for instruction in live_instructions(program, program.results()) {
-        shape.push_str(instruction.op().name());
+        let mut operands = instruction.operands().to_vec();
+        let comparison = plain_comparison(instruction.op());
+        if comparison.is_some() {
+            operands.sort_by_key(|id| matches!(program.definition(*id), Definition::Literal(_)));
+        }
+        shape.push_str(comparison.unwrap_or(instruction.op()).name());
         instruction.flags().iter().for_each(|flag| _ = write!(shape, " {flag}"));
-        shape.extend(instruction.operands().iter().chain(instruction.results()).map(&mut describe));
+        shape.extend(operands.iter().chain(instruction.results()).map(&mut describe));
         shape.push('\n');
     }
     shape.extend(program.results().iter().map(describe));
     shape
+}
+
+/// Compilers turn comparisons round and negate them before anything else, so one bug shows in all
+/// those of one signedness.
+fn plain_comparison(op: Op) -> Option<Op> {
+    match op {
+        Op::IcmpEq | Op::IcmpNe => Some(Op::IcmpEq),
+        Op::IcmpUlt | Op::IcmpUle | Op::IcmpUgt | Op::IcmpUge => Some(Op::IcmpUlt),
+        Op::IcmpSlt | Op::IcmpSle | Op::IcmpSgt | Op::IcmpSge => Some(Op::IcmpSlt),
+        _ => None,
+    }
 }
 
 /// One bug seldom stops at a single width, unless that is a machine's.
@@ -111,6 +127,14 @@ mod tests {
     #[test]
     fn literals_names_and_similar_widths_play_no_part() {
         assert_eq!(of("i65", "add i65 %a, 1", ""), of("i200", "add i200 %b, 77", ""));
+    }
+
+    #[test]
+    fn a_comparison_is_the_same_whichever_way_round() {
+        let [below, above, swapped, unsigned] =
+            ["slt i1 %a, 0", "sge i1 %a, 0", "slt i1 0, %a", "ult i1 %a, 0"]
+                .map(|rest| of("i1", &format!("icmp {rest}"), ""));
+        assert!(below == above && below == swapped && below != unsigned);
     }
 
     #[test]
