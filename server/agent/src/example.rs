@@ -1,6 +1,6 @@
 //! Cases as they travel: vetting them, and running them for a verdict.
 
-use limbwise_fuzz::{Job, Subject, SubjectError, Variant, Verdict as Line, replay};
+use limbwise_fuzz::{Failure, Job, Kind, Subject, SubjectError, Variant, Verdict as Line, replay};
 use limbwise_interp::{Batch, Case};
 use limbwise_protocol::{Example, MAX_CASE_BYTES, MAX_CASE_OPS, MAX_CASE_STEPS, Retest, Verdict};
 
@@ -44,11 +44,25 @@ impl Vetted {
         device.shader_hash(self.job().program, &self.variant)
     }
 
-    fn run(&self, subject: &mut dyn Subject) -> Result<(Verdict, String), SubjectError> {
+    /// A failure of another `kind`, such as a timeout, says nothing about this bug.
+    fn run(
+        &self,
+        subject: &mut dyn Subject,
+        kind: &str,
+    ) -> Result<(Verdict, String), SubjectError> {
         let mut outcome = (Verdict::NotApplicable, String::new());
         for line in replay(&self.case, subject, &self.variant)? {
             match line {
-                Line::Failed(failure) => return Ok((Verdict::Failing, failure.to_string())),
+                Line::Failed(failure) => {
+                    let seen = if let Failure::NoResults(seen, _) = failure {
+                        seen
+                    } else {
+                        Kind::Mismatch
+                    };
+                    let is_same = [seen, Kind::Flaky].iter().any(|same| same.to_string() == kind);
+                    let verdict = if is_same { Verdict::Failing } else { Verdict::NotApplicable };
+                    return Ok((verdict, failure.to_string()));
+                }
                 Line::Passed => outcome = (Verdict::Passing, String::new()),
                 Line::Skipped(reason) if outcome.0 != Verdict::Passing => outcome.1 = reason,
                 Line::Skipped(_) => {}
@@ -93,7 +107,8 @@ pub(crate) fn retest(
             return Ok(retest(Verdict::NotApplicable, &reason, String::new()));
         }
     };
-    let runs = (0..RUNS).map(|_| vetted.run(subject)).collect::<Result<Vec<_>, _>>()?;
+    let runs =
+        (0..RUNS).map(|_| vetted.run(subject, &example.kind)).collect::<Result<Vec<_>, _>>()?;
     let first = |verdict| runs.iter().find(|run| run.0 == verdict);
     let (verdict, reason) = match (first(Verdict::Failing), first(Verdict::NotApplicable)) {
         (Some((_, how)), _) if runs.iter().any(|run| run.0 != Verdict::Failing) => {

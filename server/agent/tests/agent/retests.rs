@@ -17,6 +17,7 @@ fn offer(server: &Mock, cases: &[String]) {
     let example = |(id, case): (usize, &String)| Example {
         id: id.to_string(),
         case: case.clone(),
+        kind: if case.contains("a crash") { "crash" } else { "mismatch" }.into(),
         ..Example::default()
     };
     server.state().examples = cases.iter().enumerate().map(example).collect();
@@ -49,6 +50,13 @@ fn three_runs_decide() {
         assert_eq!(retests[0].shader_hash, shader_hash(&MUL.parse().unwrap()));
         assert_eq!(retests[0].reason.contains("got 0x7"), verdict != Verdict::Passing);
     }
+}
+
+#[test]
+fn a_failure_of_another_kind_is_no_verdict_on_this_bug() {
+    let (retests, _) =
+        retest(&[format!("; a crash\n{MUL}")], |machine| machine.card().buggy = true);
+    assert!(retests[0].verdict == Verdict::NotApplicable && retests[0].reason.contains("got 0x7"));
 }
 
 #[test]
