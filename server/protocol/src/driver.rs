@@ -57,7 +57,14 @@ impl Driver {
         let system = detail("os").split(' ').next().unwrap_or_default();
         let family = if matches!(system, "Windows" | "Mac" | "Android") { system } else { "" };
         let hardware = ["vendor_id", "device_id", "driver_name"].map(detail);
-        digest([&*self.backend, self.adapter_name(), family].into_iter().chain(hardware))
+        // Through GL there is no device id, and only the bracket names the chip. Versions have dots,
+        // and Mesa names its compiler there.
+        let bracket =
+            self.adapter[self.adapter_name().len()..].split([',', '(', ')']).map(str::trim);
+        let chip = bracket.filter(|part| !part.contains('.') && !["", "ACO"].contains(part));
+        digest(
+            [&*self.backend, self.adapter_name(), family].into_iter().chain(hardware).chain(chip),
+        )
     }
 
     /// The adapter's name without the bracket in which Mesa puts versions, as in
@@ -98,6 +105,20 @@ mod tests {
         let ids = [with(&[]), with(&[("os", "Mac OS 14")]), with(&[("os", "Mac OS 15")]), labelled];
         assert_eq!(std::collections::BTreeSet::from(ids.map(|driver| driver.id())).len(), 4);
         assert_eq!(with(&[("index", "1"), ("wgpu", "32")]).id(), with(&[]).id());
+    }
+
+    #[test]
+    fn a_chip_that_only_the_bracket_names_is_an_adapter_of_its_own() {
+        let [old, new, other] =
+            ["renoir, LLVM 15.0.6, DRM 3.49", "renoir, ACO, DRM 3.61", "gfx1103_r1, ACO, DRM 3.61"]
+                .map(|bracket| {
+                    Driver {
+                        adapter: format!("AMD Radeon Graphics ({bracket})"),
+                        ..Driver::default()
+                    }
+                    .adapter_id()
+                });
+        assert!(old == new && new != other);
     }
 
     #[test]
