@@ -188,3 +188,14 @@ fn a_server_that_is_asked_to_stop_leaves_one_file_that_moves_whole() {
         Some(2)
     );
 }
+
+#[test]
+fn a_mistyped_url_is_refused_without_its_password() {
+    let folder = tempfile::tempdir().unwrap();
+    for url in ["postgres:me:SECRET@127.0.0.1/db", "password=SECRET"] {
+        let printed =
+            common::exits(2, &mut common::limbwise(&folder, &format!("token create a --db {url}")));
+        assert!(!printed.stderr.contains("SECRET"), "{}", printed.stderr);
+    }
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 0);
+}

@@ -97,6 +97,9 @@ CREATE TABLE examples (
     finding_id TEXT NOT NULL REFERENCES findings (id),
     -- Smaller is simpler.
     size BIGINT NOT NULL,
+    -- As in findings, but its own: one signature spans many widths.
+    layer TEXT NOT NULL,
+    ops TEXT NOT NULL,
     -- The protocol's Finding, as JSON.
     finding TEXT NOT NULL,
     -- Where it was first seen.

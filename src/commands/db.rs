@@ -100,8 +100,8 @@ impl Location {
     }
 
     fn failure(&self) -> String {
-        // A URL may hold a password.
-        let name = self.db.split_once("://").map_or(&*self.db, |(scheme, _)| scheme);
+        // A URL or a connection string may hold a password, which comes after one of these.
+        let name = self.db.split([':', '=']).next().unwrap_or_default();
         format!("cannot open the database ({name})")
     }
 }

@@ -47,8 +47,9 @@ async fn verify_elsewhere(
     let permit = state.verifiers.clone().acquire_owned().await.map_err(Problem::internal)?;
     let work = move || {
         let _permit = permit;
+        let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
         let report =
-            Json::from_bytes(&body).map_err(|why| Problem::new(why.status(), why.body_text()))?;
+            Json::from_bytes(json).map_err(|why| Problem::new(why.status(), why.body_text()))?;
         verify::report(machine, report.0)
     };
     tokio::task::spawn_blocking(work).await.map_err(Problem::internal)?

@@ -89,7 +89,7 @@ pub(crate) async fn of(pool: &AnyPool, from: &Id, to: &Id) -> Result<Comparison>
         let (from, to) = (State::try_from(from)?, State::try_from(to)?);
         let change = match () {
             () if from.is_bad() && to.is_bad() => Change::Both,
-            () if to.is_good() && fixed.contains(&id) => Change::Fixed,
+            () if to == State::Fixed && fixed.contains(&id) => Change::Fixed,
             () if to.is_good() => Change::OnlyFrom,
             () if from.is_good() && regressed.contains(&id) => Change::Regressed,
             () if from.is_good() => Change::OnlyTo,

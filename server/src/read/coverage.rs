@@ -90,6 +90,17 @@ impl Coverage {
         Tally { mark, passed, findings, tested, cells }
     }
 
+    fn add(&mut self, suspect: &Suspect, state: State) {
+        let mark = match state {
+            _ if suspect.layer.is_tool() => Mark::Tools,
+            State::Flaky => Mark::Flaky,
+            _ => Mark::Failing,
+        };
+        for cell in &suspect.cells {
+            self.faults.entry(*cell).or_default().push(Fault { mark, number: suspect.number });
+        }
+    }
+
     /// The cells that are not untested.
     pub(super) fn cells(&self) -> Vec<Cell> {
         let cell = |op: Op, widths| {
@@ -112,8 +123,9 @@ pub(crate) fn families() -> Vec<(String, Vec<Op>)> {
     families.into_iter().map(|(family, ops)| (format!("{family:?}"), ops)).collect()
 }
 
-/// An open finding's part in any driver's coverage.
+/// The part that a finding, or one of its examples, has in any driver's coverage.
 struct Suspect {
+    /// The finding's.
     number: usize,
     layer: Layer,
     cells: BTreeSet<(Op, &'static str)>,
@@ -135,36 +147,60 @@ pub(crate) async fn of(pool: &AnyPool, drivers: &[&str]) -> Result<Vec<Coverage>
     bad.sql(" AND state IN ").list(State::BAD.iter().map(|state| state.name()));
     bad.sql(" GROUP BY driver_id, state");
     let bad: Vec<(String, String, String)> = bad.fetch(pool).await?;
-    let suspects = suspects(pool).await?;
+    let mut failed = Statement::new("SELECT driver_id, string_agg(example_id, ' ') FROM verdicts");
+    failed.sql(" WHERE driver_id IN ").list(drivers.iter().copied());
+    failed.sql(" AND verdict IN ('failing', 'flaky') GROUP BY driver_id");
+    let failed: HashMap<String, String> = failed.fetch(pool).await?.into_iter().collect();
+    let Suspects { findings: by_finding, examples: by_example } = suspects(pool).await?;
     for (driver, state, findings) in bad {
+        let mut examples = HashMap::<_, Vec<_>>::new();
+        let ids = failed.get(&driver).into_iter().flat_map(|ids| ids.split(' '));
+        for example in ids.filter_map(|id| by_example.get(id)) {
+            examples.entry(example.number).or_default().push(example);
+        }
         let (coverage, state) = (all.entry(driver).or_default(), State::try_from(state)?);
-        for suspect in findings.split(' ').filter_map(|id| suspects.get(id)) {
-            let mark = match state {
-                _ if suspect.layer.is_tool() => Mark::Tools,
-                State::Flaky => Mark::Flaky,
-                _ => Mark::Failing,
-            };
-            let fault = Fault { mark, number: suspect.number };
+        for finding in findings.split(' ').filter_map(|id| by_finding.get(id)) {
             coverage.findings += 1;
-            for cell in &suspect.cells {
-                coverage.faults.entry(*cell).or_default().push(fault);
+            // The finding stands in where the examples that failed here have been dropped.
+            for suspect in examples.remove(&finding.number).unwrap_or_else(|| vec![finding]) {
+                coverage.add(suspect, state);
             }
         }
     }
     Ok(drivers.iter().map(|id| all.remove(*id).unwrap_or_default()).collect())
 }
 
-async fn suspects(pool: &AnyPool) -> Result<HashMap<String, Suspect>> {
-    let sql = "SELECT id, kind, layer, ops FROM findings WHERE triage = 'open'";
-    let rows: Vec<(String, String, String, String)> = sqlx::query_as(sql).fetch_all(pool).await?;
-    let mut suspects = HashMap::new();
-    for (number, (id, kind, layer, ops)) in rows.into_iter().enumerate() {
+/// By id. A duplicate is a real failure, so only invalid findings are left out.
+#[derive(Default)]
+struct Suspects {
+    findings: HashMap<String, Suspect>,
+    examples: HashMap<String, Suspect>,
+}
+
+async fn suspects(pool: &AnyPool) -> Result<Suspects> {
+    let sql = "SELECT f.id, f.kind, f.layer, f.ops, e.id, e.layer, e.ops
+        FROM findings f JOIN examples e ON e.finding_id = f.id WHERE triage <> 'invalid'";
+    type Row = (String, String, String, String, String, String, String);
+    let mut suspects = Suspects::default();
+    for (id, kind, layer, ops, example, own_layer, own_ops) in
+        sqlx::query_as::<_, Row>(sql).fetch_all(pool).await?
+    {
         // A failure that does not repeat cannot be reduced, so its ops say nothing of its cause.
         let is_reduced = Kind::try_from(kind)? != Kind::Flaky;
-        let ops: Vec<(String, u32)> = if is_reduced { from_json(&ops)? } else { Vec::new() };
-        let cell = |(op, bits): &(String, u32)| Some((op.parse().ok()?, width_class(*bits)));
-        let cells = ops.iter().filter_map(cell).collect();
-        suspects.insert(id, Suspect { number, layer: layer.try_into()?, cells });
+        let cells = |ops: &str| -> Result<_> {
+            let ops: Vec<(String, u32)> = if is_reduced { from_json(ops)? } else { Vec::new() };
+            let cell = |(op, bits): &(String, u32)| Some((op.parse().ok()?, width_class(*bits)));
+            Ok(ops.iter().filter_map(cell).collect())
+        };
+        let finding = Suspect {
+            number: suspects.findings.len(),
+            layer: layer.try_into()?,
+            cells: cells(&ops)?,
+        };
+        let &mut Suspect { number, layer, .. } = suspects.findings.entry(id).or_insert(finding);
+        let layer =
+            Some(own_layer.try_into()?).filter(|own| *own != Layer::Unknown).unwrap_or(layer);
+        suspects.examples.insert(example, Suspect { number, layer, cells: cells(&own_ops)? });
     }
     Ok(suspects)
 }

@@ -100,6 +100,7 @@ fn report(
 
 /// A code block that nothing in `text` can close.
 fn fenced(language: &str, text: &str) -> String {
+    let text = text.replace(|c: char| c.is_control() && !"\n\t".contains(c), "\u{fffd}");
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())

@@ -46,7 +46,7 @@ fn inert(text: &str) -> String {
         if starts_cell && "=+-@＝＋－＠".contains(c) {
             inert.push('\'');
         }
-        inert.push(c);
+        inert.push(if c.is_control() && !"\r\n\t".contains(c) { '\u{fffd}' } else { c });
         starts_cell =
             ";,".contains(c) || c.is_control() || starts_cell && (c.is_whitespace() || c == '"');
     }

@@ -5,11 +5,11 @@ use limbwise_protocol::{Example, Finding, MAX_BODY_BYTES, MAX_RETESTS, WorkReque
 
 use super::Store;
 
-/// The examples of open findings that have no verdict from this driver with these tools.
+/// The examples of valid findings that have no verdict from this driver with these tools.
 pub(crate) async fn examples(store: &Store, request: &WorkRequest) -> sqlx::Result<Vec<Example>> {
     let select = "SELECT id, finding FROM examples WHERE id IN (
             SELECT e.id FROM findings f JOIN examples e ON e.finding_id = f.id
-            WHERE triage = 'open' AND NOT EXISTS (
+            WHERE triage <> 'invalid' AND NOT EXISTS (
                 SELECT 1 FROM verdicts v WHERE v.finding_id = f.id AND v.example_id = e.id
                 AND v.driver_id = $1 AND naga = $2 AND limbwise = $3)
             ORDER BY first_seen DESC, f.id, size LIMIT $4)

@@ -101,7 +101,10 @@ fn locate(url: &str, create: bool) -> Result<(Engine, String), Error> {
     }
     let path = url.strip_prefix("sqlite://").or(url.strip_prefix("sqlite:")).unwrap_or(url);
     let has_options = path != url && path.contains('?');
-    if has_options || path.contains("://") || ["", ":memory:"].contains(&path) {
+    let is_mistyped_url = path.starts_with("postgres:")
+        || path.starts_with("postgresql:")
+        || path.contains("password=");
+    if has_options || is_mistyped_url || path.contains("://") || ["", ":memory:"].contains(&path) {
         let forms = "a database is a file's path, sqlite:PATH without options, or postgres://...";
         return Err(Error::Invalid(forms.into()));
     }

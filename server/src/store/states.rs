@@ -38,6 +38,9 @@ struct Verdict {
     shader_hash: String,
     naga: String,
     verdict: String,
+    updated: i64,
+    /// The example's id again, unless it has been dropped and so cannot be retested.
+    kept: Option<String>,
     /// The driver's state until now.
     state: Option<String>,
 }
@@ -49,6 +52,13 @@ impl Verdict {
     fn experiment(&self) -> Experiment<'_> {
         (&self.example_id, &self.shader_hash, &self.naga)
     }
+
+    /// A fix in naga or in the lowering must not leave the driver marked for good.
+    fn supersedes(&self, other: &Self) -> bool {
+        self.example_id == other.example_id
+            && self.updated > other.updated
+            && self.verdict != "not-applicable"
+    }
 }
 
 /// What one adapter's earlier builds did with one finding.
@@ -56,18 +66,24 @@ impl Verdict {
 struct Past<'a> {
     ever_failed: HashSet<Experiment<'a>>,
     last_passed: HashSet<Experiment<'a>>,
+    /// The kept examples that have failed. A fix must pass them all.
+    to_pass: HashSet<&'a str>,
 }
 
 impl<'a> Past<'a> {
     fn judge(&self, build: &[&Verdict]) -> &'static str {
-        let with = |verdict: &'static str| build.iter().filter(move |at| at.verdict == verdict);
+        let current = build.iter().filter(|at| !build.iter().any(|newer| newer.supersedes(at)));
+        let with = |verdict: &'static str| current.clone().filter(move |at| at.verdict == verdict);
+        let passes = |example: &&str| with("passing").any(|at| at.example_id == *example);
         if with("failing").any(|at| self.last_passed.contains(&at.experiment())) {
             "regressed"
         } else if with("failing").next().is_some() {
             "failing"
         } else if with("flaky").next().is_some() {
             "flaky"
-        } else if with("passing").any(|at| self.ever_failed.contains(&at.experiment())) {
+        } else if with("passing").any(|at| self.ever_failed.contains(&at.experiment()))
+            && self.to_pass.iter().all(passes)
+        {
             "fixed"
         } else if with("passing").next().is_some() {
             "passing"
@@ -84,6 +100,7 @@ impl<'a> Past<'a> {
             "failing" => {
                 self.last_passed.remove(&experiment);
                 self.ever_failed.insert(experiment);
+                self.to_pass.extend(verdict.kept.as_deref());
             }
             _ => {}
         }
@@ -97,9 +114,11 @@ pub(super) async fn derive(
 ) -> sqlx::Result<()> {
     // SQLite keeps the order of a CROSS JOIN, and so reads only these adapters' verdicts.
     let select = "WITH touched (finding, adapter) AS (VALUES {rows})
-        SELECT v.finding_id, adapter_id, position, v.driver_id, example_id, shader_hash, naga, verdict, state
+        SELECT v.finding_id, adapter_id, position, v.driver_id, example_id, shader_hash, naga, verdict,
+            v.updated, e.id AS kept, state
         FROM touched CROSS JOIN drivers CROSS JOIN verdicts v
         LEFT JOIN states s ON s.finding_id = v.finding_id AND s.driver_id = v.driver_id
+        LEFT JOIN examples e ON e.id = v.example_id
         WHERE adapter_id = adapter AND v.finding_id = finding AND v.driver_id = drivers.id";
     let touched = changes.touched.into_iter().map(|(finding, adapter)| row![finding, adapter]);
     let verdicts: Vec<Verdict> = rows::fetch(connection, select, touched.collect()).await?;

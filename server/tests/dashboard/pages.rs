@@ -8,6 +8,7 @@ use crate::farm::{Farm, driver, mismatch, passed, report};
 
 crate::on_both_databases!(
     only_what_was_tested_is_clean,
+    a_driver_is_marked_where_it_fails_itself,
     device_text_stays_text,
     a_finding_shows_its_wrong_limbs_and_its_shader,
     the_heat_map_is_searched_and_paged,
@@ -26,6 +27,18 @@ fn only_what_was_tested_is_clean(farm: &Farm) {
     }
     farm.triage(&mul, json!({ "triage": "invalid" }));
     assert!(farm.page("/").contains("Multiply, untested"));
+}
+
+fn a_driver_is_marked_where_it_fails_itself(farm: &Farm) {
+    let (narrow, wide) = (mismatch("mul", 96), mismatch("mul", 1024));
+    let (card, other) = (driver("Card", "1"), mismatch("add", 64));
+    farm.found(&driver("Rival", "1"), &[&narrow, &other]);
+    farm.found(&card, &[&wide]);
+    farm.triage(&wide, json!({ "triage": "duplicate", "duplicate_of": other.signature }));
+    let body = farm.get(&format!("/api/v1/drivers/{}", card.id())).body;
+    let cells = &serde_json::from_slice::<serde_json::Value>(&body).unwrap()["coverage"];
+    let failing = json!({ "op": "mul", "widths": "513-1024", "state": "failing", "passed": 0, "findings": 1 });
+    assert_eq!((&narrow.signature, cells), (&wide.signature, &json!([failing])));
 }
 
 fn device_text_stays_text(farm: &Farm) {

@@ -12,6 +12,8 @@ on_both!(
     a_bug_is_fixed_and_comes_back,
     fixed_and_regressed_need_the_same_experiment,
     verdicts_on_one_driver_combine,
+    a_fix_must_pass_every_example_that_failed,
+    a_fix_in_naga_clears_the_driver,
     an_admin_corrects_the_order_of_builds,
     a_driver_is_assigned_what_it_has_no_verdict_on,
     triage_is_checked_and_ends_retests,
@@ -53,6 +55,27 @@ fn fixed_and_regressed_need_the_same_experiment(place: &Place) {
     farm.retested(&builds[3], &[retest(&other_input, Passing)]);
     farm.retested(&builds[4], &on_shader("third", Failing));
     assert_eq!(farm.states(&bug(), &builds), "failing passing passing passing failing");
+}
+
+fn a_fix_must_pass_every_example_that_failed(place: &Place) {
+    let (farm, builds, other) =
+        (Farm::start(place), builds::<3>(), mismatch(Op::Add, 64, 2).unwrap());
+    farm.found(&builds[0], &bug());
+    farm.found(&builds[0], &other);
+    farm.retested(&builds[1], &[retest(&bug(), Passing), retest(&other, NotApplicable)]);
+    farm.retested(&builds[2], &[retest(&bug(), Passing), retest(&other, Passing)]);
+    assert_eq!(farm.states(&bug(), &builds), "failing passing fixed");
+}
+
+fn a_fix_in_naga_clears_the_driver(place: &Place) {
+    let (farm, builds) = (Farm::start(place), builds::<1>());
+    farm.found(&builds[0], &bug());
+    // Verdicts are ordered by the millisecond.
+    std::thread::sleep(std::time::Duration::from_millis(2));
+    let mut later = Report { retests: vec![retest(&bug(), Passing)], ..report("naga", &builds[0]) };
+    later.tools.naga = "32".into();
+    farm.store(&later);
+    assert_eq!(farm.states(&bug(), &builds), "passing");
 }
 
 fn verdicts_on_one_driver_combine(place: &Place) {
@@ -133,17 +156,14 @@ fn triage_is_checked_and_ends_retests(place: &Place) {
     for link in ["javascript:alert(1)//https://a", "//tracker.example", "https://", "https://a b"] {
         triage(&c, json!({"triage": "open", "tracker": link})).assert_problem(422, "https://");
     }
-    assert_eq!(
-        farm.assignment(&new).examples.iter().map(|at| &at.finding).collect::<Vec<_>>(),
-        [&c]
-    );
+    assert_eq!(farm.assignment(&new).examples.len(), 3, "a duplicate is a bug all the same");
 
     assert_eq!(
         triage(&c, json!({"triage": "invalid", "tracker": "https://tracker.example/7"})).status,
         204
     );
-    assert_eq!(farm.assignment(&new).examples, []);
+    assert_eq!(farm.assignment(&new).examples.len(), 2);
     assert!(farm.rows("findings").iter().any(|row| row["tracker"] == "https://tracker.example/7"));
-    assert_eq!(triage(&a, json!({"triage": "open"})).status, 204);
-    assert_eq!(farm.assignment(&new).examples.len(), 1);
+    assert_eq!(triage(&c, json!({"triage": "open"})).status, 204);
+    assert_eq!(farm.assignment(&new).examples.len(), 3);
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use limbwise_protocol::Retest;
+use limbwise_protocol::{Finding, Retest};
 use sqlx::AnyConnection;
 
 use super::verdicts;
@@ -100,10 +100,12 @@ async fn keep(
     now: i64,
 ) -> sqlx::Result<()> {
     let upsert =
-        "INSERT INTO examples (id, finding_id, size, finding, driver_id, created) VALUES {rows}
-        ON CONFLICT (id) DO UPDATE SET finding = excluded.finding, driver_id = excluded.driver_id";
-    let Example { id, finding, size, .. } = example;
-    let new = row![id, &finding.signature, *size, to_json(finding)?, &report.driver_id, now];
+        "INSERT INTO examples (id, finding_id, size, layer, ops, finding, driver_id, created)
+        VALUES {rows} ON CONFLICT (id) DO UPDATE
+        SET layer = excluded.layer, finding = excluded.finding, driver_id = excluded.driver_id";
+    let Example { id, finding, size, ops, .. } = example;
+    let Finding { signature, layer, .. } = finding;
+    let new = row![id, signature, *size, layer, ops, to_json(finding)?, &report.driver_id, now];
     rows::execute(connection, upsert, vec![new]).await
 }
 

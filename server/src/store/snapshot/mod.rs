@@ -80,7 +80,7 @@ const TABLES: [Table; 11] = [
     Table {
         name: "examples",
         key: &["id"],
-        texts: &["id", "finding_id", "finding", "driver_id"],
+        texts: &["id", "finding_id", "layer", "ops", "finding", "driver_id"],
         integers: &["size", "created"],
     },
     Table {
