@@ -113,13 +113,13 @@ pub(super) async fn derive(
     now: i64,
 ) -> sqlx::Result<()> {
     // SQLite keeps the order of a CROSS JOIN, and so reads only these adapters' verdicts.
-    let select = "WITH touched (finding, adapter) AS (VALUES {rows})
+    let select = "WITH touched (signature, adapter) AS (VALUES {rows})
         SELECT v.finding_id, adapter_id, position, v.driver_id, example_id, shader_hash, naga, verdict,
             v.updated, e.id AS kept, state
         FROM touched CROSS JOIN drivers CROSS JOIN verdicts v
         LEFT JOIN states s ON s.finding_id = v.finding_id AND s.driver_id = v.driver_id
         LEFT JOIN examples e ON e.id = v.example_id
-        WHERE adapter_id = adapter AND v.finding_id = finding AND v.driver_id = drivers.id";
+        WHERE adapter_id = adapter AND v.finding_id = signature AND v.driver_id = drivers.id";
     let touched = changes.touched.into_iter().map(|(finding, adapter)| row![finding, adapter]);
     let verdicts: Vec<Verdict> = rows::fetch(connection, select, touched.collect()).await?;
 
