@@ -244,3 +244,16 @@ fn emit_does_not_overwrite_its_input() {
     exits(2, &mut limbwise(&folder, "emit sum.ll --as wgsl -o ./sum.ll"));
     assert_eq!(fs::read_to_string(folder.path().join("sum.ll")).unwrap(), SUM);
 }
+
+#[test]
+fn eval_applies_a_dialect_or_shows_them_all() {
+    let eval = |status, dialect| {
+        exits(status, &mut limbwise(".", &format!("eval udiv i8 7 0 --dialect {dialect}")))
+    };
+    assert_eq!(eval(0, "wgsl").stdout, "0x7 (7)\n");
+    let all = eval(0, "all").stdout;
+    let outcomes: Vec<_> =
+        all.lines().map(|line| line.split_whitespace().nth(1).unwrap()).collect();
+    assert_eq!(outcomes, ["ub", "ub", "0xff", "0x7", "ub"]);
+    assert!(eval(2, "glsl").stderr.contains("unknown dialect"));
+}

@@ -1,4 +1,4 @@
-use crate::{Flag, Op, Width};
+use crate::{Dialect, Flag, Op, Width};
 
 /// A misuse of the API: a bad width, literal, op or type. Poison and undefined behaviour are
 /// [`Outcome`](crate::Outcome)s, never errors.
@@ -23,6 +23,12 @@ pub enum Error {
     /// The op does not take the flag.
     #[error("`{0}` does not take the flag `{1}`")]
     UnsupportedFlag(Op, Flag),
+    /// No dialect has this name.
+    #[error("unknown dialect `{0}`; the dialects are llvm, spirv, smtlib, wgsl and wasm")]
+    UnknownDialect(String),
+    /// The program uses this, which only LLVM has.
+    #[error("the dialect `{0}` has no {1}")]
+    NotInDialect(Dialect, String),
     /// Operands, arguments or results have the wrong count or type; the text says how.
     #[error("{0}")]
     Type(String),

@@ -41,6 +41,7 @@
 
 mod batch;
 mod builder;
+mod dialect;
 mod error;
 mod eval;
 mod flags;
@@ -54,6 +55,7 @@ mod width;
 
 pub use batch::Batch;
 pub use builder::Builder;
+pub use dialect::Dialect;
 pub use error::Error;
 pub use flags::{Flag, Flags};
 pub use op::{Edge, Family, Op, Syntax};

@@ -158,8 +158,8 @@ fn bad_directives() {
         ("; run: @f(1) == 1 §2", "expected the end of the line"),
         ("; run: @f(1) == {§ub}", "write `== ub`"),
         ("; run: @pair() == §1", "2 fields in braces"),
-        ("; dialect: §wgsl", "the dialect `wgsl` is not supported"),
-        (";Dialect:§wasm", "the dialect `wasm` is not supported"),
+        ("; dialect: §glsl", "unknown dialect `glsl`"),
+        (";Dialect:§wat", "unknown dialect `wat`"),
         ("§; lowering:", "expected a lowering"),
         ("; lowering: a=b\n§; lowering: a=c", "at most one"),
     ] {

@@ -1,7 +1,7 @@
 //! `limbwise eval`
 
 use anyhow::{Context, Result, ensure};
-use limbwise_interp::{Flag, Flags, Op, Outcome, Program, Value, Width};
+use limbwise_interp::{Dialect, Flag, Flags, Op, Outcome, Program, Value, Width};
 
 use crate::{negative, terminal};
 
@@ -11,7 +11,8 @@ Examples:
   limbwise eval icmp.slt i8 -1 0
   limbwise eval add.nsw.nuw i8 127 1
   limbwise eval uadd.with.overflow i96 -1 1
-  limbwise eval sext i13 -5 --to i128";
+  limbwise eval sext i13 -5 --to i128
+  limbwise eval sdiv i32 7 0 --dialect all";
 
 /// Evaluate one op with the interpreter
 #[derive(clap::Args)]
@@ -28,6 +29,9 @@ pub struct Args {
     /// The result type of a cast, scmp or ucmp
     #[arg(long, value_name = "TYPE")]
     to: Option<Width>,
+    /// Whose edge rules apply: llvm, spirv, smtlib, wgsl or wasm, or all to compare them
+    #[arg(long, default_value = "llvm")]
+    dialect: String,
 }
 
 impl Args {
@@ -37,7 +41,17 @@ impl Args {
         ensure!(self.to.is_some() || !needs_target, "`{op}` needs a result type: give --to TYPE");
         let program = Program::of_op(op, flags, self.width, self.to)?;
         let arguments = parse_operands(&program, &format!("`{op}`"), &self.operands)?;
-        print_outcomes(&program.eval(&arguments)?)
+        let eval = |dialect: Dialect| dialect.rewrite(&program)?.eval(&arguments);
+        if self.dialect != "all" {
+            return print_outcomes(&eval(self.dialect.parse()?)?);
+        }
+        Dialect::ALL.iter().try_for_each(|dialect| {
+            let outcomes = match eval(*dialect) {
+                Ok(outcomes) => outcomes.iter().map(describe).collect::<Vec<_>>().join(", "),
+                Err(lack) => lack.to_string(),
+            };
+            terminal::print(format!("{dialect:7} {outcomes}"))
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use std::{collections::HashMap, fmt, str::FromStr};
 use super::diagnostic::{ParseError, Parsed};
 use super::{directive, lexer, module, names, printer};
 use crate::batch::check_widths;
-use crate::{Error, Outcome, Program, Value};
+use crate::{Dialect, Error, Outcome, Program, Value};
 
 /// One `.ll` file: its functions and its directives. It prints as text that `llvm-as` accepts.
 #[derive(Clone, Debug)]
@@ -32,7 +32,8 @@ impl Case {
         Self { programs: vec![program], positions, runs: Vec::new(), lowering: None }
     }
 
-    /// Reads a file that defines at least one function.
+    /// Reads a file that defines at least one function. Under a `; dialect:` line, the functions are
+    /// [rewritten](Dialect::rewrite).
     pub fn parse(text: &str) -> Result<Self, ParseError> {
         Self::parse_at_most(text, usize::MAX)
     }
@@ -54,8 +55,20 @@ impl Case {
             programs.push(program);
         }
         let mut case = Self { programs, positions, runs: Vec::new(), lowering: None };
-        lexed.comments.iter().try_for_each(|comment| directive::apply(*comment, &mut case))?;
+        let dialect = &mut None;
+        lexed
+            .comments
+            .iter()
+            .try_for_each(|comment| directive::apply(*comment, &mut case, dialect))?;
         Ok(case)
+    }
+
+    pub(super) fn rewrite(&mut self, dialect: Dialect) -> Result<(), String> {
+        for program in &mut self.programs {
+            let name = names::global(program.name()).to_string();
+            *program = dialect.rewrite(program).map_err(|error| format!("in {name}, {error}"))?;
+        }
+        Ok(())
     }
 
     /// The functions, in the file's order. There is at least one.
@@ -142,7 +155,8 @@ impl FromStr for Case {
     }
 }
 
-/// Reads a file that defines exactly one function. Its directives are checked, then dropped.
+/// Reads a file that defines exactly one function. Its dialect is applied, and its other directives
+/// are checked and dropped.
 impl FromStr for Program {
     type Err = ParseError;
 

@@ -5,10 +5,11 @@ use super::cursor::Cursor;
 use super::diagnostic::{Fault, Parsed};
 use super::lexer::{self, Kind, Token};
 use super::literal;
-use crate::{Outcome, Value, Width};
+use crate::{Dialect, Error, Outcome, Value, Width};
 
-/// Adds what a comment says to `case`, if the comment is a directive.
-pub(super) fn apply(comment: Token, case: &mut Case) -> Parsed<()> {
+/// Adds what a comment says to `case`, if the comment is a directive. `dialect` is the one that an
+/// earlier comment named.
+pub(super) fn apply(comment: Token, case: &mut Case, dialect: &mut Option<Dialect>) -> Parsed<()> {
     let text = comment.text.trim_start_matches(|c: char| c == ';' || c.is_whitespace());
     let (keyword, rest) =
         text.split_at(text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len()));
@@ -41,10 +42,15 @@ pub(super) fn apply(comment: Token, case: &mut Case) -> Parsed<()> {
             return Err(comment.fault("a case has at most one `lowering:` line"));
         }
         case.set_lowering(setting.text);
-    } else if is("dialect", one_word) && setting.text != "llvm" {
-        let name = setting.text;
-        return Err(setting.fault(format!("the dialect `{name}` is not supported: only `llvm` is")));
-    } else if !is("dialect", one_word) {
+    } else if is("dialect", one_word) {
+        let named =
+            setting.text.parse().map_err(|error: Error| setting.fault(error.to_string()))?;
+        match dialect.replace(named) {
+            None => case.rewrite(named).map_err(|cause| setting.fault(cause))?,
+            Some(earlier) if earlier == named => {}
+            Some(_) => return Err(comment.fault("a case has at most one `dialect:`")),
+        }
+    } else {
         return Ok(());
     }
     refuse_second_run(Token { text: rest, ..setting })
