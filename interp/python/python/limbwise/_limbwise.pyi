@@ -1,0 +1,23 @@
+from collections.abc import Iterable
+from typing import SupportsIndex, final
+
+from ._outcome import Result
+
+__all__ = ["Program", "eval_op"]
+
+def eval_op(
+    op: str, width: int, *operands: SupportsIndex, to: int | None = None, dialect: str = "llvm"
+) -> Result: ...
+
+@final
+class Program:
+    @staticmethod
+    def parse(text: str) -> Program: ...
+    @staticmethod
+    def of_op(op: str, width: int, *, to: int | None = None, dialect: str = "llvm") -> Program: ...
+    @property
+    def parameter_widths(self) -> list[int]: ...
+    @property
+    def result_widths(self) -> list[int]: ...
+    def eval(self, *operands: SupportsIndex) -> Result: ...
+    def eval_many(self, inputs: Iterable[Iterable[SupportsIndex]]) -> list[Result]: ...
