@@ -18,7 +18,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use commands::{agent, devices, emit, eval, fuzz, reduce, run, sweep, test};
+use commands::{
+    agent, check, devices, emit, eval, fuzz, generate, oracle, reduce, run, sweep, test,
+};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -42,6 +44,9 @@ enum Command {
     Sweep(sweep::Args),
     Reduce(reduce::Args),
     Emit(emit::Args),
+    Check(check::Args),
+    Gen(generate::Args),
+    Oracle(oracle::Args),
     Agent(agent::Args),
     #[cfg(feature = "server")]
     Serve(commands::serve::Args),
@@ -82,6 +87,9 @@ fn execute(command: Command) -> Result<Status> {
         Command::Sweep(args) => return args.execute(),
         Command::Reduce(args) => return args.execute(),
         Command::Emit(args) => args.execute()?,
+        Command::Check(args) => return args.execute(),
+        Command::Gen(args) => args.execute()?,
+        Command::Oracle(args) => args.execute()?,
         Command::Agent(args) => args.execute()?,
         #[cfg(feature = "server")]
         Command::Serve(args) => args.execute()?,

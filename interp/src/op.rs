@@ -265,6 +265,22 @@ impl Op {
     }
 }
 
+impl Op {
+    /// Reads an op with its flags after dots, such as `add.nsw` or `icmp.samesign.slt`. It may start
+    /// with its namespace.
+    pub fn parse_with_flags(text: &str) -> Result<(Self, Flags), Error> {
+        let bare = text.strip_prefix("llvm.").or(text.strip_prefix("limbwise.")).unwrap_or(text);
+        let (mut words, mut flags) = (Vec::new(), Flags::NONE);
+        for word in bare.split('.') {
+            match Flag::from_name(word) {
+                Some(flag) if !words.is_empty() => flags = flags.with(flag),
+                _ => words.push(word),
+            }
+        }
+        Ok((words.join(".").parse()?, flags))
+    }
+}
+
 impl FromStr for Op {
     type Err = Error;
 

@@ -88,6 +88,16 @@ impl Instruction {
         &self.operands
     }
 
+    /// What a call promises of the argument at this position.
+    pub fn operand_attributes(&self, position: usize) -> &Attributes {
+        self.operand_attributes.get(position).unwrap_or(&Attributes { noundef: false, range: None })
+    }
+
+    /// What a call promises of its results.
+    pub fn result_attributes(&self) -> &Attributes {
+        &self.result_attributes
+    }
+
     /// One value per result; two for the ops that also give an overflow or a carry.
     pub fn results(&self) -> &[ValueId] {
         &self.results
@@ -142,6 +152,11 @@ impl Program {
     /// The returned values: one, or one per struct field.
     pub fn results(&self) -> &[ValueId] {
         &self.results
+    }
+
+    /// What is promised of the returned values.
+    pub fn result_attributes(&self) -> &Attributes {
+        &self.result_attributes
     }
 
     /// Every value, each after the values that it depends on.

@@ -15,7 +15,7 @@ Examples:
   limbwise emit kernels.ll @add64 --as wgsl --lowering limb=u32 -o add64.wgsl
   limbwise emit mul.ll --as spirv --lowering carry=native -o mul.spv";
 
-/// Write a .ll file as a shader, or in its normal form
+/// Write a .ll file as a shader, as SMT-LIB, or in its normal form
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -39,6 +39,8 @@ pub struct Args {
 enum Language {
     /// LLVM IR
     Ll,
+    /// SMT-LIB definitions in QF_BV
+    Smtlib,
     /// A WebGPU compute shader
     Wgsl,
     /// A Vulkan compute shader, in binary, written without naga
@@ -68,6 +70,10 @@ impl Args {
         let bytes = match self.language {
             Language::Ll if function.is_none() => file.case.to_string().into_bytes(),
             Language::Ll => file.program(function)?.to_string().into_bytes(),
+            Language::Smtlib => {
+                let definitions = limbwise_formats::to_smtlib(file.program(function)?);
+                format!("(set-logic QF_BV)\n{definitions}").into_bytes()
+            }
             Language::Wgsl => self.kernel(&file, None)?.wgsl().into_bytes(),
             Language::Spirv => self.kernel(&file, Some("spirv"))?.shader().into_bytes(),
             Language::Glsl => self.translated(&file, limbwise_lower::Language::Glsl)?,

@@ -1,7 +1,7 @@
 //! `limbwise eval`
 
-use anyhow::{Context, Result, ensure};
-use limbwise_interp::{Dialect, Flag, Flags, Op, Outcome, Program, Value, Width};
+use anyhow::{Context, Result, anyhow, ensure};
+use limbwise_interp::{Dialect, Error, Flags, Op, Outcome, Program, Value, Width};
 
 use crate::{negative, terminal};
 
@@ -55,19 +55,11 @@ impl Args {
     }
 }
 
-/// Splits `icmp.slt.samesign`, or LLVM's order `icmp.samesign.slt`, into its op and its flags.
 fn parse_op(text: &str) -> Result<(Op, Flags)> {
-    let bare = text.strip_prefix("llvm.").or(text.strip_prefix("limbwise.")).unwrap_or(text);
-    let (mut words, mut flags) = (Vec::new(), Flags::NONE);
-    for word in bare.split('.') {
-        match Flag::from_name(word) {
-            Some(flag) if !words.is_empty() => flags = flags.with(flag),
-            _ => words.push(word),
-        }
-    }
-    let name = words.join(".");
-    let op = name.parse().ok().with_context(|| unknown_op(&name))?;
-    Ok((op, flags))
+    Op::parse_with_flags(text).map_err(|error| match error {
+        Error::UnknownOp(name) => anyhow!(unknown_op(&name)),
+        error => error.into(),
+    })
 }
 
 fn unknown_op(name: &str) -> String {
@@ -120,6 +112,8 @@ pub fn describe(outcome: &Outcome) -> String {
 
 #[cfg(test)]
 mod tests {
+    use limbwise_interp::Flag;
+
     use super::*;
 
     #[test]

@@ -1,12 +1,15 @@
 //! One module for each subcommand: its arguments, and what it prints.
 
 pub mod agent;
+pub mod check;
 #[cfg(feature = "server")]
 pub mod db;
 pub mod devices;
 pub mod emit;
 pub mod eval;
 pub mod fuzz;
+pub mod generate;
+pub mod oracle;
 pub mod reduce;
 pub mod run;
 #[cfg(feature = "server")]

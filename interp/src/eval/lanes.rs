@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::batch::{Column, stride};
-use crate::{Attributes, Op, Outcome, Value};
+use crate::{Attributes, Op, Outcome, Value, Width};
 
 /// How much is known about a value, from most to least. Most ops give their operands' maximum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,6 +51,18 @@ impl Lanes<'_> {
 
     fn value(&self, row: usize) -> Value {
         Value::from_words(self.column.width, self.column.row(row))
+    }
+
+    /// Defines the rows that are in this state, with `fill` in every word.
+    pub fn choose(&mut self, open: State, fill: u64) {
+        let chosen = Value::from_words(self.column.width, &[fill; Width::MAX.words()]);
+        for (row, state) in self.states.iter_mut().enumerate().filter(|(_, state)| **state == open)
+        {
+            *state = State::Defined;
+            let start = row * stride(chosen.width());
+            self.column.to_mut().words[start..][..chosen.words().len()]
+                .copy_from_slice(chosen.words());
+        }
     }
 
     pub fn into_owned(self) -> Lanes<'static> {

@@ -23,13 +23,22 @@ impl Program {
 
     /// Evaluates every row of `inputs`, and gives one column per result.
     pub fn eval_batch(&self, inputs: &Batch) -> Result<Outcomes, Error> {
-        let mut machine = Machine::new(self, inputs, &self.results)?;
+        Ok(self.run(Machine::new(self, inputs, &self.results)?))
+    }
+
+    /// As [`eval_batch`](Self::eval_batch), with `fill` in every 64-bit word of each `undef` and each
+    /// frozen poison. That is one of the executions that the program allows, so nothing is unspecified.
+    pub fn eval_batch_choosing(&self, inputs: &Batch, fill: u64) -> Result<Outcomes, Error> {
+        Ok(self.run(Machine { fill: Some(fill), ..Machine::new(self, inputs, &self.results)? }))
+    }
+
+    fn run(&self, mut machine: Machine) -> Outcomes {
         self.instructions.iter().for_each(|instruction| machine.execute(instruction));
         let mut outcomes = machine.finish(&self.results);
         for column in &mut outcomes.columns {
             column.honour(&self.result_attributes, &mut outcomes.ub);
         }
-        Ok(outcomes)
+        outcomes
     }
 
     /// Evaluates every row of `inputs`, and gives one column for each of `values`.
@@ -67,6 +76,8 @@ struct Machine<'a> {
     spare: Vec<(Vec<u64>, Vec<State>)>,
     results: Vec<Lanes<'a>>,
     ub: Vec<bool>,
+    /// What to make unspecified values of, if they are to be chosen.
+    fill: Option<u64>,
 }
 
 impl<'a> Machine<'a> {
@@ -83,7 +94,15 @@ impl<'a> Machine<'a> {
             let lanes = live[value.index()].insert(Lanes { column, states: Vec::new() });
             lanes.honour(&program.parameter_attributes[position], &mut ub);
         }
-        Ok(Self { program, live, uses_left, spare: Vec::new(), results: Vec::new(), ub })
+        Ok(Self {
+            program,
+            live,
+            uses_left,
+            spare: Vec::new(),
+            results: Vec::new(),
+            ub,
+            fill: None,
+        })
     }
 
     fn execute(&mut self, instruction: &Instruction) {
@@ -128,6 +147,7 @@ impl<'a> Machine<'a> {
             _ => semantics::execute::<1024, 16>(instruction, step),
         }
         for result in &mut self.results {
+            self.fill.inspect(|fill| result.choose(State::Frozen, *fill));
             result.honour(&instruction.result_attributes, &mut self.ub);
         }
     }
@@ -162,6 +182,7 @@ impl<'a> Machine<'a> {
         if state != State::Defined {
             lanes.states.resize(self.ub.len(), state);
         }
+        self.fill.inspect(|fill| lanes.choose(State::Unknown, *fill));
         self.live[value.index()] = Some(lanes);
     }
 

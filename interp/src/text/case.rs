@@ -81,6 +81,16 @@ impl Case {
         self.positions.get(name).map(|position| &self.programs[*position])
     }
 
+    /// Adds a function, whose name must be new.
+    pub fn add_program(&mut self, program: Program) -> Result<(), Error> {
+        if self.program(program.name()).is_some() {
+            return Err(Error::Type(format!("{} is defined twice", names::global(program.name()))));
+        }
+        self.positions.insert(program.name().to_owned(), self.programs.len());
+        self.programs.push(program);
+        Ok(())
+    }
+
     /// The `; run:` lines, in the file's order.
     pub fn runs(&self) -> &[Run] {
         &self.runs

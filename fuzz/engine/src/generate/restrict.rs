@@ -41,6 +41,13 @@ fn names(ops: &[Op]) -> String {
     ops.iter().map(|op| op.name()).collect::<Vec<_>>().join(", ")
 }
 
+impl Widths {
+    /// The widths, narrowest first.
+    pub fn iter(&self) -> impl Iterator<Item = Width> {
+        self.0.iter().copied()
+    }
+}
+
 impl Default for Widths {
     fn default() -> Self {
         Width::all().collect()

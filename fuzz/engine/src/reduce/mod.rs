@@ -18,6 +18,7 @@ use crate::merge::merge;
 use crate::trial::Trial;
 use crate::{Job, Kind, Subject, SubjectError, cost, generate_inputs};
 use edits::Edit;
+pub(crate) use values::weight;
 
 /// Effort is counted in estimated cost and not by the clock, so that a reduction repeats exactly.
 const BUDGET: u64 = 120_000;

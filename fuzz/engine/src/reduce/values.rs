@@ -4,7 +4,7 @@ use limbwise_interp::Value;
 use ruint::aliases::U1024;
 
 /// Lower is simpler: few runs of equal bits, and then a small magnitude.
-pub(super) fn weight(value: &Value) -> usize {
+pub(crate) fn weight(value: &Value) -> usize {
     let (bits, mask) = (wide(value), wide(&Value::all_ones(value.width())));
     let edges = ((bits ^ (bits << 1usize)) & mask).count_ones();
     let magnitude = if value.is_negative() { bits ^ mask } else { bits }.bit_len();

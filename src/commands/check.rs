@@ -1,0 +1,74 @@
+//! `limbwise check`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use limbwise_fuzz::{Counterexample, check_refinement};
+
+use crate::files::CaseFile;
+use crate::{Status, terminal};
+
+const ROWS: usize = 1 << 16;
+
+const EXAMPLES: &str = "\
+Example:
+  limbwise check before.ll after.ll
+
+Exit status 1 means that a counterexample was found.";
+
+/// Test a rewrite: wherever SOURCE gives a value, TARGET must give that value
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The .ll file before the rewrite
+    source: PathBuf,
+    /// The .ll file after it. Functions are paired by name, unless each file has one
+    target: PathBuf,
+    /// Picks the inputs
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+}
+
+impl Args {
+    pub fn execute(self) -> Result<Status> {
+        let (source, target) = (CaseFile::read(&self.source)?, CaseFile::read(&self.target)?);
+        let by_name = source.case.programs().len() > 1 || target.case.programs().len() > 1;
+        let (mut refuted, mut unchecked) = (false, Vec::new());
+        for before in source.case.programs() {
+            let name = format!("@{}", before.name());
+            let after = target.program(by_name.then_some(&*name))?;
+            let refinement =
+                check_refinement(before, after, ROWS, self.seed).context(name.clone())?;
+            if let Some(counterexample) = &refinement.counterexample {
+                refuted = true;
+                terminal::print(describe(&name, counterexample))?;
+            } else if refinement.compared == 0 {
+                unchecked.push(name);
+            } else {
+                let results = terminal::count(refinement.compared, "result");
+                terminal::print(format!("{name}: no counterexample in {results}"))?;
+            }
+        }
+        ensure!(
+            refuted || unchecked.is_empty(),
+            "no input gave a value in the source's {}",
+            unchecked.join(", ")
+        );
+        Ok(if refuted { Status::Found } else { Status::Success })
+    }
+}
+
+fn describe(
+    name: &str,
+    Counterexample { arguments, source, target, .. }: &Counterexample,
+) -> String {
+    fn list(items: &[impl ToString]) -> String {
+        items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+    }
+    format!(
+        "{name}: counterexample ({})\n    source: {}\n    target: {}",
+        list(arguments),
+        list(source),
+        list(target)
+    )
+}

@@ -1,0 +1,28 @@
+//! `limbwise oracle`
+
+use std::io::{self, BufRead};
+
+use anyhow::{Context, Result};
+
+use crate::terminal;
+
+const EXAMPLES: &str = r#"Example:
+  echo '{"op": "udiv", "type": "i256", "operands": ["0xff", 7]}' | limbwise oracle"#;
+
+/// Answer each JSON line of standard input with a JSON line, until it ends
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {}
+
+impl Args {
+    pub fn execute(self) -> Result<()> {
+        for line in io::stdin().lock().split(b'\n') {
+            let line = line.context("cannot read standard input")?;
+            if !line.trim_ascii().is_empty() {
+                let answer = limbwise_formats::answer(&String::from_utf8_lossy(&line));
+                terminal::write(format!("{answer}\n").as_bytes())?;
+            }
+        }
+        Ok(())
+    }
+}
