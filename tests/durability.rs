@@ -149,7 +149,7 @@ fn survives_kills(db: &str, servers: usize) {
         [column("drivers", "reports"), column("findings", "hits"), column("states", "hits")],
         [[count]; 3]
     );
-    assert_eq!(column("coverage", "families"), [json!({"Multiply": 9 * count}).to_string()]);
+    assert_eq!(column("coverage", "cells"), [json!({"mul": {"65-128": 9 * count}}).to_string()]);
 }
 
 #[test]
