@@ -142,7 +142,7 @@ impl Builder {
         }
     }
 
-    fn widths(&self, values: &[ValueId]) -> Result<Vec<Width>, Error> {
+    pub(crate) fn widths(&self, values: &[ValueId]) -> Result<Vec<Width>, Error> {
         let width = |value: &ValueId| Some(self.program.values.get(value.index())?.width);
         let widths: Option<_> = values.iter().map(width).collect();
         widths.ok_or_else(|| Error::Type("a value comes from another builder".to_owned()))

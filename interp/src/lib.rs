@@ -41,9 +41,11 @@
 
 mod batch;
 mod builder;
+mod copy;
 mod dialect;
 mod error;
 mod eval;
+mod expand;
 mod flags;
 mod op;
 mod outcome;

@@ -5,12 +5,12 @@ use crate::{Builder, Edge, Error, Flags, Instruction, Op, Value, ValueId, Width}
 
 type Built = Result<ValueId, Error>;
 
-pub(super) struct Guards {
+pub(super) struct Guards<'a> {
     pub dialect: Dialect,
-    pub builder: Builder,
+    pub builder: &'a mut Builder,
 }
 
-impl Guards {
+impl Guards<'_> {
     /// The instruction's results on these operands.
     pub fn apply(
         &mut self,
@@ -24,9 +24,7 @@ impl Guards {
             }
             Some(Edge::ShiftCount) => self.shift(op, flags, operands[0], operands[1])?,
             Some(Edge::BitField) => self.field(op, operands)?,
-            None if flags.is_empty() => {
-                return self.builder.instruction(op, flags, operands, instruction.target());
-            }
+            None if flags.is_empty() => return self.builder.repeat(instruction, operands),
             None => self.unwrapping(op, flags, operands)?,
         }])
     }

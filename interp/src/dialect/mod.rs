@@ -4,7 +4,7 @@ mod guards;
 
 use std::{fmt, str::FromStr};
 
-use crate::{Attributes, Builder, Definition, Error, Flag, Instruction, Op, Program, ValueId};
+use crate::{Attributes, Definition, Error, Flag, Instruction, Op, Program};
 use guards::Guards;
 
 /// A language's rules for a zero divisor, the most negative number divided by -1, an oversized shift
@@ -63,30 +63,9 @@ impl Dialect {
             return Ok(program.clone());
         }
         self.check(program)?;
-        let mut guards = Guards { dialect: self, builder: Builder::new(program.name()) };
-        let (mut copies, mut fields) = (Vec::<ValueId>::new(), Vec::new());
-        for value in program.values() {
-            let width = program.width(value);
-            let copy = match *program.definition(value) {
-                Definition::Parameter(_) => guards.builder.parameter(width),
-                Definition::Literal(literal) => guards.builder.literal(literal),
-                Definition::Undef => guards.builder.undef(width),
-                Definition::Poison => guards.builder.poison(width),
-                Definition::Result { instruction, field: 0 } => {
-                    let instruction = &program.instructions()[instruction];
-                    let operands = instruction.operands().iter().map(|id| copies[id.index()]);
-                    fields = guards.apply(instruction, &operands.collect::<Vec<_>>())?;
-                    fields[0]
-                }
-                Definition::Result { field, .. } => fields[field],
-            };
-            if let Some(name) = program.value_name(value) {
-                guards.builder.name(copy, name);
-            }
-            copies.push(copy);
-        }
-        let results: Vec<_> = program.results().iter().map(|id| copies[id.index()]).collect();
-        Ok(Program { returns_struct: program.returns_struct, ..guards.builder.finish(&results)? })
+        program.map_instructions(|builder, instruction, operands| {
+            Guards { dialect: self, builder }.apply(instruction, operands)
+        })
     }
 
     fn check(self, program: &Program) -> Result<(), Error> {

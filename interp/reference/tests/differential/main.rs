@@ -1,5 +1,6 @@
 //! The interpreter against the reference.
 
+mod expansion;
 mod operands;
 mod programs;
 mod single_ops;
