@@ -18,6 +18,17 @@ pub trait Subject: Send {
     /// means that the subject can no longer be trusted, and nothing is blamed on it.
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError>;
 
+    /// How many jobs a campaign should hand to [`run_batch`](Self::run_batch) at a time. More than
+    /// one pays where starting costs more than a program does.
+    fn batch_size(&self) -> usize {
+        1
+    }
+
+    /// Runs jobs together, and answers each, in order, as [`run`](Self::run) would.
+    fn run_batch(&mut self, jobs: &[Job<'_>]) -> Result<Vec<Answer>, SubjectError> {
+        jobs.iter().map(|job| self.run(*job)).collect()
+    }
+
     /// Chooses how to run a program. The same `choices` give the same variant.
     fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
         let _ = (program, choices);

@@ -20,15 +20,28 @@ pub(super) struct Tally {
     pub skip: Option<String>,
 }
 
-/// Runs a task, and gives the failures to look into: each member of a pack that fails alone, or
-/// else the whole, since a fault may need its neighbours.
+/// Gives one answer for each job.
+pub(super) fn run_batch(
+    subject: &mut dyn Subject,
+    jobs: &[Job<'_>],
+) -> Result<Vec<Answer>, SubjectError> {
+    let answers = if jobs.is_empty() { Vec::new() } else { subject.run_batch(jobs)? };
+    if answers.len() != jobs.len() {
+        let (answers, jobs) = (answers.len(), jobs.len());
+        return Err(SubjectError::Unusable(format!("it gave {answers} answers to {jobs} jobs")));
+    }
+    Ok(answers)
+}
+
+/// Checks the answer to a task, and gives the failures to look into: each member of a pack that
+/// fails alone, or else the whole, since a fault may need its neighbours.
 pub(super) fn check(
     subject: &mut dyn Subject,
     task: &Task,
     variant: &Variant,
+    answer: Answer,
 ) -> Result<(Tally, Vec<Trial>), SubjectError> {
     let mut tally = Tally::default();
-    let answer = subject.run(task.job(variant))?;
     let comparison = match &answer {
         Answer::Skipped(reason) => {
             return Ok((Tally { skip: Some(reason.clone()), ..tally }, vec![]));

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::check::Tally;
 use super::plan::{Plan, Ticket};
 use crate::{Counts, Identity, Subject, SubjectSummary};
 
@@ -21,10 +22,29 @@ pub(super) struct Lane {
     programs: u64,
 }
 
-/// A job that a thread has taken.
+impl Lane {
+    pub fn account(&mut self, choice: usize, Tally { counts, cells, known, skip }: Tally) {
+        let summary = &mut self.summary;
+        summary.counts += counts;
+        for ((op, width), failure) in cells {
+            summary.ops.insert(op);
+            let cell = summary.cells.entry((op, width)).or_default();
+            *if failure.is_none() { &mut cell.passed } else { &mut cell.failed } += 1;
+            cell.known += u64::from(failure.is_some_and(|failure| known[failure]));
+        }
+        if let Some(reason) = skip {
+            summary.counts.skipped += counts.programs;
+            *summary.skips.entry(reason).or_default() += counts.programs;
+        } else {
+            self.checked.insert(choice);
+        }
+    }
+}
+
+/// The jobs that a thread has taken.
 pub(super) struct Claim {
     pub lane: usize,
-    pub ticket: Ticket,
+    pub tickets: Vec<Ticket>,
     /// An instance of the subject, unless one has yet to be made.
     pub instance: Option<Box<dyn Subject>>,
 }
@@ -44,7 +64,7 @@ impl Schedule {
         Self { lanes: subjects.map(lane).collect(), threads, programs }
     }
 
-    /// The next job of the subject that has had the least time. Even when the time is up, a subject
+    /// The next jobs of the subject that has had the least time. Even when the time is up, a subject
     /// gets its first job, so that a slow start of the others cannot leave it unchecked.
     pub fn claim(&mut self, plan: &Plan, time_is_up: bool) -> Option<Claim> {
         let limit = self.programs;
@@ -57,12 +77,18 @@ impl Schedule {
             .filter(|(_, lane)| is_open(lane) && lane.busy < places)
             .min_by_key(|(_, lane)| (lane.spent, lane.busy))?;
 
-        let mut ticket = plan.ticket(lane.jobs);
-        ticket.programs = (ticket.programs as u64).min(limit - lane.programs) as usize;
-        lane.jobs += 1;
-        lane.programs += ticket.programs as u64;
+        let instance = lane.idle.pop();
+        let size = instance.as_ref().map_or(1, |instance| instance.batch_size());
+        let mut tickets = Vec::new();
+        while tickets.is_empty() || (tickets.len() < size && lane.programs < limit) {
+            let mut ticket = plan.ticket(lane.jobs);
+            ticket.programs = (ticket.programs as u64).min(limit - lane.programs) as usize;
+            lane.jobs += 1;
+            lane.programs += ticket.programs as u64;
+            tickets.push(ticket);
+        }
         lane.busy += 1;
-        Some(Claim { lane: index, ticket, instance: lane.idle.pop() })
+        Some(Claim { lane: index, tickets, instance })
     }
 
     pub fn release(&mut self, claim: Claim, spent: Duration) -> &mut Lane {

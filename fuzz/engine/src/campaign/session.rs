@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use arbitrary::Unstructured;
 
-use super::check::{Tally, check};
+use super::check::{Tally, check, run_batch};
 use super::ledger::Ledger;
-use super::plan::Plan;
+use super::plan::{Plan, Ticket};
 use super::schedule::{Claim, Lane, Schedule};
 use super::{Campaign, CampaignError, Progress, Source, SubjectSummary, Summary};
 use crate::finding::triage::investigate;
@@ -81,18 +81,21 @@ impl<'a> Session<'a> {
         let _halt = HaltOnPanic(&self.halted);
         while let Some(mut claim) = self.claim() {
             let started = Instant::now();
-            let tally = self.attempt(&mut claim);
+            let mut tallies = Vec::new();
+            let ended = self.attempt(&mut claim, &mut tallies);
             let identity = claim.instance.as_ref().map(|instance| instance.identity());
             let mut schedule = lock(&self.schedule);
-            let choice = claim.ticket.choice;
             let lane = schedule.release(claim, started.elapsed());
-            if tally.as_ref().is_ok_and(|tally| tally.skip.is_none()) {
-                lane.checked.insert(choice);
-            }
             if let Some(identity) = identity {
                 lane.summary.identity = identity;
             }
-            self.account(lane, tally);
+            tallies.into_iter().for_each(|(choice, tally)| lane.account(choice, tally));
+            lane.retired |= ended.is_err();
+            match ended {
+                Ok(()) => {}
+                Err(SubjectError::Unusable(why)) => _ = lane.summary.unusable.get_or_insert(why),
+                Err(SubjectError::Interrupted) => self.interrupted.store(true, Ordering::Relaxed),
+            }
         }
     }
 
@@ -108,32 +111,41 @@ impl<'a> Session<'a> {
         lock(&self.schedule).claim(&self.plan, time_is_up)
     }
 
-    fn attempt(&self, claim: &mut Claim) -> Result<Tally, SubjectError> {
-        let mut instance = match claim.instance.take() {
-            Some(instance) => instance,
-            None => (self.campaign.subjects[claim.lane].1)()?,
+    /// Adds each finished job's choice and tally to `tallies`, so that an error loses none of them.
+    fn attempt(
+        &self,
+        Claim { lane, tickets, instance }: &mut Claim,
+        tallies: &mut Vec<(usize, Tally)>,
+    ) -> Result<(), SubjectError> {
+        let subject = match instance {
+            Some(instance) => instance.as_mut(),
+            None => instance.insert((self.campaign.subjects[*lane].1)()?).as_mut(),
         };
-        let tally = self.check(instance.as_mut(), claim);
-        claim.instance = Some(instance);
-        tally
-    }
-
-    fn check(&self, subject: &mut dyn Subject, claim: &Claim) -> Result<Tally, SubjectError> {
-        self.prepared[claim.lane].get_or_init(|| self.prepare(subject, claim.lane)).clone()?;
-        let mut tally = match self.plan.task(&claim.ticket) {
-            Err(reason) => Tally { skip: Some(reason), ..Tally::default() },
-            Ok(task) => {
-                let choices = self.plan.variant_choices(&claim.ticket);
-                let variant = subject.pick_variant(&task.program, &mut Unstructured::new(&choices));
-                let (mut tally, failures) = check(subject, &task, &variant)?;
-                for failed in failures {
-                    tally.known.push(self.record(subject, claim, failed)?);
+        self.prepared[*lane].get_or_init(|| self.prepare(subject, *lane)).clone()?;
+        let mut add = |ticket: &Ticket, mut tally: Tally| {
+            tally.counts.programs = ticket.programs as u64;
+            tallies.push((ticket.choice, tally));
+        };
+        let mut batch = Vec::new();
+        for ticket in &*tickets {
+            match self.plan.task(ticket) {
+                Err(reason) => add(ticket, Tally { skip: Some(reason), ..Tally::default() }),
+                Ok(task) => {
+                    let choices = self.plan.variant_choices(ticket);
+                    let choices = &mut Unstructured::new(&choices);
+                    batch.push((ticket, subject.pick_variant(&task.program, choices), task));
                 }
-                tally
             }
-        };
-        tally.counts.programs = claim.ticket.programs as u64;
-        Ok(tally)
+        }
+        let jobs = Vec::from_iter(batch.iter().map(|(_, variant, task)| task.job(variant)));
+        for ((ticket, variant, task), answer) in batch.iter().zip(run_batch(subject, &jobs)?) {
+            let (mut tally, failures) = check(subject, task, variant, answer)?;
+            for failed in failures {
+                tally.known.push(self.record(subject, *lane, ticket, failed)?);
+            }
+            add(ticket, tally);
+        }
+        Ok(())
     }
 
     /// What is done once for each subject, before its first job.
@@ -150,7 +162,8 @@ impl<'a> Session<'a> {
     fn record(
         &self,
         subject: &mut dyn Subject,
-        claim: &Claim,
+        lane: usize,
+        ticket: &Ticket,
         failed: Trial,
     ) -> Result<bool, SubjectError> {
         let kind = failed.kind().expect("it failed");
@@ -158,38 +171,16 @@ impl<'a> Session<'a> {
         if kind == Kind::Crash && self.is_stopped() {
             return Err(SubjectError::Interrupted);
         }
-        if !lock(&self.ledger).admit(claim.lane, kind) {
+        if !lock(&self.ledger).admit(lane, kind) {
             return Ok(false);
         }
-        let familiar = lock(&self.ledger).familiar[claim.lane].clone();
+        let familiar = lock(&self.ledger).familiar[lane].clone();
         let found = investigate(subject, failed, &familiar, &self.campaign.stop)?;
         let known = found.finding.known;
         let mut ledger = lock(&self.ledger);
-        ledger.record(claim.lane, claim.ticket.number, found);
+        ledger.record(lane, ticket.number, found);
         self.halted.fetch_or(ledger.error.is_some(), Ordering::Relaxed);
         Ok(known)
-    }
-
-    fn account(&self, lane: &mut Lane, tally: Result<Tally, SubjectError>) {
-        lane.retired |= tally.is_err();
-        let summary = &mut lane.summary;
-        match tally {
-            Ok(Tally { counts, cells, known, skip }) => {
-                summary.counts += counts;
-                for ((op, width), failure) in cells {
-                    summary.ops.insert(op);
-                    let cell = summary.cells.entry((op, width)).or_default();
-                    *if failure.is_none() { &mut cell.passed } else { &mut cell.failed } += 1;
-                    cell.known += u64::from(failure.is_some_and(|failure| known[failure]));
-                }
-                if let Some(reason) = skip {
-                    summary.counts.skipped += counts.programs;
-                    *summary.skips.entry(reason).or_default() += counts.programs;
-                }
-            }
-            Err(SubjectError::Unusable(reason)) => _ = summary.unusable.get_or_insert(reason),
-            Err(SubjectError::Interrupted) => self.interrupted.store(true, Ordering::Relaxed),
-        }
     }
 
     fn is_stopped(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Tests of the engine through its public API.
 
+mod batches;
 mod campaign;
 mod fakes;
 mod findings;
