@@ -128,7 +128,7 @@ fn values_are_shown_as_their_source_has_them() {
 
 #[test]
 #[ignore = "needs llvm-as"]
-fn llvm_accepts_what_is_printed() {
+fn llvm_22_accepts_what_is_printed() {
     let installed = |name: &&str| Command::new(name).arg("--version").output().is_ok();
     let assembler =
         ["llvm-as-22", "llvm-as"].into_iter().find(installed).expect("llvm-as is on PATH");
