@@ -83,8 +83,9 @@ impl Finding {
         }
         let _ = write!(system, "limbwise: {}", env!("CARGO_PKG_VERSION"));
 
-        let is_wgpu = ["vulkan", "gl", "metal", "dx12"].contains(&subject.backend.as_str());
-        let on = if is_wgpu { &subject.backend } else { "SUBJECT" };
+        let backend = subject.backend.as_str();
+        let is_wgpu = ["vulkan", "gl", "metal", "dx12"].contains(&backend);
+        let on = if is_wgpu || backend.starts_with("llvm-") { backend } else { "SUBJECT" };
         let mut sections = vec![
             format!("# Integer {} in `{}`", self.kind, title.trim_matches(['{', '}'])),
             fenced("text", &self.symptom.detail()),
@@ -113,8 +114,9 @@ impl Finding {
     }
 }
 
-/// A code block that nothing in `text` can close.
+/// A code block that nothing in `text` can close, and that is safe to print to a terminal.
 fn fenced(language: &str, text: &str) -> String {
+    let text = text.replace(|c: char| c.is_control() && !"\n\t".contains(c), "\u{fffd}");
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())
@@ -142,5 +144,6 @@ mod tests {
     #[test]
     fn a_drivers_text_cannot_leave_its_block() {
         assert_eq!(fenced("text", "a\n```\n# b"), "````text\na\n```\n# b\n````");
+        assert_eq!(fenced("text", "\x1b[2J"), "```text\n\u{fffd}[2J\n```");
     }
 }
