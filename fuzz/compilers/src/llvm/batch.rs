@@ -1,0 +1,141 @@
+//! Runs many jobs in few processes, and finds the one that spoils a batch.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use limbwise_fuzz::{Answer, Job, SubjectError, Variant};
+use limbwise_interp::{Batch, Program, Value};
+
+use super::process::Invocation;
+use super::{Llvm, at_ease, release};
+
+/// The most estimated work for one process: what a crash wastes, a few times over.
+const BUDGET: Duration = Duration::from_secs(2);
+/// The deadline grows by this many times the estimate: a busy machine or a debug build is no hang.
+const SLACK: u32 = 30;
+const KNOWN_GOOD: &str = "define i32 @f(i32 %a) {\n  ret i32 %a\n}";
+
+/// A job as the tool can take it.
+pub(super) struct Prepared<'a> {
+    pub program: Program,
+    pub inputs: &'a Batch,
+    pub variant: Variant,
+    pub arguments: Vec<String>,
+    pub cost: Duration,
+}
+
+impl Prepared<'_> {
+    pub fn job(&self) -> Job<'_> {
+        Job { program: &self.program, inputs: self.inputs, variant: &self.variant }
+    }
+}
+
+impl Llvm {
+    /// The job under the name for this position, or the reason to skip it.
+    pub(super) fn prepare<'a>(
+        &self,
+        job: Job<'a>,
+        position: usize,
+    ) -> Result<Prepared<'a>, String> {
+        let variant = self.own_variant(job.variant)?;
+        let program = release::fit(job.program, self.installed.major)?;
+        let program = program.renamed(format!("f{position}"));
+        if let Some(reason) =
+            self.tool.exclusion(Job { program: &program, variant: &variant, ..job })
+        {
+            return Err(reason);
+        }
+        let mut arguments = self.tool.arguments(&variant, &self.arguments);
+        arguments.extend_from_slice(&self.arguments);
+        let cost = self.tool.cost(&program);
+        Ok(Prepared { program, inputs: job.inputs, variant, arguments, cost })
+    }
+
+    /// Answers each job, in order. An `Err` among them is skipped for that reason.
+    pub(super) fn answer_all(
+        &self,
+        jobs: &[Result<Prepared<'_>, String>],
+    ) -> Result<Vec<Answer>, SubjectError> {
+        let mut answers = BTreeMap::new();
+        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (position, job) in jobs.iter().enumerate() {
+            match job {
+                Ok(job) => groups.entry(&job.arguments).or_default().push((position, job)),
+                Err(reason) => _ = answers.insert(position, Answer::Skipped(reason.clone())),
+            }
+        }
+        for group in groups.into_values() {
+            let (positions, jobs): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+            answers.extend(positions.into_iter().zip(self.bisect(&jobs)?));
+        }
+        Ok(answers.into_values().collect())
+    }
+
+    /// Halves a batch until it is within the budget, and the tool answers for every job of it.
+    fn bisect(&self, jobs: &[&Prepared<'_>]) -> Result<Vec<Answer>, SubjectError> {
+        if let [job] = jobs {
+            return Ok(vec![self.answer(job)?]);
+        }
+        if total_cost(jobs) <= BUDGET
+            && let Ok(answers) = self.attempt(jobs)?
+        {
+            return Ok(answers);
+        }
+        let (first, second) = jobs.split_at(jobs.len() / 2);
+        Ok(self.bisect(first)?.into_iter().chain(self.bisect(second)?).collect())
+    }
+
+    /// A failure counts only if the same command still copes with a trivial program.
+    pub(super) fn answer(&self, job: &Prepared<'_>) -> Result<Answer, SubjectError> {
+        match self.attempt(&[job])? {
+            Ok(mut answers) => Ok(answers.remove(0)),
+            Err(answer) => self.check(&job.variant).map(|()| answer),
+        }
+    }
+
+    fn attempt(&self, jobs: &[&Prepared<'_>]) -> Result<Result<Vec<Answer>, Answer>, SubjectError> {
+        let plain: Vec<_> = jobs.iter().map(|job| job.job()).collect();
+        Ok(self.output(jobs)?.and_then(|output| self.tool.answers(&plain, &output)))
+    }
+
+    pub(super) fn output(
+        &self,
+        jobs: &[&Prepared<'_>],
+    ) -> Result<Result<Vec<u8>, Answer>, SubjectError> {
+        let deadline = self.patience.allowance().saturating_add(total_cost(jobs) * SLACK);
+        self.invocation(jobs).run(&self.patience.clone().deadline(deadline))
+    }
+
+    pub(super) fn invocation<'a>(&'a self, jobs: &[&'a Prepared<'_>]) -> Invocation<'a> {
+        let plain: Vec<_> = jobs.iter().map(|job| job.job()).collect();
+        let (module, input) = (self.tool.module(&plain), self.tool.input(&plain));
+        Invocation { path: &self.installed.path, arguments: &jobs[0].arguments, module, input }
+    }
+
+    /// It is an error unless a function that returns its argument comes through.
+    pub(super) fn check(&self, variant: &Variant) -> Result<(), SubjectError> {
+        let program: Program = KNOWN_GOOD.parse().expect("it is well formed");
+        let value = |width| Value::from_u64(width, 0x1234_5678);
+        let inputs = Batch::of_row(&program.parameter_widths().map(value).collect::<Vec<_>>());
+        let job = self.prepare(Job { program: &program, inputs: &inputs, variant }, 0);
+        let job = job.map_err(SubjectError::Unusable)?;
+        let patient = Self { patience: at_ease(&self.patience), ..self.clone() };
+        let answer =
+            patient.attempt(&[&job])?.map_or_else(|answer| answer, |mut all| all.remove(0));
+        let trouble = match answer {
+            Answer::Results(it) if *it.values() == inputs && it.garbled(0, 0).is_none() => {
+                return Ok(());
+            }
+            Answer::Failed(_, message) | Answer::Skipped(message) => message,
+            _ => "the result is wrong".to_owned(),
+        };
+        Err(SubjectError::Unusable(format!(
+            "`{}` fails on a function that only returns its argument: {trouble}",
+            self.invocation(&[&job]).spelled()
+        )))
+    }
+}
+
+fn total_cost(jobs: &[&Prepared<'_>]) -> Duration {
+    jobs.iter().map(|job| job.cost).sum()
+}

@@ -1,0 +1,141 @@
+//! The host's code generator: `lli` compiles the functions, and a `main` calls them on every row.
+//!
+//! Rows come on the standard input and results leave on the standard output, each value as
+//! little-endian 64-bit words. So no argument is a constant that LLVM could fold, and no odd type is
+//! ever in memory, where its padding is unspecified.
+
+use std::fmt::Write;
+
+use limbwise_fuzz::{Answer, Job, Kind, Results, Variant};
+use limbwise_interp::{Batch, Program, Value, Width};
+
+use super::tool::{Axis, Tool, functions};
+
+/// Reads a job's rows, calls its wrapper on each, and writes the results.
+const DRIVER: &str = include_str!("driver.ll");
+
+pub(super) struct Jit;
+
+impl Tool for Jit {
+    fn subject(&self) -> &'static str {
+        "llvm-jit"
+    }
+
+    fn program(&self) -> &'static str {
+        "lli"
+    }
+
+    fn axes(&self) -> &'static [Axis] {
+        &[]
+    }
+
+    fn arguments(&self, _variant: &Variant, _users: &[String]) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn module(&self, jobs: &[Job<'_>]) -> String {
+        let mut text = functions(jobs);
+        let mut main = String::new();
+        for Job { program, inputs, .. } in jobs {
+            text += &wrapper(program);
+            let (name, rows) = (program.name(), inputs.rows());
+            let (from, to) = (bytes(program.parameter_widths()), bytes(program.result_widths()));
+            _ = writeln!(
+                main,
+                "  call void @run(ptr @{name}.row, i64 {rows}, i64 {from}, i64 {to})"
+            );
+        }
+        format!("{text}\ndefine i32 @main() {{\n{main}  ret i32 0\n}}\n\n{DRIVER}")
+    }
+
+    fn input(&self, jobs: &[Job<'_>]) -> Vec<u8> {
+        let mut input = Vec::new();
+        for Job { inputs, .. } in jobs {
+            for row in 0..inputs.rows() {
+                for word in (0..inputs.widths().len()).flat_map(|column| inputs.words(row, column))
+                {
+                    input.extend_from_slice(&word.to_le_bytes());
+                }
+            }
+        }
+        input
+    }
+
+    fn answers(&self, jobs: &[Job<'_>], output: &[u8]) -> Result<Vec<Answer>, Answer> {
+        let size = |job: &Job<'_>| job.inputs.rows() * bytes(job.program.result_widths());
+        let (written, due) = (output.len(), jobs.iter().map(size).sum::<usize>());
+        if written != due {
+            let message = format!("the program wrote {written} bytes of results, not {due}");
+            return Err(Answer::Failed(Kind::Crash, message));
+        }
+        let mut words = output.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+        Ok(jobs.iter().map(|job| Answer::Results(results(*job, &mut words))).collect())
+    }
+}
+
+fn bytes(widths: impl Iterator<Item = Width>) -> usize {
+    widths.map(|width| 8 * width.words()).sum()
+}
+
+/// `@NAME.row(ptr %in, ptr %out)`, which calls `@NAME` on one row.
+fn wrapper(program: &Program) -> String {
+    let (name, mut body) = (program.name(), String::new());
+    let (mut arguments, mut offset) = (Vec::new(), 0);
+    for (n, width) in program.parameter_widths().enumerate() {
+        let padded = 64 * width.words();
+        let cast = if padded == width.bits() as usize { "bitcast" } else { "trunc" };
+        _ = writeln!(body, "  %from{n} = getelementptr i64, ptr %in, i64 {offset}");
+        _ = writeln!(body, "  %loaded{n} = load i{padded}, ptr %from{n}, align 8");
+        _ = writeln!(body, "  %a{n} = {cast} i{padded} %loaded{n} to {width}");
+        arguments.push(format!("{width} %a{n}"));
+        offset += width.words();
+    }
+    let returns = return_type(program);
+    _ = writeln!(body, "  %r = call {returns} @{name}({})", arguments.join(", "));
+    offset = 0;
+    for (n, width) in program.result_widths().enumerate() {
+        let padded = 64 * width.words();
+        let cast = if padded == width.bits() as usize { "bitcast" } else { "zext" };
+        let mut result = "%r".to_owned();
+        if returns.starts_with('{') {
+            result = format!("%r{n}");
+            _ = writeln!(body, "  {result} = extractvalue {returns} %r, {n}");
+        }
+        _ = writeln!(body, "  %stored{n} = {cast} {width} {result} to i{padded}");
+        _ = writeln!(body, "  %to{n} = getelementptr i64, ptr %out, i64 {offset}");
+        _ = writeln!(body, "  store i{padded} %stored{n}, ptr %to{n}, align 8");
+        offset += width.words();
+    }
+    format!("\ndefine void @{name}.row(ptr %in, ptr %out) {{\n{body}  ret void\n}}\n")
+}
+
+/// One result may be bare or a struct of one field, and only the text tells which.
+fn return_type(program: &Program) -> String {
+    let widths: Vec<_> = program.result_widths().map(|width| width.to_string()).collect();
+    match &widths[..] {
+        [only] if !program.to_string().starts_with("define {") => only.clone(),
+        _ => format!("{{ {} }}", widths.join(", ")),
+    }
+}
+
+fn results(job: Job<'_>, words: &mut impl Iterator<Item = u64>) -> Results {
+    let mut values = Batch::new(job.program.result_widths());
+    let (mut garbled, mut read, mut fields) = (Vec::new(), Vec::new(), Vec::new());
+    for row in 0..job.inputs.rows() {
+        fields.clear();
+        for (column, width) in job.program.result_widths().enumerate() {
+            read.clear();
+            read.extend(words.take(width.words()));
+            fields.push(Value::from_words(width, &read));
+            if fields[column].words() != read {
+                garbled.push((row, column));
+            }
+        }
+        values.push(&fields).expect("the types are the results'");
+    }
+    let mut results = Results::from(values);
+    for (row, column) in garbled {
+        results.mark_garbled(row, column, "bits are set above its width after zext".to_owned());
+    }
+    results
+}

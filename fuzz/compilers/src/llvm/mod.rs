@@ -1,0 +1,199 @@
+//! LLVM's tools as subjects.
+
+mod batch;
+mod discover;
+mod jit;
+mod opt;
+mod process;
+mod release;
+mod shapes;
+mod spirv;
+mod tool;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use arbitrary::Unstructured;
+use limbwise_fuzz::{
+    Answer, Attachment, Blame, Identity, Job, Kind, Layer, Subject, SubjectError, Variant,
+};
+use limbwise_interp::Program;
+
+use self::batch::Prepared;
+use self::discover::Installed;
+use self::shapes::{Avoided, Shape};
+use self::tool::Tool;
+use crate::Patience;
+
+const BATCH_SIZE: usize = 64;
+/// A campaign leaves out a program that is estimated to take longer than this.
+const COSTLIEST: Duration = Duration::from_secs(2);
+
+/// A part of LLVM that can be tested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LlvmTool {
+    /// The optimiser, `opt`: its output must refine its input.
+    Opt,
+    /// The host's code generator, through `lli`.
+    Jit,
+    /// The SPIR-V back end, through `llc`.
+    Spirv,
+}
+
+/// One of LLVM's tools as a [`Subject`].
+///
+/// [`run_batch`](Subject::run_batch) skips programs that are slow to compile, and those like one that
+/// has crashed the tool in [`run`](Subject::run), which always runs. Clones share that knowledge.
+#[derive(Clone)]
+pub struct Llvm {
+    tool: &'static dyn Tool,
+    installed: Installed,
+    arguments: Vec<String>,
+    patience: Patience,
+    avoided: Arc<Mutex<Avoided>>,
+}
+
+impl Llvm {
+    /// Finds the tool in `directory`, or else on the `PATH`, and checks that it works with these
+    /// further `arguments`.
+    pub fn find(
+        tool: LlvmTool,
+        directory: Option<&Path>,
+        arguments: Vec<String>,
+        patience: Patience,
+    ) -> Result<Self, SubjectError> {
+        let tool: &dyn Tool = match tool {
+            LlvmTool::Opt => &opt::Opt,
+            LlvmTool::Jit => &jit::Jit,
+            LlvmTool::Spirv => &spirv::Spirv,
+        };
+        let installed = discover::find(tool.program(), directory, &patience)?;
+        let llvm = Self { tool, installed, arguments, patience, avoided: Arc::default() };
+        llvm.check(&Variant::default())?;
+        Ok(llvm)
+    }
+
+    /// A value for each of the tool's axes. A case may carry other subjects' keys, which are dropped.
+    fn own_variant(&self, variant: &Variant) -> Result<Variant, String> {
+        let own = self.complete_variant(variant);
+        for (key, values) in self.tool.axes() {
+            if !own.get(key).is_some_and(|value| values.contains(&value)) {
+                return Err(format!("`{key}` must be one of {}", values.join(", ")));
+            }
+        }
+        Ok(own)
+    }
+
+    fn avoided(&self) -> MutexGuard<'_, Avoided> {
+        self.avoided.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Gives a fresh job back if it is worth its time.
+    fn admit<'a>(&self, job: Prepared<'a>) -> Result<Prepared<'a>, String> {
+        if let Some(shape) = self.avoided().within(&job.arguments, &Shape::of(&job.program)) {
+            return Err(format!("{} has already failed to compile", shape.describe()));
+        }
+        if job.cost > COSTLIEST {
+            return Err("it would take seconds to compile".to_owned());
+        }
+        Ok(job)
+    }
+}
+
+impl Subject for Llvm {
+    fn identity(&self) -> Identity {
+        let Installed { path, version, host, .. } = &self.installed;
+        let version = format!("LLVM {version}");
+        let mut identity = Identity::new(self.tool.subject(), self.tool.program(), &version);
+        let arguments = Some(self.arguments.join(" ")).filter(|text| !text.is_empty());
+        let path = Some(path.display().to_string());
+        let details = [("path", path), ("arguments", arguments), ("host cpu", host.clone())];
+        let known = details.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
+        identity.details.extend(known);
+        identity
+    }
+
+    fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
+        let job = match self.prepare(job, 0) {
+            Ok(job) => job,
+            Err(reason) => return Ok(Answer::Skipped(reason)),
+        };
+        let answer = self.answer(&job)?;
+        if matches!(answer, Answer::Failed(Kind::Crash | Kind::Hang | Kind::Rejected, _)) {
+            self.avoided().learn(&job.arguments, Shape::of(&job.program));
+        }
+        Ok(answer)
+    }
+
+    fn batch_size(&self) -> usize {
+        BATCH_SIZE
+    }
+
+    fn run_batch(&mut self, jobs: &[Job<'_>]) -> Result<Vec<Answer>, SubjectError> {
+        let prepare = |(position, job): (usize, &_)| self.admit(self.prepare(*job, position)?);
+        self.answer_all(&jobs.iter().enumerate().map(prepare).collect::<Vec<_>>())
+    }
+
+    fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
+        self.tool.pick_variant(program, choices)
+    }
+
+    fn unusual_choices(&self, variant: &Variant) -> Variant {
+        let mut unusual = self.complete_variant(variant);
+        let axes = self.tool.axes();
+        unusual.retain(|key, value| !axes.iter().any(|axis| (axis.0, axis.1[0]) == (key, value)));
+        unusual
+    }
+
+    fn complete_variant(&self, variant: &Variant) -> Variant {
+        let mut complete = Variant::default();
+        for (key, values) in self.tool.axes() {
+            complete.set(key, variant.get(key).unwrap_or(values[0]));
+        }
+        complete
+    }
+
+    fn explain(&mut self, job: Job<'_>, answer: &Answer) -> Result<Blame, SubjectError> {
+        let job = self.prepare(job, 0).map_err(SubjectError::Unusable)?;
+        self.check(&job.variant)?;
+        let mut evidence = vec![
+            format!(
+                "The command, in the finding's folder: `{}`",
+                self.invocation(&[&job]).spelled()
+            ),
+            "The same command handles a function that only returns its argument.".to_owned(),
+        ];
+        if !matches!(answer, Answer::Failed(Kind::Hang, _))
+            && let Ok(output) = self.output(&[&job])?
+        {
+            evidence.extend(self.tool.evidence(job.job(), &output));
+        }
+        Ok(Blame::new(Layer::Compiler, evidence))
+    }
+
+    fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
+        let Ok(job) = self.prepare(job, 0) else { return Vec::new() };
+        let invocation = self.invocation(&[&job]);
+        let script =
+            format!("#!/bin/sh\ncd \"$(dirname \"$0\")/..\" && {}\n", invocation.spelled());
+        let files = [
+            ("llvm/rerun.sh", script.into()),
+            (process::MODULE, invocation.module.into()),
+            (process::INPUT, invocation.input),
+        ];
+        let files = files.into_iter().filter(|(_, contents)| !contents.is_empty());
+        let mut files: Vec<_> =
+            files.map(|(path, contents)| Attachment { path: path.into(), contents }).collect();
+        if let Ok(Ok(output)) = self.output(&[&job]) {
+            files.extend(self.tool.attachments(&output));
+        }
+        files
+    }
+}
+
+/// For runs that are no test of the tool: a short deadline must not make it look broken.
+fn at_ease(patience: &Patience) -> Patience {
+    patience.clone().deadline(patience.allowance().max(Patience::default().allowance()))
+}

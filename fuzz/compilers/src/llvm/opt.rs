@@ -1,0 +1,132 @@
+//! The optimiser: what it writes is read back, and must refine what it was given.
+
+use limbwise_fuzz::{Answer, Attachment, Job, Kind, Results, Variant};
+use limbwise_interp::{Batch, Outcome, Outcomes, Program, Value};
+
+use super::tool::{Axis, Tool};
+
+/// What the optimised function's `undef`s and frozen poisons are tried as. The last is fixed, so that
+/// a failure comes back when the job is run again.
+const FILLS: [u64; 3] = [0, u64::MAX, 0x9e37_79b9_7f4a_7c15];
+
+pub(super) struct Opt;
+
+impl Tool for Opt {
+    fn subject(&self) -> &'static str {
+        "llvm-opt"
+    }
+
+    fn program(&self) -> &'static str {
+        "opt"
+    }
+
+    fn axes(&self) -> &'static [Axis] {
+        &[]
+    }
+
+    fn arguments(&self, _variant: &Variant, users: &[String]) -> Vec<String> {
+        let level = (!users.iter().any(|argument| names_pipeline(argument))).then_some("-O2");
+        level.into_iter().chain(["-S"]).map(str::to_owned).collect()
+    }
+
+    fn answers(&self, jobs: &[Job<'_>], output: &[u8]) -> Result<Vec<Answer>, Answer> {
+        let output = String::from_utf8_lossy(output);
+        let module = Module::split(&output);
+        let answer = |job: &Job<'_>| {
+            let name = job.program.name();
+            let lost = || Answer::Failed(Kind::Malformed, format!("the output lacks @{name}"));
+            Ok(match module.function(name).ok_or_else(lost)? {
+                Ok(optimised) => evaluate(*job, &optimised),
+                Err(reason) => Answer::Skipped(reason),
+            })
+        };
+        jobs.iter().map(answer).collect()
+    }
+
+    fn evidence(&self, _job: Job<'_>, _output: &[u8]) -> Vec<String> {
+        vec!["Its output, `llvm/optimised.ll`, was evaluated by the interpreter. No code was generated.".to_owned()]
+    }
+
+    fn attachments(&self, output: &[u8]) -> Vec<Attachment> {
+        vec![Attachment { path: "llvm/optimised.ll".into(), contents: output.to_vec() }]
+    }
+}
+
+/// `opt` refuses to be told twice which passes to run.
+fn names_pipeline(argument: &str) -> bool {
+    let name = argument.strip_prefix('-').map(|name| name.trim_start_matches('-'));
+    let name = name.and_then(|name| name.split('=').next());
+    matches!(name, Some("passes" | "p" | "O0" | "O1" | "O2" | "O3" | "Os" | "Oz"))
+}
+
+/// A module as `opt` prints it, in pieces, so that one function that cannot be read spoils no other.
+struct Module<'a> {
+    definitions: Vec<&'a str>,
+    /// The attribute groups and metadata that they may refer to.
+    shared: String,
+}
+
+impl<'a> Module<'a> {
+    fn split(text: &'a str) -> Self {
+        let (mut definitions, mut shared) = (Vec::new(), String::new());
+        let (mut start, mut end) = (None, 0);
+        for line in text.split_inclusive('\n') {
+            if line.starts_with("define ") {
+                start = Some(end);
+            }
+            end += line.len();
+            if line.starts_with('}') {
+                definitions.extend(start.take().map(|start| &text[start..end]));
+            } else if line.starts_with("attributes ") || line.starts_with('!') {
+                shared += line;
+            }
+        }
+        Self { definitions, shared }
+    }
+
+    fn function(&self, name: &str) -> Option<Result<Program, String>> {
+        let head = format!(" @{name}(");
+        let is_named = |text: &&&str| text.lines().next().is_some_and(|line| line.contains(&head));
+        let text = format!("{}\n{}", self.definitions.iter().find(is_named)?, self.shared);
+        let outside = |error: limbwise_interp::ParseError| {
+            format!("opt's output cannot be read: {}", error.message())
+        };
+        Some(text.parse().map_err(outside))
+    }
+}
+
+fn evaluate(job: Job<'_>, optimised: &Program) -> Answer {
+    if !optimised.parameter_widths().eq(job.program.parameter_widths())
+        || !optimised.result_widths().eq(job.program.result_widths())
+    {
+        return Answer::Failed(Kind::Malformed, "the function's type has changed".to_owned());
+    }
+    Answer::Results(results(optimised, job.inputs))
+}
+
+/// A result is garbled unless it is the same value whatever is chosen for the unspecified.
+fn results(optimised: &Program, inputs: &Batch) -> Results {
+    let evaluate = |fill| optimised.eval_batch_choosing(inputs, fill).expect("the types match");
+    let tries: Vec<Outcomes> = FILLS.into_iter().map(evaluate).collect();
+    let mut values = Batch::new(optimised.result_widths());
+    let mut garbled = Vec::new();
+    for row in 0..inputs.rows() {
+        let mut value = |(column, width)| {
+            let first = tries[0].words(row, column);
+            if first.is_none() || tries.iter().any(|other| other.words(row, column) != first) {
+                garbled.push((row, column, describe(tries.iter().map(|it| it.get(row, column)))));
+            }
+            Value::from_words(width, first.unwrap_or_default())
+        };
+        let row: Vec<_> = optimised.result_widths().enumerate().map(&mut value).collect();
+        values.push(&row).expect("the types are the results'");
+    }
+    let mut results = Results::from(values);
+    garbled.into_iter().for_each(|(row, column, text)| results.mark_garbled(row, column, text));
+    results
+}
+
+fn describe(mut outcomes: impl Iterator<Item = Outcome>) -> String {
+    let undefined = outcomes.find(|outcome| outcome.value().is_none());
+    undefined.map_or_else(|| "depends on undef or frozen poison".to_owned(), |it| it.to_string())
+}

@@ -1,0 +1,86 @@
+//! What sets one of LLVM's tools apart from the others.
+
+use std::time::Duration;
+
+use arbitrary::Unstructured;
+use limbwise_fuzz::{Answer, Attachment, Job, Variant};
+use limbwise_interp::{Case, Program};
+
+/// A key of a variant, and its values. The first is the default.
+pub(super) type Axis = (&'static str, &'static [&'static str]);
+
+/// Turns several jobs into one run of a tool, and its output into an answer for each.
+///
+/// The tool is run as `PROGRAM ARGUMENTS USER'S-ARGUMENTS module.ll < INPUT`. Batching, deadlines,
+/// crashes, refusals, bisection and reports are [`Llvm`](super::Llvm)'s business.
+///
+/// The jobs that reach [`module`](Self::module), [`input`](Self::input) and
+/// [`answers`](Self::answers) have programs named `f0`, `f1` and so on, with only the ops that this
+/// LLVM has. They all have the same arguments. Every variant has a listed value for every axis.
+pub(super) trait Tool: Send + Sync {
+    /// The subject as `--on` spells it.
+    fn subject(&self) -> &'static str;
+
+    /// The executable's name, without a version.
+    fn program(&self) -> &'static str;
+
+    /// The choices that a variant makes.
+    fn axes(&self) -> &'static [Axis];
+
+    /// Chooses how to run a program. Each axis splits the batches further.
+    fn pick_variant(&self, _program: &Program, choices: &mut Unstructured<'_>) -> Variant {
+        let mut variant = Variant::default();
+        for (key, values) in self.axes() {
+            variant.set(key, choices.choose(values).unwrap_or(&values[0]));
+        }
+        variant
+    }
+
+    /// Why a job does not apply to this tool, if it does not. It is then skipped.
+    fn exclusion(&self, _job: Job<'_>) -> Option<String> {
+        None
+    }
+
+    /// Roughly how long the tool takes over a program, apart from starting. Too much is better than
+    /// too little: the deadline grows with it.
+    fn cost(&self, program: &Program) -> Duration {
+        Duration::from_micros(100) * program.instructions().len() as u32
+    }
+
+    /// The arguments that come before the user's own, which are given so that they may replace some.
+    fn arguments(&self, variant: &Variant, users: &[String]) -> Vec<String>;
+
+    /// The text of the module.
+    fn module(&self, jobs: &[Job<'_>]) -> String {
+        functions(jobs)
+    }
+
+    /// The tool's standard input.
+    fn input(&self, _jobs: &[Job<'_>]) -> Vec<u8> {
+        Vec::new()
+    }
+
+    /// Reads the standard output of a run that succeeded: one answer per job, in order. An answer
+    /// that is not about one job (the output as a whole is unreadable or malformed) is the `Err`:
+    /// the batch is then bisected, and a job that provokes it alone gets it.
+    fn answers(&self, jobs: &[Job<'_>], output: &[u8]) -> Result<Vec<Answer>, Answer>;
+
+    /// Sentences for the report of a job that failed alone, given what the tool wrote for it.
+    fn evidence(&self, _job: Job<'_>, _output: &[u8]) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Files to keep with that report, beside the module, the input and the command.
+    fn attachments(&self, _output: &[u8]) -> Vec<Attachment> {
+        Vec::new()
+    }
+}
+
+/// The jobs' functions, and one declaration of each intrinsic that they call.
+pub(super) fn functions(jobs: &[Job<'_>]) -> String {
+    let mut case = Case::new(jobs[0].program.clone());
+    for job in &jobs[1..] {
+        case.add_program(job.program.clone()).expect("the names differ");
+    }
+    case.to_string()
+}
