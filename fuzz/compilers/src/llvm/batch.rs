@@ -115,7 +115,8 @@ impl Llvm {
     /// It is an error unless a function that returns its argument comes through.
     pub(super) fn check(&self, variant: &Variant) -> Result<(), SubjectError> {
         let program: Program = KNOWN_GOOD.parse().expect("it is well formed");
-        let value = |width| Value::from_u64(width, 0x1234_5678);
+        // Line ends, which a stream in text mode would change.
+        let value = |width| Value::from_u64(width, 0x8a0a_0d0a);
         let inputs = Batch::of_row(&program.parameter_widths().map(value).collect::<Vec<_>>());
         let job = self.prepare(Job { program: &program, inputs: &inputs, variant }, 0);
         let job = job.map_err(SubjectError::Unusable)?;

@@ -9,8 +9,8 @@ use limbwise_fuzz::SubjectError;
 use crate::Patience;
 use crate::child;
 
-/// The first to have opaque pointers by default and to divide at any width.
-const OLDEST: u32 = 16;
+/// The first that reads `or disjoint` and `zext nneg`, and the pipelines that `opt` is given.
+const OLDEST: u32 = 18;
 /// The highest version suffix that is looked for.
 const NEWEST: u32 = 60;
 

@@ -5,9 +5,10 @@
 //! ever in memory, where its padding is unspecified.
 
 use std::fmt::Write;
+use std::time::Duration;
 
 use limbwise_fuzz::{Answer, Job, Kind, Results, Variant};
-use limbwise_interp::{Batch, Program, Value, Width};
+use limbwise_interp::{Batch, Family, Instruction, Op, Program, Value, Width};
 
 use super::tool::{Axis, Tool, functions};
 
@@ -26,7 +27,11 @@ impl Tool for Jit {
     }
 
     fn axes(&self) -> &'static [Axis] {
-        &[]
+        &[("codegen", &["default", "optnone"])]
+    }
+
+    fn cost(&self, program: &Program) -> Duration {
+        program.instructions().iter().map(compile_time).sum()
     }
 
     fn arguments(&self, _variant: &Variant, _users: &[String]) -> Vec<String> {
@@ -34,7 +39,7 @@ impl Tool for Jit {
     }
 
     fn module(&self, jobs: &[Job<'_>]) -> String {
-        let mut text = functions(jobs);
+        let mut text = with_attributes(&functions(jobs), jobs);
         let mut main = String::new();
         for Job { program, inputs, .. } in jobs {
             text += &wrapper(program);
@@ -71,6 +76,31 @@ impl Tool for Jit {
         let mut words = output.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
         Ok(jobs.iter().map(|job| Answer::Results(results(*job, &mut words))).collect())
     }
+}
+
+/// Fitted to LLVM 22 on x86-64. A `clmul` is unrolled bit by bit, at the next power of two.
+fn compile_time(instruction: &Instruction) -> Duration {
+    let words = instruction.width().words() as u64;
+    Duration::from_micros(match instruction.op().family() {
+        _ if instruction.op() == Op::Clmul => 2_700 * words.next_power_of_two().pow(3),
+        Family::Multiply => 250 * words * words,
+        Family::Divide => 2_000 * words,
+        _ => 500 * words,
+    })
+}
+
+/// `lli` takes no notice of `-O0`, but `optnone` has the same effect on one function.
+fn with_attributes(functions: &str, jobs: &[Job<'_>]) -> String {
+    let mut jobs = jobs.iter();
+    let mut is_plain =
+        || jobs.next().is_some_and(|job| job.variant.get("codegen") == Some("optnone"));
+    let line = |line: &str| match line.strip_suffix(" {") {
+        Some(head) if head.starts_with("define ") && is_plain() => {
+            format!("{head} noinline optnone {{\n")
+        }
+        _ => format!("{line}\n"),
+    };
+    functions.lines().map(line).collect()
 }
 
 fn bytes(widths: impl Iterator<Item = Width>) -> usize {
@@ -112,8 +142,9 @@ fn wrapper(program: &Program) -> String {
 /// One result may be bare or a struct of one field, and only the text tells which.
 fn return_type(program: &Program) -> String {
     let widths: Vec<_> = program.result_widths().map(|width| width.to_string()).collect();
+    let is_struct = || program.to_string().split('@').next().is_some_and(|head| head.contains('{'));
     match &widths[..] {
-        [only] if !program.to_string().starts_with("define {") => only.clone(),
+        [only] if !is_struct() => only.clone(),
         _ => format!("{{ {} }}", widths.join(", ")),
     }
 }

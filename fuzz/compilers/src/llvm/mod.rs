@@ -23,6 +23,7 @@ use limbwise_interp::Program;
 use self::batch::Prepared;
 use self::discover::Installed;
 use self::shapes::{Avoided, Shape};
+use self::spirv::{Repeats, Spirv};
 use self::tool::Tool;
 use crate::Patience;
 
@@ -42,6 +43,17 @@ pub enum LlvmTool {
     Spirv,
 }
 
+impl LlvmTool {
+    fn of_release(self, major: u32) -> &'static dyn Tool {
+        match self {
+            Self::Opt => &opt::Opt,
+            Self::Jit => &jit::Jit,
+            Self::Spirv if major < 22 => &Spirv::BEFORE_22,
+            Self::Spirv => &Spirv::SINCE_22,
+        }
+    }
+}
+
 /// One of LLVM's tools as a [`Subject`].
 ///
 /// [`run_batch`](Subject::run_batch) skips programs that are slow to compile, and those like one that
@@ -53,6 +65,8 @@ pub struct Llvm {
     arguments: Vec<String>,
     patience: Patience,
     avoided: Arc<Mutex<Avoided>>,
+    /// Only for a tool that fails on most programs.
+    repeats: Option<Repeats>,
 }
 
 impl Llvm {
@@ -64,13 +78,10 @@ impl Llvm {
         arguments: Vec<String>,
         patience: Patience,
     ) -> Result<Self, SubjectError> {
-        let tool: &dyn Tool = match tool {
-            LlvmTool::Opt => &opt::Opt,
-            LlvmTool::Jit => &jit::Jit,
-            LlvmTool::Spirv => &spirv::Spirv,
-        };
-        let installed = discover::find(tool.program(), directory, &patience)?;
-        let llvm = Self { tool, installed, arguments, patience, avoided: Arc::default() };
+        let repeats = (tool == LlvmTool::Spirv).then(Repeats::default);
+        let installed = discover::find(tool.of_release(u32::MAX).program(), directory, &patience)?;
+        let tool = tool.of_release(installed.major);
+        let llvm = Self { tool, installed, arguments, patience, avoided: Arc::default(), repeats };
         llvm.check(&Variant::default())?;
         Ok(llvm)
     }
@@ -92,7 +103,7 @@ impl Llvm {
 
     /// Gives a fresh job back if it is worth its time.
     fn admit<'a>(&self, job: Prepared<'a>) -> Result<Prepared<'a>, String> {
-        if let Some(shape) = self.avoided().within(&job.arguments, &Shape::of(&job.program)) {
+        if let Some(shape) = self.avoided().within(&job.variant, &Shape::of(&job.program)) {
             return Err(format!("{} has already failed to compile", shape.describe()));
         }
         if job.cost > COSTLIEST {
@@ -122,7 +133,7 @@ impl Subject for Llvm {
         };
         let answer = self.answer(&job)?;
         if matches!(answer, Answer::Failed(Kind::Crash | Kind::Hang | Kind::Rejected, _)) {
-            self.avoided().learn(&job.arguments, Shape::of(&job.program));
+            self.avoided().learn(&job.variant, Shape::of(&job.program));
         }
         Ok(answer)
     }
@@ -133,7 +144,11 @@ impl Subject for Llvm {
 
     fn run_batch(&mut self, jobs: &[Job<'_>]) -> Result<Vec<Answer>, SubjectError> {
         let prepare = |(position, job): (usize, &_)| self.admit(self.prepare(*job, position)?);
-        self.answer_all(&jobs.iter().enumerate().map(prepare).collect::<Vec<_>>())
+        let mut answers = self.answer_all(&Vec::from_iter(jobs.iter().enumerate().map(prepare)))?;
+        if let Some(repeats) = &self.repeats {
+            repeats.skip(jobs, &mut answers);
+        }
+        Ok(answers)
     }
 
     fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
@@ -156,6 +171,9 @@ impl Subject for Llvm {
     }
 
     fn explain(&mut self, job: Job<'_>, answer: &Answer) -> Result<Blame, SubjectError> {
+        if let Some(repeats) = &self.repeats {
+            repeats.reported(job, answer);
+        }
         let job = self.prepare(job, 0).map_err(SubjectError::Unusable)?;
         self.check(&job.variant)?;
         let mut evidence = vec![
@@ -169,6 +187,12 @@ impl Subject for Llvm {
             && let Ok(output) = self.output(&[&job])?
         {
             evidence.extend(self.tool.evidence(job.job(), &output));
+        }
+        if matches!(answer, Answer::Failed(Kind::Rejected, message) if process::blames_module(message))
+        {
+            evidence
+                .push("It takes the module for invalid, which may be Limbwise's fault.".to_owned());
+            return Ok(Blame::new(Layer::Unknown, evidence));
         }
         Ok(Blame::new(Layer::Compiler, evidence))
     }

@@ -1,13 +1,19 @@
 //! The optimiser: what it writes is read back, and must refine what it was given.
 
 use limbwise_fuzz::{Answer, Attachment, Job, Kind, Results, Variant};
-use limbwise_interp::{Batch, Outcome, Outcomes, Program, Value};
+use limbwise_interp::{Batch, Definition, Op, Outcome, Outcomes, ParseError, Program, Value};
 
 use super::tool::{Axis, Tool};
 
 /// What the optimised function's `undef`s and frozen poisons are tried as. The last is fixed, so that
 /// a failure comes back when the job is run again.
 const FILLS: [u64; 3] = [0, u64::MAX, 0x9e37_79b9_7f4a_7c15];
+
+/// In `-O2` these see only what InstCombine has left.
+const OTHER_PASSES: &str = "-passes=aggressive-instcombine,correlated-propagation,sccp,bdce,\
+    constraint-elimination,reassociate,early-cse,instsimplify,gvn,nary-reassociate,div-rem-pairs";
+/// A longer function is not quoted in the evidence.
+const QUOTED_LINES: usize = 8;
 
 pub(super) struct Opt;
 
@@ -21,12 +27,18 @@ impl Tool for Opt {
     }
 
     fn axes(&self) -> &'static [Axis] {
-        &[]
+        &[("pipeline", &["default", "instcombine", "others"])]
     }
 
-    fn arguments(&self, _variant: &Variant, users: &[String]) -> Vec<String> {
-        let level = (!users.iter().any(|argument| names_pipeline(argument))).then_some("-O2");
-        level.into_iter().chain(["-S"]).map(str::to_owned).collect()
+    fn arguments(&self, variant: &Variant, users: &[String]) -> Vec<String> {
+        let pipeline = match variant.get("pipeline") {
+            _ if users.iter().any(|argument| names_pipeline(argument)) => None,
+            Some("instcombine") => Some("-passes=instcombine<no-verify-fixpoint>"),
+            Some("others") => Some(OTHER_PASSES),
+            _ => Some("-O2"),
+        };
+        // The interpreter has no vectors, and a pack's results would tempt the vectoriser.
+        pipeline.into_iter().chain(["-vectorize-slp=false", "-S"]).map(str::to_owned).collect()
     }
 
     fn answers(&self, jobs: &[Job<'_>], output: &[u8]) -> Result<Vec<Answer>, Answer> {
@@ -37,14 +49,26 @@ impl Tool for Opt {
             let lost = || Answer::Failed(Kind::Malformed, format!("the output lacks @{name}"));
             Ok(match module.function(name).ok_or_else(lost)? {
                 Ok(optimised) => evaluate(*job, &optimised),
-                Err(reason) => Answer::Skipped(reason),
+                Err(error) => Answer::Skipped(format!("in opt's output, {}", error.message())),
             })
         };
         jobs.iter().map(answer).collect()
     }
 
-    fn evidence(&self, _job: Job<'_>, _output: &[u8]) -> Vec<String> {
-        vec!["Its output, `llvm/optimised.ll`, was evaluated by the interpreter. No code was generated.".to_owned()]
+    fn evidence(&self, job: Job<'_>, output: &[u8]) -> Vec<String> {
+        let output = String::from_utf8_lossy(output);
+        let Some(text) = Module::split(&output).definition(job.program.name()) else {
+            return Vec::new();
+        };
+        let lines: Vec<_> = text.lines().map(str::trim).collect();
+        let mut evidence = vec![
+            "No code was generated: the interpreter ran the output, `llvm/optimised.ll`."
+                .to_owned(),
+        ];
+        if lines.len() <= QUOTED_LINES {
+            evidence.push(format!("That output is `{}`", lines.join(" ")));
+        }
+        evidence
     }
 
     fn attachments(&self, output: &[u8]) -> Vec<Attachment> {
@@ -84,14 +108,14 @@ impl<'a> Module<'a> {
         Self { definitions, shared }
     }
 
-    fn function(&self, name: &str) -> Option<Result<Program, String>> {
+    fn definition(&self, name: &str) -> Option<&'a str> {
         let head = format!(" @{name}(");
-        let is_named = |text: &&&str| text.lines().next().is_some_and(|line| line.contains(&head));
-        let text = format!("{}\n{}", self.definitions.iter().find(is_named)?, self.shared);
-        let outside = |error: limbwise_interp::ParseError| {
-            format!("opt's output cannot be read: {}", error.message())
-        };
-        Some(text.parse().map_err(outside))
+        let is_named = |text: &&str| text.lines().next().is_some_and(|line| line.contains(&head));
+        self.definitions.iter().copied().find(is_named)
+    }
+
+    fn function(&self, name: &str) -> Option<Result<Program, ParseError>> {
+        Some(format!("{}\n{}", self.definition(name)?, self.shared).parse())
     }
 }
 
@@ -107,23 +131,29 @@ fn evaluate(job: Job<'_>, optimised: &Program) -> Answer {
 /// A result is garbled unless it is the same value whatever is chosen for the unspecified.
 fn results(optimised: &Program, inputs: &Batch) -> Results {
     let evaluate = |fill| optimised.eval_batch_choosing(inputs, fill).expect("the types match");
-    let tries: Vec<Outcomes> = FILLS.into_iter().map(evaluate).collect();
+    let fills = if has_choices(optimised) { &FILLS[..] } else { &FILLS[..1] };
+    let tries: Vec<Outcomes> = fills.iter().copied().map(evaluate).collect();
     let mut values = Batch::new(optimised.result_widths());
-    let mut garbled = Vec::new();
+    let (mut garbled, mut fields) = (Vec::new(), Vec::new());
     for row in 0..inputs.rows() {
-        let mut value = |(column, width)| {
+        fields.clear();
+        for (column, width) in optimised.result_widths().enumerate() {
             let first = tries[0].words(row, column);
-            if first.is_none() || tries.iter().any(|other| other.words(row, column) != first) {
+            if first.is_none() || tries[1..].iter().any(|other| other.words(row, column) != first) {
                 garbled.push((row, column, describe(tries.iter().map(|it| it.get(row, column)))));
             }
-            Value::from_words(width, first.unwrap_or_default())
-        };
-        let row: Vec<_> = optimised.result_widths().enumerate().map(&mut value).collect();
-        values.push(&row).expect("the types are the results'");
+            fields.push(Value::from_words(width, first.unwrap_or_default()));
+        }
+        values.push(&fields).expect("the types are the results'");
     }
     let mut results = Results::from(values);
     garbled.into_iter().for_each(|(row, column, text)| results.mark_garbled(row, column, text));
     results
+}
+
+fn has_choices(program: &Program) -> bool {
+    program.instructions().iter().any(|instruction| instruction.op() == Op::Freeze)
+        || program.values().any(|value| *program.definition(value) == Definition::Undef)
 }
 
 fn describe(mut outcomes: impl Iterator<Item = Outcome>) -> String {

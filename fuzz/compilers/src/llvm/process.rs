@@ -58,8 +58,18 @@ impl Invocation<'_> {
     }
 }
 
+/// Whether a refusal comes from LLVM's parser or its check of the input, which name the file.
+pub(super) fn blames_module(message: &str) -> bool {
+    message.contains(&format!("{MODULE}:"))
+}
+
 /// The first line of the message tells one failure from another, so it is the cause if there is one.
 fn failure(status: ExitStatus, stderr: &str) -> Answer {
+    // The JIT looks for helpers such as `__divti3` in its own process, and some builds lack them.
+    if let Some(start) = stderr.find("Symbols not found: ") {
+        let symbols = stderr[start..].lines().next().unwrap_or_default();
+        return Answer::Skipped(format!("the tool lacks a run-time library. {symbols}"));
+    }
     const FATAL: [&str; 3] = ["LLVM ERROR", "Assertion", "UNREACHABLE"];
     let is_fatal = |line: &&str| FATAL.iter().any(|sign| line.contains(sign));
     let said = stderr.lines().take_while(|line| !line.starts_with("Stack dump without"));

@@ -28,7 +28,6 @@ fn newer_syntax(program: &Program) -> impl Iterator<Item = (&'static str, u32)> 
         let is_trunc = instruction.op() == Op::Trunc;
         instruction.flags().iter().map(move |flag| match flag {
             Flag::Nuw | Flag::Nsw if is_trunc => ("trunc nuw or nsw", 19),
-            Flag::Disjoint | Flag::Nneg => (flag.name(), 18),
             Flag::SameSign => (flag.name(), 20),
             _ => (flag.name(), 0),
         })

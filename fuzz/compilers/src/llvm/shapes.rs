@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use limbwise_fuzz::Variant;
 use limbwise_interp::{Definition, Instruction, Op, Program};
 
 /// An op as a code generator tells it from others.
@@ -52,23 +53,23 @@ impl Shape {
     }
 }
 
-/// The smallest shapes that have failed, each with the tool's arguments. A reduction feeds it ever
+/// The smallest shapes that have failed, each with its variant. A reduction feeds it ever
 /// smaller ones.
 #[derive(Debug, Default)]
-pub(super) struct Avoided(Vec<(Vec<String>, Shape)>);
+pub(super) struct Avoided(Vec<(Variant, Shape)>);
 
 impl Avoided {
-    pub fn learn(&mut self, arguments: &[String], shape: Shape) {
+    pub fn learn(&mut self, variant: &Variant, shape: Shape) {
         // A program without ops is part of every other.
-        if !shape.0.is_empty() && self.within(arguments, &shape).is_none() {
-            self.0.retain(|(with, known)| with != arguments || !shape.0.is_subset(&known.0));
-            self.0.push((arguments.to_vec(), shape));
+        if !shape.0.is_empty() && self.within(variant, &shape).is_none() {
+            self.0.retain(|(with, known)| with != variant || !shape.0.is_subset(&known.0));
+            self.0.push((variant.clone(), shape));
         }
     }
 
     /// A shape that has failed and is part of this one.
-    pub fn within(&self, arguments: &[String], shape: &Shape) -> Option<&Shape> {
-        let known = self.0.iter().filter(|(with, _)| with == arguments).map(|(_, known)| known);
-        known.into_iter().find(|known| known.0.is_subset(&shape.0))
+    pub fn within(&self, variant: &Variant, shape: &Shape) -> Option<&Shape> {
+        let mut known = self.0.iter().filter(|(with, _)| with == variant).map(|(_, known)| known);
+        known.find(|known| known.0.is_subset(&shape.0))
     }
 }
