@@ -103,8 +103,8 @@ impl Device {
                     spirv: Some(words.into()),
                     ..Default::default()
                 };
-                // SAFETY: the words come from the lowering, whose modules are valid and have the
-                // two bindings of `self.layout`.
+                // SAFETY: the lowering's modules are valid and have the two bindings of
+                // `self.layout`. Anyone else's only get here in a worker, which may die of them.
                 #[allow(unsafe_code)]
                 unsafe {
                     self.device.create_shader_module_passthrough(descriptor)

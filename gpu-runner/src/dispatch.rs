@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use limbwise_lower::Shader;
 use serde::{Deserialize, Serialize};
 
 /// A compute shader whose entry point is `main`. In group 0, it reads binding 0 and writes binding 1.
@@ -10,6 +11,15 @@ pub(crate) enum Code {
     Wgsl(String),
     /// Handed to Vulkan as it is.
     Spirv(Vec<u32>),
+}
+
+impl From<Shader> for Code {
+    fn from(shader: Shader) -> Self {
+        match shader {
+            Shader::Wgsl(text) => Self::Wgsl(text),
+            Shader::Spirv(words) => Self::Spirv(words),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

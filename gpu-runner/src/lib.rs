@@ -1,7 +1,8 @@
 //! Runs lowered wide-integer programs on GPU adapters, in worker processes.
 //!
 //! Drivers crash and hang, so a [`Runner`] normally keeps each device in a child process that
-//! calls [`serve_worker`]. A [`Gpu`] is one adapter as a [`Subject`](limbwise_fuzz::Subject).
+//! calls [`serve_worker`]. A [`Gpu`] is one adapter as a [`Subject`](limbwise_fuzz::Subject), and
+//! a [`Foreign`] runs the shaders of your own [`Compiler`] on one.
 //!
 //! ```no_run
 //! use limbwise_fuzz::{Job, Subject, Variant};
@@ -23,6 +24,7 @@ mod adapter;
 mod blame;
 mod device;
 mod dispatch;
+mod foreign;
 mod instance;
 mod known_good;
 mod last_words;
@@ -37,6 +39,7 @@ mod supervisor;
 mod worker;
 
 pub use adapter::{Adapter, Backend, Selector, UnknownBackend};
+pub use foreign::{Compiled, Compiler, Foreign};
 pub use process::{NO_SHADER_CACHES, WorkerCommand};
 pub use reproducer::reproducer;
 pub use runner::Runner;

@@ -106,6 +106,10 @@ impl Runner {
         Ok(limit)
     }
 
+    pub(crate) fn has_workers(&self) -> bool {
+        self.workers.is_some()
+    }
+
     pub(crate) fn loop_limits(&self) -> MutexGuard<'_, LoopLimits> {
         self.learned.loop_limits.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -2,10 +2,10 @@
 
 use arbitrary::Unstructured;
 use limbwise_fuzz::{
-    Answer, Attachment, Blame, Identity, Job, Kind, Layer, Subject, SubjectError, Variant,
+    Answer, Attachment, Blame, Identity, Job, Kind, Layer, Results, Subject, SubjectError, Variant,
 };
 use limbwise_interp::{Batch, Program};
-use limbwise_lower::{Kernel, Lowering, Pins, Shader, lower};
+use limbwise_lower::{Kernel, Lowering, Pins, lower};
 
 use crate::dispatch::{Code, Dispatch, Fault};
 use crate::loop_limit::LoopLimit;
@@ -57,10 +57,7 @@ impl Subject for Gpu {
                 "the shader could loop for longer than the adapter does".into(),
             ));
         }
-        let code = match kernel.shader() {
-            Shader::Wgsl(text) => Code::Wgsl(text),
-            Shader::Spirv(words) => Code::Spirv(words),
-        };
+        let code = kernel.shader().into();
         Ok(match execute(&mut self.supervisor, &kernel, code, job.inputs)? {
             Answer::Failed(kind, _) if !kernel.is_portable() => {
                 Answer::Skipped(format!("{kind}, but with more variables than WGSL guarantees"))
@@ -119,8 +116,13 @@ pub(crate) fn execute(
         prefill: kernel.prefill(rows),
         workgroups: Kernel::workgroups(rows),
     };
-    Ok(match supervisor.run(&dispatch, kernel.size()) {
-        Ok(output) => Answer::Results(kernel.unpack(&output, rows)),
+    answer(supervisor.run(&dispatch, kernel.size()).map(|output| kernel.unpack(&output, rows)))
+}
+
+/// Parts what a shader provoked from what stops the subject.
+pub(crate) fn answer(run: Result<Results, Fault>) -> Result<Answer, SubjectError> {
+    Ok(match run {
+        Ok(results) => Answer::Results(results),
         Err(Fault::Rejected(message)) => Answer::Failed(Kind::Rejected, message),
         Err(Fault::Crash(message)) => Answer::Failed(Kind::Crash, message),
         Err(Fault::Hang(message)) => Answer::Failed(Kind::Hang, message),

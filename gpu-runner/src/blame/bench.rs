@@ -73,7 +73,18 @@ impl<'a> Bench<'a> {
         name: &str,
         code: &Code,
     ) -> Result<Seen, SubjectError> {
-        let answer = match execute(witness.supervisor, kernel, code.clone(), self.job.inputs) {
+        let answer = execute(witness.supervisor, kernel, code.clone(), self.job.inputs);
+        self.observe(witness, name, answer)
+    }
+
+    /// Notes what the shader of this `name` did.
+    pub fn observe(
+        &mut self,
+        witness: &Witness<'_>,
+        name: &str,
+        answer: Result<Answer, SubjectError>,
+    ) -> Result<Seen, SubjectError> {
+        let answer = match answer {
             Err(SubjectError::Unusable(reason)) => Answer::Skipped(reason),
             answer => answer?,
         };

@@ -1,6 +1,7 @@
 //! Experiments that show whose fault a failure is. `rules` draws the conclusion.
 
 mod bench;
+pub(crate) mod foreign;
 mod kinship;
 mod rules;
 mod validate;
@@ -65,10 +66,7 @@ fn still_hangs(
     kernel: &Kernel,
 ) -> Result<bool, SubjectError> {
     let patient = runner.clone().with_deadline(Duration::from_secs(120));
-    let code = match kernel.shader() {
-        Shader::Wgsl(text) => Code::Wgsl(text),
-        Shader::Spirv(words) => Code::Spirv(words),
-    };
+    let code = kernel.shader().into();
     let answer = execute(&mut patient.supervise(adapter.clone()), kernel, code, job.inputs)?;
     Ok(matches!(answer, Answer::Failed(Kind::Hang, _)))
 }

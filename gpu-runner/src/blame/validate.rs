@@ -34,6 +34,16 @@ impl Validator {
         language: Language::Glsl,
     };
 
+    /// For a module of any version, under Vulkan 1.1's looser rules on layout at least.
+    pub fn of_module(words: &[u32]) -> Self {
+        let arguments = match words.get(1).map_or(0, |version| version >> 8 & 0xff) {
+            0..=3 => &["--target-env", "vulkan1.1", "-"],
+            4..=5 => &["--target-env", "vulkan1.2", "-"],
+            _ => &["--target-env", "vulkan1.3", "-"],
+        };
+        Self { arguments, ..Self::SPIRV }
+    }
+
     pub fn check(&self, shader: &[u8]) -> Validity {
         match self.run(shader) {
             Ok(output) if output.status.success() => Validity::Valid,

@@ -19,10 +19,10 @@ repro/
 ";
 
 /// A job's rows, without those that only fill the last workgroup.
-struct Buffers {
-    element_size: usize,
-    inputs: Vec<Vec<u64>>,
-    expected: Vec<Vec<Option<u64>>>,
+pub(crate) struct Buffers {
+    pub element_size: usize,
+    pub inputs: Vec<Vec<u64>>,
+    pub expected: Vec<Vec<Option<u64>>>,
 }
 
 /// The files that show `job` on this adapter without Limbwise: the shader, its buffers and a Cargo
@@ -43,7 +43,7 @@ pub(crate) fn attachments(identity: &Identity, job: Job<'_>, kernel: &Kernel) ->
     let Some(expected) = kernel.expected(job) else { return files };
     let mut attach = |path: &str, contents| files.push(Attachment { path: path.into(), contents });
     let shader = kernel.shader();
-    let mut guide = match &shader {
+    let guide = match &shader {
         Shader::Spirv(_) => {
             attach("shader.spv", shader.clone().into_bytes());
             "shader.spv\n    The exact SPIR-V that the driver was given.\n\
@@ -56,17 +56,9 @@ pub(crate) fn attachments(identity: &Identity, job: Job<'_>, kernel: &Kernel) ->
         }
     };
 
-    let (input, element_size) = (kernel.pack(job.inputs), kernel.element_size());
-    let output_bytes = kernel.prefill(job.inputs.rows()).len();
-    let buffers = Buffers { element_size, inputs: kernel.input_rows(job.inputs), expected };
-    attach("input.bin", input);
-    attach("expected.bin", buffers.output(output_bytes, |limb| limb.unwrap_or(0)));
-    attach("expected-mask.bin", buffers.output(output_bytes, |limb| limb.map_or(0, |_| u64::MAX)));
-    attach("repro/Cargo.toml", project::manifest().into());
-    attach("repro/src/main.rs", project::source(identity, &shader, &buffers).into());
-    guide += BUFFERS;
-    guide += &buffers.describe();
-    attach("files.txt", guide.into());
+    let (element_size, inputs) = (kernel.element_size(), kernel.input_rows(job.inputs));
+    let buffers = Buffers { element_size, inputs, expected };
+    files.extend(buffers.attachments(identity, &shader, guide));
     files
 }
 
@@ -112,11 +104,31 @@ fn file_of(language: Language) -> (&'static str, &'static str) {
 }
 
 impl Buffers {
-    /// A buffer of the output's layout and `length`. As in the input, the last row is repeated.
-    fn output(&self, length: usize, element: impl Fn(Option<u64>) -> u64) -> Vec<u8> {
-        let rows = self.expected.iter().chain(self.expected.last().into_iter().cycle());
-        let bytes = |limb: &_| element(*limb).to_le_bytes().into_iter().take(self.element_size);
-        rows.flatten().flat_map(bytes).take(length).collect()
+    /// The buffers, the project, and `files.txt`, which `guide` opens.
+    pub fn attachments(&self, on: &Identity, shader: &Shader, guide: String) -> Vec<Attachment> {
+        let files = [
+            ("input.bin", self.input()),
+            ("expected.bin", self.bytes(&self.expected, |limb| limb.unwrap_or(0))),
+            ("expected-mask.bin", self.bytes(&self.expected, |limb| limb.map_or(0, |_| u64::MAX))),
+            ("repro/Cargo.toml", project::manifest().into()),
+            ("repro/src/main.rs", project::source(on, shader, self).into()),
+            ("files.txt", (guide + BUFFERS + &self.describe()).into()),
+        ];
+        files.map(|(path, contents)| Attachment { path: path.into(), contents }).into()
+    }
+
+    pub fn input(&self) -> Vec<u8> {
+        let mut bytes = self.bytes(&self.inputs, |limb| limb);
+        // A binding may not be empty.
+        bytes.resize(bytes.len().max(self.element_size), 0);
+        bytes
+    }
+
+    /// A buffer of these rows. The last is repeated to fill its workgroup.
+    pub fn bytes<T: Copy>(&self, rows: &[Vec<T>], element: impl Fn(T) -> u64) -> Vec<u8> {
+        let padded = rows.iter().chain(rows.last().into_iter().cycle());
+        let bytes = |limb: &T| element(*limb).to_le_bytes().into_iter().take(self.element_size);
+        padded.take(rows.len().next_multiple_of(64)).flatten().flat_map(bytes).collect()
     }
 
     fn describe(&self) -> String {

@@ -1,0 +1,223 @@
+//! Someone else's shaders, on an adapter, as a subject.
+
+mod words;
+
+use limbwise_fuzz::{Answer, Attachment, Blame, Identity, Job, Kind, Subject, SubjectError};
+use limbwise_interp::{Batch, Builder, Program, Value, Width};
+use limbwise_lower::{Kernel, Shader};
+
+use crate::blame::foreign as blame;
+use crate::dispatch::Dispatch;
+use crate::loop_limit::LoopLimit;
+use crate::subject::answer;
+use crate::supervisor::Supervisor;
+use crate::{Adapter, Runner};
+
+/// Makes a compute shader of each program, for a [`Foreign`] to run.
+///
+/// The entry point is `main`, with a workgroup size of 64, and invocation `x` computes row `x`. In
+/// group 0, binding 0 is a read-only storage buffer with a row of parameters for each invocation,
+/// and binding 1 a storage buffer for its row of results. A value of `N` bits is `ceil(N / 32)`
+/// words of type `u32`, the lowest first, whose spare bits are zero.
+pub trait Compiler: Send {
+    /// Names the compiler. The adapter becomes the identity's driver.
+    fn identity(&self) -> Identity;
+
+    /// Compiles a program. An error means that the compiler itself is out of order.
+    fn compile(&mut self, program: &Program) -> Result<Compiled, SubjectError>;
+
+    /// Files that show how a failing program was compiled.
+    fn attachments(&self, program: &Program) -> Vec<Attachment> {
+        let _ = program;
+        Vec::new()
+    }
+}
+
+/// What a [`Compiler`] made of a program.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Compiled {
+    /// WGSL, or SPIR-V for Vulkan.
+    Shader(Shader),
+    /// It should have compiled and did not, in this way and with this message.
+    Failed(Kind, String),
+    /// The compiler does not take such programs, for this reason.
+    Skipped(String),
+}
+
+/// Runs a [`Compiler`]'s shaders on one adapter.
+pub struct Foreign<C> {
+    runner: Runner,
+    adapter: Adapter,
+    supervisor: Supervisor,
+    compiler: C,
+    follows_layout: bool,
+    /// The text of the last job's program, and what ran: compiling again could give another shader.
+    last: Option<(String, Compiled)>,
+}
+
+impl<C: Compiler> Foreign<C> {
+    /// `runner` must have [workers](Runner::workers), since an invalid module can corrupt the
+    /// process that holds the driver. With any other, every job is an error.
+    pub fn new(runner: Runner, adapter: Adapter, compiler: C) -> Self {
+        let supervisor = runner.supervise(adapter.clone());
+        Self { runner, adapter, supervisor, compiler, follows_layout: false, last: None }
+    }
+
+    fn compile(&mut self, program: &Program) -> Result<Compiled, SubjectError> {
+        if !self.runner.has_workers() {
+            let reason = "another compiler's shaders are only run in a worker process";
+            return Err(SubjectError::Unusable(reason.into()));
+        }
+        self.compiler.compile(program)
+    }
+
+    fn compile_and_run(
+        &mut self,
+        program: &Program,
+        inputs: &Batch,
+    ) -> Result<Answer, SubjectError> {
+        let compiled = self.compile(program)?;
+        self.last = Some((program.to_string(), compiled.clone()));
+        Ok(match compiled {
+            Compiled::Failed(kind, message) => Answer::Failed(kind, message),
+            Compiled::Skipped(reason) => Answer::Skipped(reason),
+            Compiled::Shader(shader) => match blame::complaint(&shader) {
+                Some(complaint) => Answer::Failed(Kind::Malformed, complaint),
+                None => execute(&self.adapter, &mut self.supervisor, &shader, program, inputs)?,
+            },
+        })
+    }
+
+    /// A shader with other bindings or another workgroup size would make a finding of every job.
+    fn check_layout(&mut self) -> Result<(), SubjectError> {
+        let (program, inputs) = known_good();
+        let symptom = match self.compile_and_run(&program, &inputs)? {
+            Answer::Failed(kind, message) => format!("{kind}: {message}"),
+            Answer::Results(results) => {
+                let wrong = |row: &usize| results.values().row(*row) != inputs.row(*row);
+                let Some(row) = (0..inputs.rows()).find(wrong) else { return Ok(()) };
+                let value = results.values().get(row, 0).to_string();
+                let given = results.garbled(row, 0).unwrap_or(&value);
+                format!("row {row} holds {given}, not {}", inputs.get(row, 0))
+            }
+            _ => return Ok(()),
+        };
+        Err(SubjectError::Unusable(format!(
+            "its shader for a program that only returns its i32 parameter fails, so check the \
+             entry point, the workgroup size and the buffers' layout: {symptom}"
+        )))
+    }
+
+    fn last_compiled(&self, program: &Program) -> Option<&Compiled> {
+        let (text, compiled) = self.last.as_ref()?;
+        (*text == program.to_string()).then_some(compiled)
+    }
+}
+
+impl<C: Compiler> Subject for Foreign<C> {
+    fn identity(&self) -> Identity {
+        let (mut identity, on) = (self.compiler.identity(), self.adapter.identity().clone());
+        identity.driver = format!("on {}: {}, {}", on.backend, on.adapter, on.driver);
+        identity.details.extend(on.details);
+        identity
+    }
+
+    fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
+        if !self.follows_layout {
+            self.check_layout()?;
+            self.follows_layout = true;
+        }
+        self.compile_and_run(job.program, job.inputs)
+    }
+
+    fn explain(&mut self, job: Job<'_>, answer: &Answer) -> Result<Blame, SubjectError> {
+        let compiled = match self.last_compiled(job.program) {
+            Some(compiled) => compiled.clone(),
+            None => self.compile(job.program)?,
+        };
+        blame::explain(&self.runner, &self.adapter, &mut self.supervisor, job, &compiled, answer)
+    }
+
+    fn probe_limits(&mut self) -> Result<Vec<String>, SubjectError> {
+        Ok(match self.runner.loop_limit(&self.adapter, &mut self.supervisor)? {
+            LoopLimit::None => Vec::new(),
+            LoopLimit::After(passes) => vec![blame::loop_warning(passes)],
+            limit => vec![limit.to_string()],
+        })
+    }
+
+    fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
+        let mut files = self.compiler.attachments(job.program);
+        if let Some(Compiled::Shader(shader)) = self.last_compiled(job.program) {
+            let path = if matches!(shader, Shader::Wgsl(_)) { "shader.wgsl" } else { "shader.spv" };
+            files.push(Attachment { path: path.into(), contents: shader.clone().into_bytes() });
+            if let Ok(buffers) = words::buffers(job.program, job.inputs) {
+                let guide = format!("{path}\n    Exactly what the compiler made.\n");
+                files.extend(buffers.attachments(self.adapter.identity(), shader, guide));
+            }
+        }
+        files
+    }
+}
+
+/// Runs a foreign shader, unless it needs what the adapter lacks.
+pub(crate) fn execute(
+    adapter: &Adapter,
+    supervisor: &mut Supervisor,
+    shader: &Shader,
+    program: &Program,
+    inputs: &Batch,
+) -> Result<Answer, SubjectError> {
+    let no_int64 = || Answer::Skipped("the adapter has no 64-bit integers".into());
+    let statements = match shader {
+        Shader::Spirv(_) if !adapter.spirv => {
+            return Ok(Answer::Skipped("the adapter does not take SPIR-V".into()));
+        }
+        Shader::Spirv(module) if !adapter.int64 && capabilities(module).any(|it| it == INT64) => {
+            return Ok(no_int64());
+        }
+        Shader::Spirv(module) => module.len() / 5,
+        Shader::Wgsl(text) => text.matches(';').count(),
+    };
+    let buffers = words::buffers(program, inputs)?;
+    let dispatch = Dispatch {
+        code: shader.clone().into(),
+        input: buffers.input(),
+        prefill: words::prefill(&buffers),
+        workgroups: Kernel::workgroups(inputs.rows()),
+    };
+    let read = |output: Vec<u8>| words::read(program, inputs.rows(), &output, &dispatch.prefill);
+    Ok(match answer(supervisor.run(&dispatch, statements).map(read))? {
+        // naga names the capability that it misses.
+        Answer::Failed(Kind::Rejected, why) if !adapter.int64 && why.contains("SHADER_INT64") => {
+            no_int64()
+        }
+        answer => answer,
+    })
+}
+
+pub(crate) const SHADER: u32 = 1;
+pub(crate) const INT64: u32 = 11;
+
+/// The capabilities that a module declares, which follow its header.
+pub(crate) fn capabilities(module: &[u32]) -> impl Iterator<Item = u32> {
+    const OP_CAPABILITY: u32 = 2 << 16 | 17;
+    let pairs = module.get(5..).unwrap_or_default().as_chunks().0.iter();
+    pairs.map_while(|[opcode, capability]| (*opcode == OP_CAPABILITY).then_some(*capability))
+}
+
+/// A program without ops, on rows that fill two workgroups.
+fn known_good() -> (Program, Batch) {
+    let width = Width::new(32).expect("32 is a width");
+    let mut builder = Builder::new("f");
+    let parameter = builder.parameter(width);
+    let mut inputs = Batch::new([width]);
+    for row in 1..=128 {
+        inputs.push(&[Value::from_u64(width, row * 0x0102_0305)]).expect("the width is the same");
+    }
+    (builder.finish(&[parameter]).expect("it has a result"), inputs)
+}
+
+#[cfg(test)]
+mod tests;
