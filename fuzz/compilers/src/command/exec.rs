@@ -1,0 +1,146 @@
+//! A command that runs programs, as a subject.
+
+use limbwise_fuzz::{Answer, Attachment, Blame, Identity, Job, Kind, Layer, Subject, SubjectError};
+use limbwise_interp::{Batch, Program};
+
+use super::CommandLine;
+use super::line::KILLED;
+use super::process::{Heard, Process};
+use super::protocol::{self, KNOWN_GOOD, Reply};
+use crate::Patience;
+
+/// How many deadlines a command gets to start in, and to show that it is slow and does not hang.
+const LENIENCE: u32 = 6;
+
+/// A long-lived command that reads a request, a line of JSON, and writes its answer as another.
+///
+/// A crash or a hang is an answer only if the command works once it is started again. A breach of
+/// the protocol is always an error, as it says nothing about the arithmetic.
+pub struct Exec {
+    line: CommandLine,
+    patience: Patience,
+    process: Option<Process>,
+    requests: u64,
+}
+
+impl Exec {
+    /// The command is started by [`start`](Self::start), or else by the first job.
+    pub fn new(line: CommandLine, patience: Patience) -> Self {
+        Self { line, patience, process: None, requests: 0 }
+    }
+
+    /// Starts the command anew, and checks that it answers a program without ops.
+    pub fn start(&mut self) -> Result<(), SubjectError> {
+        self.process = None;
+        let process = Process::start(self.line.command());
+        self.process = Some(process.map_err(|why| self.unusable(format!("cannot start: {why}")))?);
+        let (program, inputs) = protocol::known_good();
+        // A command that leaves after one answer would seem to crash on every program.
+        for advice in ["", ", when asked again (it must read requests until its input ends)"] {
+            if let Answer::Failed(kind, message) = self.ask(&program, &inputs, &self.lenient())? {
+                self.process = None;
+                let flush = " (it must end each answer with a newline, and flush it)";
+                let advice = if kind == Kind::Hang { flush } else { advice };
+                return Err(self.unusable(format!("fails on {KNOWN_GOOD}{advice}: {message}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps the process only if it can take another request.
+    fn ask(
+        &mut self,
+        program: &Program,
+        inputs: &Batch,
+        patience: &Patience,
+    ) -> Result<Answer, SubjectError> {
+        let mut process = self.process.take().expect("it has been started");
+        self.requests += 1;
+        let request = protocol::request(program, Some((self.requests, inputs)));
+        let line = match process.ask(request, patience)? {
+            Heard::Line(line) => line,
+            Heard::Nothing(kind, message) => return Ok(Answer::Failed(kind, message)),
+        };
+        let answer = protocol::reply(&line, Some(self.requests)).and_then(|reply| match reply {
+            Reply::Results(rows) => protocol::results(&rows, program, inputs).map(Answer::Results),
+            Reply::Skip(reason) => Ok(Answer::Skipped(reason)),
+            Reply::Reject(message) => Ok(Answer::Failed(Kind::Rejected, message)),
+        });
+        let answer = answer.map_err(|why| {
+            let line = protocol::excerpt(String::from_utf8_lossy(&line).trim());
+            self.unusable(format!("wrote a line that is no answer: {why}\nthe line was: {line}"))
+        })?;
+        process.forget_stderr();
+        self.process = Some(process);
+        Ok(answer)
+    }
+
+    fn lenient(&self) -> Patience {
+        self.patience.clone().deadline(self.patience.allowance().saturating_mul(LENIENCE))
+    }
+
+    fn unusable(&self, what: String) -> SubjectError {
+        SubjectError::Unusable(format!("`{}` {what}", self.line))
+    }
+}
+
+impl Subject for Exec {
+    fn identity(&self) -> Identity {
+        self.line.identity("exec")
+    }
+
+    fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
+        if self.process.is_none() {
+            self.start()?;
+        }
+        let answer = self.ask(job.program, job.inputs, &self.patience.clone())?;
+        if self.process.is_none() {
+            self.start()?;
+        }
+        Ok(answer)
+    }
+
+    fn explain(&mut self, job: Job<'_>, answer: &Answer) -> Result<Blame, SubjectError> {
+        self.start()?;
+        let again = self.ask(job.program, job.inputs, &self.lenient())?;
+        let long = self.lenient().allowance();
+        let (layer, seen) = match (answer, &again) {
+            (_, Answer::Failed(Kind::Crash, message)) if message.contains(KILLED) => {
+                (Layer::Unknown, "was killed, as happens when memory runs out".into())
+            }
+            (Answer::Failed(Kind::Hang, _), Answer::Failed(Kind::Hang, _)) => {
+                (Layer::Compiler, format!("gave no answer to this one in {long:?}"))
+            }
+            (Answer::Failed(Kind::Hang, _), _) => {
+                (Layer::Unknown, format!("got through this one within {long:?}: it is only slow"))
+            }
+            _ if fail_alike(job, answer, &again) => {
+                (Layer::Compiler, "failed on this one in the same way".into())
+            }
+            _ => (Layer::Unknown, "did not fail alike on this one: earlier requests matter".into()),
+        };
+        let evidence = format!("Started anew, `{}` answered {KNOWN_GOOD}, and {seen}.", self.line);
+        Ok(Blame::new(layer, vec![evidence]))
+    }
+
+    fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
+        self.line.attachments(protocol::request(job.program, Some((1, job.inputs))))
+    }
+}
+
+/// Whether both are one kind of failure, or some result is wrong in both.
+fn fail_alike(job: Job<'_>, one: &Answer, other: &Answer) -> bool {
+    match (one, other, job.program.eval_batch(job.inputs)) {
+        (Answer::Failed(one, _), Answer::Failed(other, _), _) => one == other,
+        (Answer::Results(one), Answer::Results(other), Ok(right)) => {
+            let wrong_in_both = |row, column| {
+                let Some(words) = right.words(row, column) else { return false };
+                [one, other].iter().all(|it| {
+                    it.values().words(row, column) != words || it.garbled(row, column).is_some()
+                })
+            };
+            (0..right.rows()).any(|row| (0..right.columns()).any(|at| wrong_in_both(row, at)))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,82 @@
+//! A user's command, and how its end is told.
+
+use std::fmt;
+use std::process::{Command, ExitStatus};
+use std::str::FromStr;
+
+use limbwise_fuzz::{Attachment, Identity};
+
+use crate::child::spelled;
+
+/// How much of a command's standard error is quoted.
+pub(super) const QUOTED_BYTES: usize = 4096;
+pub(super) const KILLED: &str = "was killed from outside";
+
+/// A program and its arguments. Text is split as a POSIX shell would, but nothing is expanded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CommandLine(Vec<String>);
+
+/// Why text is no [`CommandLine`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CommandLineError {
+    /// It has no words.
+    #[error("the command is empty")]
+    Empty,
+    /// It cannot be split.
+    #[error("the command has an unclosed quote, or ends in a backslash")]
+    Unclosed,
+}
+
+impl CommandLine {
+    /// It gets no token, since reports quote what it prints.
+    pub(super) fn command(&self) -> Command {
+        let mut command = Command::new(&self.0[0]);
+        command.args(&self.0[1..]).env_remove("LIMBWISE_TOKEN");
+        command
+    }
+
+    pub(super) fn identity(&self, backend: &str) -> Identity {
+        let mut identity = Identity::new(backend, &self.to_string(), "");
+        identity.details.insert("on".into(), format!("{backend}:{self}"));
+        identity
+    }
+
+    /// The files with which to ask again without Limbwise.
+    pub(super) fn attachments(&self, request: String) -> Vec<Attachment> {
+        let files =
+            [("command.txt", format!("{self} < request.json\n")), ("request.json", request)];
+        files.map(|(path, text)| Attachment { path: path.into(), contents: text.into() }).into()
+    }
+}
+
+impl FromStr for CommandLine {
+    type Err = CommandLineError;
+
+    fn from_str(text: &str) -> Result<Self, CommandLineError> {
+        let words = shlex::split(text).ok_or(CommandLineError::Unclosed)?;
+        if words.is_empty() { Err(CommandLineError::Empty) } else { Ok(Self(words)) }
+    }
+}
+
+impl fmt::Display for CommandLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&spelled(&self.command()))
+    }
+}
+
+pub(super) fn ending(status: ExitStatus) -> String {
+    #[cfg(unix)]
+    if std::os::unix::process::ExitStatusExt::signal(&status) == Some(9) {
+        return format!("the command {KILLED} ({status})");
+    }
+    format!("the command ended ({status})")
+}
+
+/// The end of what a command printed, as lines to append to a message.
+pub(super) fn quote(printed: &[u8]) -> String {
+    match String::from_utf8_lossy(&printed[printed.len().saturating_sub(QUOTED_BYTES)..]).trim() {
+        "" => String::new(),
+        text => format!("\nits last output was:\n{text}"),
+    }
+}

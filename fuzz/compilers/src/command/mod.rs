@@ -1,0 +1,11 @@
+//! Users' commands as subjects.
+
+mod exec;
+mod line;
+mod process;
+mod protocol;
+mod shader;
+
+pub use exec::Exec;
+pub use line::{CommandLine, CommandLineError};
+pub use shader::{Emitted, ShaderCommand};

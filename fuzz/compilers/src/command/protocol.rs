@@ -1,0 +1,154 @@
+//! The JSON that commands read and write.
+
+use limbwise_fuzz::Results;
+use limbwise_interp::{
+    Batch, Builder, Definition, Instruction, Program, Syntax, Value, ValueId, Width,
+};
+use serde::{Deserialize, Serialize};
+
+/// Changes when a command that follows it could break. Fields may be added without that.
+const VERSION: u32 = 1;
+const EXCERPT_CHARS: usize = 300;
+
+/// Names the program of [`known_good`] in messages.
+pub(super) const KNOWN_GOOD: &str = "a program that only returns its i32 parameter";
+
+/// Values are named by their positions in `widths`.
+#[derive(Serialize)]
+struct Request<'a> {
+    protocol: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<u64>,
+    name: &'a str,
+    llvm: String,
+    widths: Vec<u32>,
+    parameters: Vec<usize>,
+    constants: Vec<(usize, String)>,
+    instructions: Vec<Step>,
+    returns: Vec<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inputs: Option<Vec<Vec<String>>>,
+}
+
+#[derive(Serialize)]
+struct Step {
+    op: &'static str,
+    flags: Vec<&'static str>,
+    operands: Vec<usize>,
+    results: Vec<usize>,
+}
+
+/// The line that asks for a program to be compiled or, with an id and inputs, run.
+pub(super) fn request(program: &Program, run: Option<(u64, &Batch)>) -> String {
+    let indices = |values: &[ValueId]| values.iter().map(|value| value.index()).collect();
+    let constant = |value: ValueId| match program.definition(value) {
+        Definition::Literal(literal) => Some((value.index(), literal.to_string())),
+        // Any value may stand for these.
+        Definition::Poison | Definition::Undef => Some((value.index(), "0x0".into())),
+        Definition::Parameter(_) | Definition::Result { .. } => None,
+    };
+    let step = |instruction: &Instruction| Step {
+        op: instruction.op().name(),
+        flags: instruction.flags().iter().map(|flag| flag.name()).collect(),
+        operands: indices(instruction.operands()),
+        results: indices(instruction.results()),
+    };
+    let hex = |row: Vec<Value>| row.iter().map(Value::to_string).collect();
+    let request = Request {
+        protocol: VERSION,
+        id: run.map(|(id, _)| id),
+        name: program.name(),
+        llvm: program.expand(|op| op.syntax() == Syntax::Limbwise).to_string(),
+        widths: program.values().map(|value| program.width(value).bits()).collect(),
+        parameters: indices(program.parameters()),
+        constants: program.values().filter_map(constant).collect(),
+        instructions: program.instructions().iter().map(step).collect(),
+        returns: indices(program.results()),
+        inputs: run.map(|(_, inputs)| (0..inputs.rows()).map(|at| hex(inputs.row(at))).collect()),
+    };
+    serde_json::to_string(&request).expect("it is plain data") + "\n"
+}
+
+type Rows = Vec<Vec<Option<String>>>;
+
+pub(super) enum Reply {
+    Results(Rows),
+    Skip(String),
+    Reject(String),
+}
+
+#[derive(Deserialize)]
+struct Fields {
+    id: Option<u64>,
+    results: Option<Rows>,
+    skip: Option<String>,
+    reject: Option<String>,
+}
+
+/// Reads the reply to the request that had this id, if it had one.
+pub(super) fn reply(text: &[u8], id: Option<u64>) -> Result<Reply, String> {
+    let fields: Fields = serde_json::from_slice(text).map_err(|error| error.to_string())?;
+    if let Some(id) = id.filter(|id| fields.id != Some(*id)) {
+        return Err(format!("`id` must be the request's, which is {id}"));
+    }
+    match (fields.results, fields.skip, fields.reject) {
+        (Some(rows), None, None) => Ok(Reply::Results(rows)),
+        (None, Some(reason), None) => Ok(Reply::Skip(reason)),
+        (None, None, Some(message)) => Ok(Reply::Reject(message)),
+        _ => Err("it must have exactly one of `results`, `skip` and `reject`".into()),
+    }
+}
+
+pub(super) fn results(rows: &Rows, program: &Program, inputs: &Batch) -> Result<Results, String> {
+    if rows.len() != inputs.rows() {
+        return Err(format!("it has {} rows for {} of inputs", rows.len(), inputs.rows()));
+    }
+    let (mut batch, mut garbled) = (Batch::new(program.result_widths()), Vec::new());
+    for (row, cells) in rows.iter().enumerate() {
+        let (given, wanted) = (cells.len(), program.results().len());
+        if given != wanted {
+            return Err(format!("row {row} has {given} values, and the program returns {wanted}"));
+        }
+        let mut values = Vec::new();
+        for (column, (cell, width)) in cells.iter().zip(program.result_widths()).enumerate() {
+            let value = value(cell.as_deref(), width)?;
+            if value.is_none() {
+                let text = excerpt(cell.as_deref().unwrap_or("null"));
+                garbled.push((row, column, format!("{text}, which is no unsigned {width}")));
+            }
+            values.push(value.unwrap_or(Value::zero(width)));
+        }
+        batch.push(&values).expect("the values were made with the batch's widths");
+    }
+    let mut results = Results::from(batch);
+    garbled.into_iter().for_each(|(row, column, text)| results.mark_garbled(row, column, text));
+    Ok(results)
+}
+
+/// `None` for a number that is out of range. Digits without `0x` are refused, as either radix
+/// could be a wrong guess.
+fn value(cell: Option<&str>, width: Width) -> Result<Option<Value>, String> {
+    let Some(text) = cell else { return Ok(None) };
+    let magnitude = text.strip_prefix('-');
+    let digits = magnitude.unwrap_or(text).strip_prefix("0x").unwrap_or_default();
+    if digits.is_empty() || !digits.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+        return Err(format!("{:?} is not 0x and hexadecimal digits", excerpt(text)));
+    }
+    Ok(Value::parse(width, text).ok().filter(|_| magnitude.is_none()))
+}
+
+pub(super) fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(EXCERPT_CHARS) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The program that tells a broken command from one that fails on some programs, and its inputs.
+pub(super) fn known_good() -> (Program, Batch) {
+    let width = Width::new(32).expect("32 is a width");
+    let mut builder = Builder::new("f");
+    let parameter = builder.parameter(width);
+    let program = builder.finish(&[parameter]).expect("it has a result");
+    (program, Batch::of_row(&[Value::from_u64(width, 0x1234_abcd)]))
+}
