@@ -1,4 +1,4 @@
-//! Limbwise programs as SMT-LIB, and its oracle as JSON lines.
+//! Limbwise programs as SMT-LIB and SPIR-V, and its oracle as JSON lines.
 //!
 //! ```
 //! let question = r#"{"op": "udiv", "type": "i256", "operands": ["0xff", 7]}"#;
@@ -7,6 +7,8 @@
 
 mod oracle;
 mod smtlib;
+mod spirv;
 
 pub use oracle::answer;
 pub use smtlib::to_smtlib;
+pub use spirv::{SpirvError, SpirvFunction, from_spirv, to_spirv};
