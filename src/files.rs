@@ -2,11 +2,14 @@
 
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use include_dir::{Dir, DirEntry, include_dir};
+use limbwise_formats::{SpirvError, from_spirv};
 use limbwise_interp::{Case, Program};
 use limbwise_lower::Pins;
 use walkdir::WalkDir;
+
+use crate::terminal;
 
 static CORPUS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/corpus");
 
@@ -22,7 +25,10 @@ impl CaseFile {
     }
 
     fn parse(path: PathBuf, bytes: &[u8]) -> Result<Self> {
-        let case = Case::parse(&String::from_utf8_lossy(bytes));
+        let case = match has_extension(&path, "spv") {
+            true => case_of_spirv(&path, bytes),
+            false => Case::parse(&String::from_utf8_lossy(bytes)).map_err(Into::into),
+        };
         Ok(Self { case: case.with_context(|| path.display().to_string())?, path })
     }
 
@@ -50,8 +56,40 @@ impl CaseFile {
     }
 }
 
-/// Reads each file, and every `.ll` file under each folder in the order of their names. Of a
-/// finding's folder only the case is read, since building its Cargo project leaves other `.ll` files.
+/// The functions of a module that are programs. Each of the others gets a warning, unless there are
+/// only others.
+fn case_of_spirv(path: &Path, bytes: &[u8]) -> Result<Case> {
+    let (mut programs, mut left_out) = (Vec::new(), Vec::new());
+    for function in from_spirv(bytes)? {
+        let place = format!("in @{}", function.name.escape_debug());
+        match function.program {
+            Ok(program) => programs.push(program),
+            Err(error @ SpirvError::Unsupported(_)) => {
+                left_out.push(Error::new(error).context(place))
+            }
+            Err(error) => return Err(error).context(place),
+        }
+    }
+    if programs.is_empty() {
+        let empty = || SpirvError::Unsupported("a module without functions".to_owned()).into();
+        return Err(left_out.into_iter().next().unwrap_or_else(empty));
+    }
+    for why in left_out {
+        terminal::log(format!("warning: a function of {} is left out: {why:#}", path.display()));
+    }
+    case_of(programs)
+}
+
+/// A case without directives.
+pub fn case_of(programs: impl IntoIterator<Item = Program>) -> Result<Case> {
+    let mut programs = programs.into_iter();
+    let mut case = Case::new(programs.next().context("there is no function")?);
+    programs.try_for_each(|program| case.add_program(program))?;
+    Ok(case)
+}
+
+/// Reads each file, and every `.ll` and `.spv` file under each folder in the order of their names,
+/// apart from shaders. Of a finding's folder only the case is read, since it holds other such files.
 pub fn read_all(paths: &[PathBuf]) -> Result<Vec<CaseFile>> {
     let mut files = Vec::new();
     for path in paths {
@@ -66,10 +104,19 @@ pub fn read_all(paths: &[PathBuf]) -> Result<Vec<CaseFile>> {
                 files.push(CaseFile::read(&entry.path().join("case.ll"))?);
                 entries.skip_current_dir();
             } else if is_case(entry.path()) && entry.path().is_file() {
-                files.push(CaseFile::read(entry.path())?);
+                match CaseFile::read(entry.path()) {
+                    Err(why) if matches!(why.downcast_ref(), Some(SpirvError::Unsupported(_))) => {
+                        terminal::log(format!("warning: a file is left out: {why:#}"));
+                    }
+                    file => files.push(file?),
+                }
             }
         }
-        ensure!(files.len() > before, "{} holds no .ll file", path.display());
+        ensure!(
+            files.len() > before,
+            "{} holds no .ll file, and no .spv file with a program",
+            path.display()
+        );
     }
     Ok(files)
 }
@@ -93,7 +140,11 @@ pub fn corpus() -> Result<Vec<CaseFile>> {
 /// Hidden files are editors' and macOS's leftovers, such as `._add.ll`.
 fn is_case(path: &Path) -> bool {
     let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    !hidden && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ll"))
+    !hidden && (has_extension(path, "ll") || has_extension(path, "spv"))
+}
+
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 /// Tries the folder, or its nearest parent, so that a run that saves nothing leaves nothing behind.

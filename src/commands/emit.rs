@@ -4,22 +4,25 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use limbwise_interp::{Case, Op, Program, Syntax};
 use limbwise_lower::{Kernel, Lowering, Pins, lower, translate};
 
-use crate::files::CaseFile;
+use crate::files::{self, CaseFile};
 use crate::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
   limbwise emit mul.ll --as wgsl
   limbwise emit kernels.ll @add64 --as wgsl --lowering limb=u32 -o add64.wgsl
-  limbwise emit mul.ll --as spirv --lowering carry=native -o mul.spv";
+  limbwise emit mul.ll --as spirv --lowering carry=native -o mul.spv
+  limbwise emit kernels.ll --as spirv-apint -o kernels.spv
+  limbwise emit kernels.spv --as ll --expand";
 
-/// Write a .ll file as a shader, as SMT-LIB, or in its normal form
+/// Write a program as a shader, as wide SPIR-V, as SMT-LIB, or in its normal form
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A .ll file
+    /// A .ll or .spv file
     file: PathBuf,
     /// The function to write; a shader needs it if the file has several
     #[arg(value_name = "@FUNCTION")]
@@ -30,6 +33,9 @@ pub struct Args {
     /// Change axes of the file's `; lowering:`, or of the default, such as limb=u32
     #[arg(long, value_name = "AXIS=VALUE,...")]
     lowering: Option<Pins>,
+    /// With --as ll, replace the ops that LLVM 22 lacks by its instructions
+    #[arg(long)]
+    expand: bool,
     /// Write to this file in place of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -45,6 +51,8 @@ enum Language {
     Wgsl,
     /// A Vulkan compute shader, in binary, written without naga
     Spirv,
+    /// SPIR-V functions over integers of any width, in binary
+    SpirvApint,
     /// GLSL 4.50, translated from the WGSL by naga
     Glsl,
     /// HLSL, translated from the WGSL by naga
@@ -55,7 +63,8 @@ enum Language {
 
 impl Args {
     pub fn execute(self) -> Result<()> {
-        let binary = matches!(self.language, Language::Spirv);
+        let binary = matches!(self.language, Language::Spirv | Language::SpirvApint);
+        ensure!(!self.expand || matches!(self.language, Language::Ll), "--expand needs --as ll");
         ensure!(
             !(binary && self.output.is_none() && io::stdout().is_terminal()),
             "SPIR-V is binary; write it to a file with -o, or pipe it to spirv-dis"
@@ -68,6 +77,7 @@ impl Args {
         );
         let function = self.function.as_deref();
         let bytes = match self.language {
+            Language::Ll if self.expand => self.expanded(&file)?.to_string().into_bytes(),
             Language::Ll if function.is_none() => file.case.to_string().into_bytes(),
             Language::Ll => file.program(function)?.to_string().into_bytes(),
             Language::Smtlib => {
@@ -76,6 +86,7 @@ impl Args {
             }
             Language::Wgsl => self.kernel(&file, None)?.wgsl().into_bytes(),
             Language::Spirv => self.kernel(&file, Some("spirv"))?.shader().into_bytes(),
+            Language::SpirvApint => limbwise_formats::to_spirv(self.programs(&file)?)?,
             Language::Glsl => self.translated(&file, limbwise_lower::Language::Glsl)?,
             Language::Hlsl => self.translated(&file, limbwise_lower::Language::Hlsl)?,
             Language::Msl => self.translated(&file, limbwise_lower::Language::Msl)?,
@@ -84,6 +95,28 @@ impl Args {
             Some(path) => Ok(fs_err::write(path, bytes)?),
             None => terminal::write(&bytes),
         }
+    }
+
+    /// The function that was named, or else all.
+    fn programs<'a>(&self, file: &'a CaseFile) -> Result<&'a [Program]> {
+        match &self.function {
+            Some(name) => file.program(Some(name)).map(std::slice::from_ref),
+            None => Ok(file.case.programs()),
+        }
+    }
+
+    /// An expansion may give a value in place of poison, so only run lines that expect values stay.
+    fn expanded(&self, file: &CaseFile) -> Result<Case> {
+        let lacks = |op: Op| op.syntax() == Syntax::Limbwise || matches!(op, Op::Umulh | Op::Smulh);
+        let mut case = files::case_of(self.programs(file)?.iter().map(|it| it.expand(lacks)))?;
+        case.set_lowering(file.case.lowering().unwrap_or_default());
+        for run in file.case.runs() {
+            let expects_values = run.expected().iter().all(|outcome| outcome.value().is_some());
+            if expects_values && case.program(run.function()).is_some() {
+                case.add_run(run.function(), run.arguments().to_vec(), run.expected().to_vec())?;
+            }
+        }
+        Ok(case)
     }
 
     fn translated(&self, file: &CaseFile, language: limbwise_lower::Language) -> Result<Vec<u8>> {
