@@ -1,10 +1,30 @@
-//! The SPIR-V back end.
+//! The SPIR-V back end: the binary that it writes is checked for its form, and evaluated.
 
-use limbwise_fuzz::{Answer, Job, Variant};
+mod evaluate;
+mod repeats;
 
+use arbitrary::Unstructured;
+use limbwise_formats::{SpirvError, SpirvFunction, from_spirv};
+use limbwise_fuzz::{Answer, Attachment, Job, Kind, Variant};
+use limbwise_interp::{Program, Width};
+
+pub(super) use self::repeats::Repeats;
 use super::tool::{Axis, Tool};
 
-pub(super) struct Spirv;
+/// Whether the back end may use the arbitrary-precision extension.
+const APINT: &str = "apint";
+/// Without this, the back end refuses `bitreverse`.
+const BIT_INSTRUCTIONS: &str = "+SPV_KHR_bit_instructions";
+
+pub(super) struct Spirv {
+    /// The extension's name in this release.
+    extension: &'static str,
+}
+
+impl Spirv {
+    pub const BEFORE_22: Self = Self { extension: "+SPV_INTEL_arbitrary_precision_integers" };
+    pub const SINCE_22: Self = Self { extension: "+SPV_ALTERA_arbitrary_precision_integers" };
+}
 
 impl Tool for Spirv {
     fn subject(&self) -> &'static str {
@@ -16,14 +36,87 @@ impl Tool for Spirv {
     }
 
     fn axes(&self) -> &'static [Axis] {
-        &[]
+        &[(APINT, &["on", "off"])]
     }
 
-    fn arguments(&self, _variant: &Variant, _users: &[String]) -> Vec<String> {
-        ["-mtriple=spirv64", "-filetype=obj", "-o", "-"].map(str::to_owned).into()
+    fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
+        let without = !needs_extension(program) && choices.arbitrary().unwrap_or_default();
+        let mut variant = Variant::default();
+        variant.set(APINT, if without { "off" } else { "on" });
+        variant
     }
 
-    fn answers(&self, _jobs: &[Job<'_>], _output: &[u8]) -> Result<Vec<Answer>, Answer> {
-        Err(Answer::Skipped("SPIR-V cannot be read yet".to_owned()))
+    fn exclusion(&self, job: Job<'_>) -> Option<String> {
+        (!has_extension(job.variant) && needs_extension(job.program))
+            .then(|| format!("integers of over 64 bits need {APINT}=on"))
     }
+
+    fn arguments(&self, variant: &Variant, users: &[String]) -> Vec<String> {
+        let mut extensions = format!("--spirv-ext={BIT_INSTRUCTIONS}");
+        if has_extension(variant) {
+            extensions = format!("{extensions},{}", self.extension);
+        }
+        let ours = ["-mtriple=spirv64-unknown-unknown", &extensions, "-filetype=obj", "-o=-"];
+        let is_replaced = |our: &&str| users.iter().any(|user| option(user) == option(our));
+        ours.into_iter().filter(|our| !is_replaced(our)).map(str::to_owned).collect()
+    }
+
+    fn answers(&self, jobs: &[Job<'_>], output: &[u8]) -> Result<Vec<Answer>, Answer> {
+        let functions = from_spirv(output).map_err(|error| unreadable(&error))?;
+        let answer = |job: &Job<'_>| {
+            let is_named = |function: &&SpirvFunction| function.name == job.program.name();
+            match functions.iter().find(is_named).map(|function| &function.program) {
+                Some(Ok(compiled)) => evaluate::answer(*job, compiled),
+                Some(Err(error)) => unreadable(error),
+                None => Answer::Failed(Kind::Malformed, "the module lacks the function".to_owned()),
+            }
+        };
+        Ok(jobs.iter().map(answer).collect())
+    }
+
+    fn evidence(&self, job: Job<'_>, output: &[u8]) -> Vec<String> {
+        let Some(compiled) = compiled(output) else {
+            return vec!["What it wrote is `llvm/output.spv`.".to_owned()];
+        };
+        let read = "Its output, `llvm/output.spv`, was evaluated by the interpreter under SPIR-V's \
+                    rules, as `llvm/output.ll`. No driver took part.";
+        let widened = "It widened arguments. The result is wrong whether each of them is taken as \
+                       zero-extended or as sign-extended, and only its low bits were compared.";
+        let is_widened = !compiled.parameter_widths().eq(job.program.parameter_widths());
+        [Some(read), is_widened.then_some(widened)].into_iter().flatten().map(Into::into).collect()
+    }
+
+    fn attachments(&self, output: &[u8]) -> Vec<Attachment> {
+        let file = |path: &str, contents| Attachment { path: path.into(), contents };
+        let as_read = compiled(output).map(|it| file("llvm/output.ll", it.to_string().into()));
+        [file("llvm/output.spv", output.to_vec())].into_iter().chain(as_read).collect()
+    }
+}
+
+/// The function of a job that ran alone.
+fn compiled(output: &[u8]) -> Option<Program> {
+    from_spirv(output).ok()?.into_iter().find(|function| function.name == "f0")?.program.ok()
+}
+
+fn unreadable(error: &SpirvError) -> Answer {
+    match error {
+        SpirvError::Malformed(rule) => Answer::Failed(Kind::Malformed, rule.clone()),
+        _ => Answer::Skipped(format!("llc's output cannot be evaluated: {error}")),
+    }
+}
+
+fn option(argument: &str) -> Option<&str> {
+    argument.strip_prefix('-')?.trim_start_matches('-').split('=').next()
+}
+
+fn has_extension(variant: &Variant) -> bool {
+    variant.get(APINT) != Some("off")
+}
+
+fn needs_extension(program: &Program) -> bool {
+    widths(program).any(|width| width.bits() > u64::BITS)
+}
+
+fn widths(program: &Program) -> impl Iterator<Item = Width> {
+    program.values().map(|value| program.width(value))
 }
