@@ -43,8 +43,8 @@ impl Args {
 
         let (subjects, stop) = (&self.effort.subjects, interrupt::flag()?);
         ensure!(
-            !subjects.names_our_own(),
-            "`sim` and `interp` are no drivers, and are never reported"
+            !subjects.names_non_adapter(),
+            "only adapters are reported to a server, and `--on` names something else"
         );
         let limit = u64::from(self.spool_limit) << 20;
         let agent = self.farm.agent(subjects, self.effort.pins(), limit, &stop)?;

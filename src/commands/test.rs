@@ -80,7 +80,7 @@ impl Args {
         let targets = if self.subjects.is_named() {
             self.subjects.named(&stop)?
         } else {
-            vec![Target::Interp]
+            vec![Target::interp()]
         };
         let variant =
             |file: &CaseFile| Ok(file.pins(self.lowering.as_ref())?.or_default().to_variant());

@@ -67,7 +67,9 @@ impl Options {
     /// Uploads one campaign and its retests. It is an error if the server lacks any of it.
     pub fn upload(&self, agent: &mut Agent, summary: &Summary) -> Result<()> {
         if !summary.subjects.iter().all(|subject| is_reportable(&subject.identity)) {
-            terminal::log("warning: `sim` and `interp` are no drivers, and are never reported");
+            terminal::log(
+                "warning: only adapters are reported to a server, and `--on` names something else",
+            );
         }
         agent.submit(summary)?;
         let delivery = agent.flush(PATIENCE)?;

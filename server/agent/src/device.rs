@@ -22,9 +22,11 @@ pub trait Device: Send + Sync {
     }
 }
 
-/// Whether a server may hear of this subject. Limbwise's own interpreter and simulator are no drivers.
+/// Whether a server may hear of this subject. What Limbwise's own interpreter and simulator,
+/// a compiler or a user's code gets wrong is no driver's fault.
 pub fn is_reportable(identity: &Identity) -> bool {
-    !matches!(identity.backend.as_str(), "sim" | "interp")
+    let backend = identity.backend.as_str();
+    !["sim", "interp", "exec", "shader"].contains(&backend) && !backend.starts_with("llvm-")
 }
 
 /// Opens a device, unless its driver is no longer the one that was listed.

@@ -1,12 +1,16 @@
 //! Turns `--on` into subjects.
 
+mod commands;
+mod llvm;
+
 use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 use std::{env, thread};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use limbwise_compilers::Patience;
 use limbwise_fuzz::{Interpreter, Subject, SubjectError};
 use limbwise_gpu::{Adapter, Backend, Gpu, Runner, Selector, WorkerCommand};
 use limbwise_lower::{Pins, Simulator};
@@ -16,24 +20,32 @@ use crate::{farm, terminal};
 pub const INSTALL_HINT: &str = "Install your GPU's driver, or one that needs no GPU: on Debian and \
     Ubuntu, `sudo apt-get install mesa-vulkan-drivers libvulkan1`.";
 
+const SUBJECTS: &str = "interp, sim, vulkan, gl, metal, dx12, BACKEND:PART OF THE NAME, \
+    BACKEND:#INDEX, llvm-opt, llvm-jit, llvm-spirv, exec:COMMAND or shader:COMMAND";
+
 /// One value of `--on`.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 enum On {
     Interp,
     Sim,
     Adapters(Selector),
+    Llvm(llvm::Named),
+    Command(commands::Named),
 }
 
 impl FromStr for On {
-    type Err = &'static str;
+    type Err = anyhow::Error;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
+    fn from_str(text: &str) -> Result<Self> {
+        if let Some(command) = commands::Named::parse(text) {
+            return command.map(Self::Command);
+        }
         match text {
             "interp" => Ok(Self::Interp),
             "sim" => Ok(Self::Sim),
-            _ => text.parse().map(Self::Adapters).map_err(|_| {
-                "the subjects are interp, sim, vulkan, gl, metal, dx12 and BACKEND:PART OF THE NAME"
-            }),
+            _ => (llvm::Named::parse(text).map(Self::Llvm))
+                .or_else(|| text.parse().ok().map(Self::Adapters))
+                .ok_or_else(|| anyhow!("the subjects are {SUBJECTS}")),
         }
     }
 }
@@ -41,32 +53,41 @@ impl FromStr for On {
 /// The options that say what to test.
 #[derive(Clone, clap::Args)]
 pub struct Options {
-    /// What to test: interp, sim, vulkan, gl, metal, dx12, BACKEND:PART OF THE NAME or
-    /// BACKEND:#INDEX; may be repeated
-    #[arg(long, value_name = "SUBJECT")]
+    #[arg(long, value_name = "SUBJECT", help = format!("What to test: {SUBJECTS}; may be repeated"))]
     on: Vec<On>,
-    /// Call it a hang when one shader takes longer [default: 20s or more, by the shader's size and
+    /// Call it a hang when one program takes longer [default: 20s or more, by the shader's size and
     /// the adapter's speed]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     deadline: Option<Duration>,
+    #[command(flatten)]
+    llvm: llvm::Options,
 }
 
 /// Something that is present and usable, of which any number of subjects can be made.
-pub enum Target {
-    Interp,
-    Sim,
-    Adapter(Runner, Box<Adapter>),
-}
+pub struct Target(Box<MakeSubject>);
+
+type MakeSubject = dyn Fn(&Pins) -> Box<dyn Subject> + Send + Sync;
 
 impl Target {
+    fn new<S: Subject + 'static>(make: impl Fn(&Pins) -> S + Send + Sync + 'static) -> Self {
+        Self(Box::new(move |pins| Box::new(make(pins))))
+    }
+
+    pub fn interp() -> Self {
+        Self::new(|_| Interpreter)
+    }
+
+    fn sim() -> Self {
+        Self::new(|pins| Simulator::new(pins.clone()))
+    }
+
+    fn adapter(runner: &Runner, adapter: Adapter) -> Self {
+        let runner = runner.clone();
+        Self::new(move |pins| Gpu::new(runner.clone(), adapter.clone(), pins.clone()))
+    }
+
     pub fn subject(&self, pins: &Pins) -> Box<dyn Subject> {
-        match self {
-            Self::Interp => Box::new(Interpreter),
-            Self::Sim => Box::new(Simulator::new(pins.clone())),
-            Self::Adapter(runner, adapter) => {
-                Box::new(Gpu::new(runner.clone(), (**adapter).clone(), pins.clone()))
-            }
-        }
+        self.0(pins)
     }
 }
 
@@ -76,17 +97,30 @@ impl Options {
         !self.on.is_empty()
     }
 
-    /// What `--on` names, each once. It is an error if a name matches nothing usable.
+    /// What `--on` names, each once. It is an error if a name matches nothing usable. Beside a
+    /// subject that runs on adapters, those that are named say where, and are not tested themselves.
     pub fn named(&self, stop: &Arc<AtomicBool>) -> Result<Vec<Target>> {
-        let mut targets = Vec::new();
-        targets.extend(self.on.iter().any(|on| matches!(on, On::Interp)).then_some(Target::Interp));
-        targets.extend(self.on.iter().any(|on| matches!(on, On::Sim)).then_some(Target::Sim));
         let runner = self.runner(stop)?;
         let adapters = usable(survey(&runner, &self.backends(), |adapter| self.picks(adapter))?);
         self.ensure_matched(&adapters)?;
-        targets.extend(
-            adapters.into_iter().map(|adapter| Target::Adapter(runner.clone(), adapter.into())),
-        );
+        let patience = Patience::default().stop_on(Arc::clone(stop));
+        let patience = self.deadline.into_iter().fold(patience, Patience::deadline);
+        let mut targets = Vec::new();
+        for (position, on) in self.on.iter().enumerate() {
+            match on {
+                _ if self.on[..position].contains(on) => {}
+                On::Interp => targets.push(Target::interp()),
+                On::Sim => targets.push(Target::sim()),
+                On::Llvm(tool) => targets.push(self.llvm.target(tool, patience.clone())?),
+                On::Command(command) => {
+                    targets.extend(command.targets(&runner, &adapters, patience.clone())?);
+                }
+                On::Adapters(_) => {}
+            }
+        }
+        if !self.borrows_adapters() {
+            targets.extend(adapters.into_iter().map(|adapter| Target::adapter(&runner, adapter)));
+        }
         Ok(targets)
     }
 
@@ -99,16 +133,13 @@ impl Options {
                 "No usable adapter was found, so this run tests `sim`, Limbwise's own simulator, \
                  and no driver.\n{INSTALL_HINT}"
             ));
-            return Ok(vec![Target::Sim]);
+            return Ok(vec![Target::sim()]);
         }
-        Ok(adapters
-            .into_iter()
-            .map(|adapter| Target::Adapter(runner.clone(), adapter.into()))
-            .collect())
+        Ok(adapters.into_iter().map(|adapter| Target::adapter(&runner, adapter)).collect())
     }
 
-    /// Whether `sim` or `interp` is named.
-    pub fn names_our_own(&self) -> bool {
+    /// Whether anything but an adapter is named.
+    pub fn names_non_adapter(&self) -> bool {
         self.selectors().count() < self.on.len()
     }
 
@@ -136,17 +167,25 @@ impl Options {
     fn selectors(&self) -> impl Iterator<Item = &Selector> {
         self.on.iter().filter_map(|on| match on {
             On::Adapters(selector) => Some(selector),
-            On::Interp | On::Sim => None,
+            On::Interp | On::Sim | On::Llvm(_) | On::Command(_) => None,
         })
     }
 
     fn backends(&self) -> Vec<Backend> {
         let is_named = |backend| self.selectors().any(|selector| selector.backend() == backend);
-        Backend::ALL.iter().copied().filter(|&it| !self.is_named() || is_named(it)).collect()
+        Backend::ALL.iter().copied().filter(|&it| self.picks_all() || is_named(it)).collect()
     }
 
     fn picks(&self, adapter: &Adapter) -> bool {
-        !self.is_named() || self.selectors().any(|selector| selector.matches(adapter))
+        self.picks_all() || self.selectors().any(|selector| selector.matches(adapter))
+    }
+
+    fn picks_all(&self) -> bool {
+        !self.is_named() || (self.borrows_adapters() && self.selectors().next().is_none())
+    }
+
+    fn borrows_adapters(&self) -> bool {
+        self.on.iter().any(|on| matches!(on, On::Command(command) if command.needs_adapters()))
     }
 
     fn ensure_matched(&self, adapters: &[Adapter]) -> Result<()> {
