@@ -1,11 +1,13 @@
 //! Z3 on the SMT-LIB that we write, against the interpreter.
 
+mod sampling;
+
 use std::fmt::Write;
 use std::process::Command;
 
 use limbwise_formats::to_smtlib;
-use limbwise_fuzz::generate_inputs;
-use limbwise_interp::{Batch, Dialect, Flags, Op, Outcome, Program, Value, Width};
+use limbwise_interp::{Batch, Dialect, Op, Outcome, Program, Value, Width};
+use sampling::{Coverage, Sample};
 
 /// Claims that Z3 should simplify to `true`, each with what to say if it does not.
 #[derive(Default)]
@@ -55,53 +57,31 @@ impl Script {
     }
 }
 
-/// Rows that suit the program, and rows at its edges.
-fn inputs(program: &Program, rows: usize, seed: u64) -> Batch {
-    let mut inputs = generate_inputs(program, rows, seed);
-    let corners = [Value::zero, Value::all_ones, Value::signed_min];
-    for last in corners {
-        let first = corners[seed as usize % corners.len()];
-        let corner = |(position, width)| if position == 0 { first(width) } else { last(width) };
-        inputs
-            .push(&program.parameter_widths().enumerate().map(corner).collect::<Vec<_>>())
-            .unwrap();
-    }
-    inputs
-}
-
 #[test]
 #[ignore = "needs z3"]
 fn z3_agrees_with_the_smtlib_dialect_and_with_every_flag() {
-    let mut script = Script::default();
+    let (mut script, mut coverage) = (Script::default(), Coverage::default());
     for width in Width::all() {
         let bits = width.bits();
         // Every op at the tiny widths, and a sixth of them, in turn, at each of the others.
         let is_due = |(index, _): &(u32, _)| bits <= 16 || (index + bits).is_multiple_of(6);
-        for (index, &op) in (0..).zip(Op::ALL).filter(is_due) {
+        for (_, &op) in (0..).zip(Op::ALL).filter(is_due) {
             // These are written bit by bit, which takes Z3 long.
             let is_long =
                 matches!(op, Op::Clmul | Op::Ctpop | Op::Ctlz | Op::Cttz | Op::Bitreverse);
             if is_long && bits > 130 && bits / 6 % 16 != 0 {
                 continue;
             }
-            let targets = [bits * 2 / 3, bits + 1, 2].into_iter().map(|bits| Width::new(bits).ok());
-            let Some(target) = targets.chain([None]).find(|target| op.accepts(width, *target))
-            else {
-                continue;
-            };
-            let flags: Flags = (0..)
-                .zip(op.flags().iter())
-                .filter(|(at, _)| (bits / 6) >> at & 1 == 1)
-                .map(|(_, flag)| flag)
-                .collect();
-            let [flagged, plain] =
-                [flags, Flags::NONE].map(|flags| Program::of_op(op, flags, width, target).unwrap());
-            let inputs = inputs(&plain, 8, (bits / 6 + index).into());
-            script.add(&flagged, &Dialect::Smtlib.rewrite(&plain).unwrap(), &inputs);
+            let Some(sample) = Sample::new(op, width, 8, 3) else { continue };
+            let total = Dialect::Smtlib.rewrite(&sample.plain).unwrap();
+            script.add(&sample.flagged, &total, &sample.inputs);
+            coverage.add(&sample);
         }
     }
-    let evaluations = script.check();
-    assert!(evaluations >= 100_000, "{evaluations}");
+    assert_eq!(script.check(), coverage.evaluations);
+    println!("{} evaluations, {} with a value", coverage.evaluations, coverage.values);
+    assert!(coverage.evaluations >= 100_000);
+    coverage.assert_complete(Op::ALL);
 }
 
 #[test]
