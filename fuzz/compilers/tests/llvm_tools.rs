@@ -273,6 +273,21 @@ fn a_module_that_is_called_invalid_is_not_blamed_on_the_compiler() {
 }
 
 #[test]
+fn a_wrong_result_names_the_first_pass_that_gives_it() {
+    let fake = Fake::new(
+        r#"limit=99
+        for word; do case $word in -opt-bisect-limit=*) limit=${word#*=}; esac; done
+        for n in 1 2 3 4 5 6 7; do
+            [ $n -le $limit ] && echo "BISECT: running pass ($n) pass$n on f0" >&2
+        done
+        if [ $limit -ge 5 ]; then sed 's/= xor /= or /' "$module"; else cat "$module"; fi"#,
+    );
+    let evidence = Owned::binary("xor i8").finding(&mut fake.subject()).evidence;
+    let named = "It goes wrong in `pass5`: with `-opt-bisect-limit=5`, and not with 4.";
+    assert_eq!(evidence.last().unwrap(), named);
+}
+
+#[test]
 fn an_older_release_gets_only_what_it_can_read() {
     let fake = Fake::new("");
     fake.add("opt", "18.1.3", &format!("grep -q '@l' \"$module\" && exit 1\n{FAITHFUL}"));

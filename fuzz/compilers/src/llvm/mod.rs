@@ -1,6 +1,7 @@
 //! LLVM's tools as subjects.
 
 mod batch;
+mod culprit;
 mod discover;
 mod jit;
 mod opt;
@@ -187,6 +188,9 @@ impl Subject for Llvm {
             && let Ok(output) = self.output(&[&job])?
         {
             evidence.extend(self.tool.evidence(job.job(), &output));
+        }
+        if self.tool.can_stop_early() && matches!(answer, Answer::Results(_)) {
+            evidence.extend(self.culprit(&job)?);
         }
         if matches!(answer, Answer::Failed(Kind::Rejected, message) if process::blames_module(message))
         {

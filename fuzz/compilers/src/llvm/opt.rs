@@ -55,6 +55,10 @@ impl Tool for Opt {
         jobs.iter().map(answer).collect()
     }
 
+    fn can_stop_early(&self) -> bool {
+        true
+    }
+
     fn evidence(&self, job: Job<'_>, output: &[u8]) -> Vec<String> {
         let output = String::from_utf8_lossy(output);
         let Some(text) = Module::split(&output).definition(job.program.name()) else {

@@ -23,8 +23,8 @@ pub(super) struct Invocation<'a> {
 }
 
 impl Invocation<'_> {
-    /// The standard output, or else the failure.
-    pub fn run(&self, patience: &Patience) -> Result<Result<Vec<u8>, Answer>, SubjectError> {
+    /// Runs the tool. What it says calls the module [`MODULE`], so that it is the same each time.
+    pub fn end(&self, patience: &Patience) -> Result<Ended, SubjectError> {
         let file = tempfile::Builder::new().prefix("limbwise-").suffix(".ll").tempfile();
         let file = file.and_then(|mut file| file.write_all(self.module.as_bytes()).map(|()| file));
         let file = file
@@ -33,8 +33,13 @@ impl Invocation<'_> {
         let mut command = self.command(&file);
         // Naming the frames of a crash takes seconds.
         command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        let Ended { status, stdout, stderr } = child::run(&mut command, &self.input, patience)?;
-        let stderr = stderr.replace(&*file.to_string_lossy(), MODULE);
+        let ended = child::run(&mut command, &self.input, patience)?;
+        Ok(Ended { stderr: ended.stderr.replace(&*file.to_string_lossy(), MODULE), ..ended })
+    }
+
+    /// The standard output, or else the failure.
+    pub fn run(&self, patience: &Patience) -> Result<Result<Vec<u8>, Answer>, SubjectError> {
+        let Ended { status, stdout, stderr } = self.end(patience)?;
         Ok(match status {
             Some(status) if status.success() => Ok(stdout),
             Some(status) => Err(failure(status, &stderr)),

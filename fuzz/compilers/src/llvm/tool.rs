@@ -65,6 +65,11 @@ pub(super) trait Tool: Send + Sync {
     /// the batch is then bisected, and a job that provokes it alone gets it.
     fn answers(&self, jobs: &[Job<'_>], output: &[u8]) -> Result<Vec<Answer>, Answer>;
 
+    /// Whether the output after any number of passes can be judged, so that one can be blamed.
+    fn can_stop_early(&self) -> bool {
+        false
+    }
+
     /// Sentences for the report of a job that failed alone, given what the tool wrote for it.
     fn evidence(&self, _job: Job<'_>, _output: &[u8]) -> Vec<String> {
         Vec::new()

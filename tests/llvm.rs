@@ -1,0 +1,96 @@
+//! `--on llvm-opt` and `llvm-jit`, through the command.
+#![cfg(unix)]
+
+mod common;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use common::{exits, folder, limbwise};
+
+/// Takes every `xor` for an `or`.
+const WRONG_OPT: &str = r#"#!/bin/sh
+[ "$1" = --version ] && exec echo 'LLVM version 22.1.0'
+for module; do :; done
+sed 's/= xor /= or /' "$module"
+"#;
+
+fn only_finding(folder: &Path) -> PathBuf {
+    let mut findings = folder.join("findings").read_dir().unwrap().map(|it| it.unwrap().path());
+    let finding = findings.find(|path| path.is_dir()).unwrap();
+    assert!(!findings.any(|path| path.is_dir()));
+    finding
+}
+
+fn rerun(finding: &Path) -> std::process::Output {
+    let mut script = Command::new("sh");
+    script
+        .arg(finding.join("llvm/rerun.sh"))
+        .env("LLVM_DISABLE_SYMBOLIZATION", "1")
+        .output()
+        .unwrap()
+}
+
+#[test]
+fn a_wrong_optimiser_is_found_reduced_and_can_be_rerun() {
+    let folder = folder(&[("script", WRONG_OPT)]);
+    let install = ["-c", "mkdir tools && install script tools/opt-22"];
+    exits(0, Command::new("sh").current_dir(&folder).args(install));
+    let on = "--on llvm-opt --llvm-dir tools";
+    let fuzz = format!("fuzz {on} --ops xor,add --widths 32 --programs 12 --seed 1 -j 1");
+    let printed = exits(1, &mut limbwise(&folder, &fuzz));
+    for words in
+        ["llvm-opt: opt, LLVM 22.1.0", "layer at fault: compiler", "program, 1 op", "= or i32"]
+    {
+        assert!(printed.stdout.contains(words), "{words}: {}", printed.stdout);
+    }
+    exits(0, &mut limbwise(&folder, &format!("{fuzz} --known findings")));
+    let mut findings = folder.path().join("findings").read_dir().unwrap();
+    let finding = findings.next().unwrap().unwrap().path();
+    assert_eq!(rerun(&finding).stdout, std::fs::read(finding.join("llvm/optimised.ll")).unwrap());
+}
+
+#[test]
+fn a_missing_tool_and_broken_quoting_are_errors() {
+    let folder = folder(&[]);
+    let printed = exits(2, &mut limbwise(&folder, "fuzz --on llvm-jit --llvm-dir nowhere"));
+    assert!(printed.stderr.contains("no `lli` or `lli-N` in nowhere"), "{}", printed.stderr);
+    let printed = exits(2, limbwise(&folder, "fuzz --on llvm-opt").env("PATH", folder.path()));
+    assert!(printed.stderr.contains("--llvm-dir"), "{}", printed.stderr);
+    let printed = exits(2, &mut limbwise(&folder, "fuzz --on llvm-opt --llvm-args '-O1"));
+    assert!(printed.stderr.contains("inside a quotation"), "{}", printed.stderr);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_22_with_arguments_that_spoil_every_run_is_unusable() {
+    let folder = folder(&[]);
+    for arguments in [
+        "llvm-opt --llvm-args -passes=no-such-pass",
+        "llvm-opt --llvm-args -disable-output",
+        "llvm-jit --llvm-args -no-such-option",
+    ] {
+        let printed = exits(2, &mut limbwise(&folder, &format!("fuzz --on {arguments}")));
+        assert!(printed.stderr.contains("only returns its argument"), "{}", printed.stderr);
+    }
+    assert!(!folder.path().join("findings").exists());
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_22_agrees_on_generated_programs() {
+    let fuzz = "fuzz --on llvm-opt --on llvm-jit --widths 1-128 --programs 100 --seed 1 --json";
+    let summary = exits(0, &mut limbwise(folder(&[]).path(), fuzz)).json();
+    assert!(summary["programs"] == 200 && summary["skipped"] == 0, "{summary}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+#[cfg(target_arch = "x86_64")]
+fn llvm_22_aborts_on_a_wide_funnel_shift_and_the_finding_reruns_it() {
+    let folder = folder(&[("case.ll", include_str!("../corpus/bug-llvm-wide-funnel-shift.ll"))]);
+    exits(0, &mut limbwise(&folder, "test case.ll --on llvm-opt"));
+    exits(1, &mut limbwise(&folder, "fuzz case.ll --on llvm-jit --programs 1 --seed 1"));
+    let stderr = String::from_utf8(rerun(&only_finding(folder.path())).stderr).unwrap();
+    assert!(stderr.contains("unsupported library call operation"), "{stderr}");
+}
