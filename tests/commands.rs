@@ -14,7 +14,6 @@ use tempfile::TempDir;
 const EXEC: &str = include_str!("../fuzz/compilers/examples/exec_subject.py");
 const GLSLANG: &str = include_str!("../fuzz/compilers/examples/glslang_subject.py");
 const SHARED_OPS: &str = "add,sub,mul,and,or,xor,select,icmp.eq,icmp.ult,trunc,zext,sext";
-const LOST_CARRY: (&str, &str) = ("carry = x | y;", "carry = x;");
 const SWIFTSHADER_ICD: &str = "/usr/lib/chromium/vk_swiftshader_icd.json";
 
 const ADD: &str = "define i32 @f(i32 %a) {\n%r = add i32 %a, 1\nret i32 %r\n}\n";
@@ -106,7 +105,7 @@ fn the_glslang_example_agrees_on_every_adapter_that_takes_spirv() {
 #[test]
 #[ignore = "needs python3, glslangValidator and Mesa's Vulkan drivers"]
 fn a_bug_in_the_glslang_example_is_reduced_and_one_driver_blames_nobody() {
-    let folder = planted(GLSLANG, LOST_CARRY);
+    let folder = planted(GLSLANG, ("carry = x | y;", "carry = x;"));
     let options = "--on vulkan:llvmpipe --programs 1 --widths 96 --ops add";
     let mut command = fuzz(&folder, "shader", options);
     let (record, found) = first_finding(&folder, command.env("VK_ICD_FILENAMES", lavapipe_icd()));
@@ -121,28 +120,36 @@ fn lavapipe_icd() -> String {
     paths.find(|path| path.contains("lvp_icd") && !path.contains("i686")).unwrap()
 }
 
-/// Reduces a case that is already small, on a changed glslang example.
-fn reduced(change: (&str, &str), drivers: &str) -> Value {
-    let folder = planted(GLSLANG, change);
-    let case = "define i65 @f(i65 %a) {\n%r = add i65 %a, 1\nret i65 %r\n}\n; run: @f(-1) == 0";
-    fs::write(folder.path().join("case.ll"), case).unwrap();
-    let mut command = limbwise(&folder, "reduce case.ll --json --on vulkan:llvmpipe --on");
-    command.arg("shader:python3 subject.py").env("VK_ICD_FILENAMES", drivers);
+/// The verdict on a compiler that leaves the op out of `ADD`, and pipes that module through `filter`.
+fn verdict_on_spirv(filter: &str, drivers: &str) -> Value {
+    let script = format!(
+        r#"case $(cat) in
+             *'"widths":[32],'*) cat same.spv;;
+             *'"widths":[32,32,32],"parameters":[0],'*) {filter} < same.spv;;
+             *) echo '{{"skip": "another program"}}';;
+           esac"#
+    );
+    let same = "define i32 @f(i32 %a) {\nret i32 %a\n}";
+    let case = format!("{ADD}; run: @f(1) == 2");
+    let folder = folder(&[("spirv.sh", &script), ("same.ll", same), ("add.ll", &case)]);
+    exits(0, &mut limbwise(&folder, "emit same.ll --as spirv --lowering limb=u32 -o same.spv"));
+    let mut command = limbwise(&folder, "reduce add.ll --json --on vulkan:llvmpipe --on");
+    command.arg("shader:sh spirv.sh").env("VK_ICD_FILENAMES", drivers);
     verdict(&first_finding(&folder, &mut command).0)
 }
 
 #[test]
-#[ignore = "needs python3, glslangValidator, Mesa's Vulkan drivers and SwiftShader"]
+#[ignore = "needs Mesa's Vulkan drivers and SwiftShader"]
 fn the_same_wrong_value_on_swiftshader_blames_the_compiler() {
     let drivers = format!("{}:{SWIFTSHADER_ICD}", lavapipe_icd());
-    assert_eq!(reduced(LOST_CARRY, &drivers), json!(["mismatch", "compiler", 1]));
+    assert_eq!(verdict_on_spirv("cat", &drivers), json!(["mismatch", "compiler", 1]));
 }
 
 #[test]
-#[ignore = "needs python3, glslangValidator, spirv-val and Mesa's Vulkan drivers"]
+#[ignore = "needs spirv-val and Mesa's Vulkan drivers"]
 fn an_invalid_module_blames_the_compiler() {
-    let cut = ("read_bytes()", r#"read_bytes()[: -4 if request["instructions"] else None]"#);
-    assert_eq!(reduced(cut, &lavapipe_icd()), json!(["malformed", "compiler", 1]));
+    let verdict = verdict_on_spirv("head -c -4", &lavapipe_icd());
+    assert_eq!(verdict, json!(["malformed", "compiler", 1]));
 }
 
 #[test]
