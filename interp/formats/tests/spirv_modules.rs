@@ -264,6 +264,37 @@ fn calls_vectors_and_variables_become_scalars() {
     assert_eq!(call(&read(&[globals, functions.concat()]).unwrap(), &[40]), "1 41");
 }
 
+#[test]
+fn only_the_branch_that_is_taken_has_any_effect() {
+    let (to_i8, zero, nine) = (10, 11, 12);
+    let globals = vec![
+        (S::TypePointer, vec![to_i8, 7, I8]),
+        (S::ConstantNull, vec![I8, zero]),
+        (S::Constant, vec![I8, nine, 9]),
+    ];
+    let body = vec![
+        (S::Variable, vec![to_i8, 40, 7, nine]),
+        (S::IEqual, vec![BOOL, 41, B, zero]),
+        (S::BranchConditional, vec![41, 62, 60]),
+        (S::Label, vec![60]),
+        (S::UDiv, vec![I8, 42, A, B]),
+        (S::Store, vec![40, B]),
+        (S::BranchConditional, vec![C, 61, 62]),
+        (S::Label, vec![61]),
+        (S::CompositeConstruct, vec![PAIR, 43, nine, nine]),
+        (S::ReturnValue, vec![43]),
+        (S::Label, vec![63]),
+        (S::Unreachable, vec![]),
+        (S::Label, vec![62]),
+        (S::Phi, vec![I8, 44, A, 29, 42, 60]),
+        (S::Load, vec![I8, 45, 40]),
+        (S::CompositeConstruct, vec![PAIR, RESULT, 44, 45]),
+    ];
+    let program = read(&[globals, function(20, PAIR, &[I8, I8, BOOL], body)]).unwrap();
+    let results = [[7, 0, 1], [7, 2, 0], [7, 2, 1]].map(|arguments| call(&program, &arguments));
+    assert_eq!(results, ["7 9", "3 2", "9 9"]);
+}
+
 fn literal(bits: u32, signedness: u32, words: &[u32]) -> Result<String, String> {
     let constant = (S::Constant, [&[OWN, RESULT], words].concat());
     let globals = vec![(S::TypeInt, vec![OWN, bits, signedness]), constant];
@@ -317,12 +348,12 @@ fn missing_capabilities_and_wrong_types_are_malformed() {
 fn what_is_outside_the_subset_spoils_only_its_function() {
     let float = vec![(S::TypeFloat, vec![OWN, 32])];
     let convert = function(18, I8, &[OWN], vec![(S::ConvertFToU, vec![I8, RESULT, A])]);
-    let branch = function(19, I8, &[BOOL], vec![(S::BranchConditional, vec![A, 40, 41])]);
+    let branch = function(19, I8, &[BOOL], vec![(S::Branch, vec![29])]);
     let negate = function(20, I8, &[I8], vec![(S::SNegate, vec![I8, RESULT, A])]);
     let functions = from_spirv(&assemble(&[prelude(), float, convert, branch, negate].concat()));
     let errors = functions.unwrap().into_iter().map(|function| function.program.err());
     let unsupported = |what: &str| Some(SpirvError::Unsupported(what.to_owned()));
-    let expected = [unsupported("OpTypeFloat"), unsupported("OpBranchConditional"), None];
+    let expected = [unsupported("OpTypeFloat"), unsupported("a backward branch"), None];
     assert_eq!(errors.collect::<Vec<_>>(), expected);
 }
 

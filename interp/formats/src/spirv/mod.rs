@@ -5,6 +5,7 @@
 mod binary;
 mod body;
 mod extended;
+mod flow;
 mod module;
 mod ops;
 mod requirements;

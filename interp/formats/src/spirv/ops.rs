@@ -2,10 +2,11 @@
 
 use std::cmp::Ordering;
 
-use limbwise_interp::{Builder, Flags, Op, Value, ValueId, Width};
+use limbwise_interp::{Builder, Family, Flags, Op, Value, ValueId, Width};
 
 use super::binary::Instruction;
 use super::extended::Formula;
+use super::flow::Reached;
 use super::types::Scalar;
 use super::{Result, built, malformed};
 
@@ -103,6 +104,7 @@ pub(super) struct Lane<'a> {
     pub operands: &'a [Operand],
     pub result: Scalar,
     pub flags: Flags,
+    pub reached: Reached,
 }
 
 impl Lane<'_> {
@@ -188,9 +190,18 @@ impl Lane<'_> {
         }
     }
 
-    /// The op with the instruction's `NoSignedWrap` and `NoUnsignedWrap`.
+    /// The op with the instruction's `NoSignedWrap` and `NoUnsignedWrap`. One that can have undefined
+    /// behaviour gets harmless operands where its block is not reached.
     pub fn flagged(&mut self, op: Op, operands: &[ValueId]) -> Result<ValueId> {
-        Ok(built(self.builder.instruction(op, self.flags, operands, None))?[0])
+        let (mut operands, divides) = (operands.to_vec(), op.family() == Family::Divide);
+        if let Some(reached) = self.reached.filter(|_| divides || !self.flags.is_empty()) {
+            for (operand, harmless) in operands.iter_mut().zip([0, divides.into()]) {
+                let harmless = Value::from_u64(self.builder.width(*operand), harmless);
+                let harmless = self.builder.literal(harmless);
+                *operand = self.op(Op::Select, &[reached, *operand, harmless])?;
+            }
+        }
+        Ok(built(self.builder.instruction(op, self.flags, &operands, None))?[0])
     }
 
     pub fn op(&mut self, op: Op, operands: &[ValueId]) -> Result<ValueId> {

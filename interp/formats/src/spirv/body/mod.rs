@@ -1,14 +1,17 @@
 //! Walks a function, inlining its calls and keeping its composites and variables as scalars.
 
+mod objects;
+
 use std::collections::HashMap;
 
-use limbwise_interp::{Builder, Dialect, Flags, Program, Value, ValueId};
+use limbwise_interp::{Builder, Dialect, Flags, Program};
 use spirv::Op;
 
 use super::binary::Instruction;
-use super::module::{Constant, Global, Module};
+use super::flow::{Flow, Reached, merge};
+use super::module::{Global, Module};
 use super::ops::{self, Lane, Operand, Recipe};
-use super::types::{Form, Scalar};
+use super::types::Scalar;
 use super::{Result, built, extended, malformed, unsupported};
 
 /// Bounds the stack, for calls and for constants within constants.
@@ -42,6 +45,8 @@ struct Walk<'a> {
     builder: Builder,
     /// The scalars that the variables hold now.
     memory: Vec<Operand>,
+    /// When the current block is.
+    reached: Reached,
     steps_left: usize,
     depth: usize,
 }
@@ -49,7 +54,8 @@ struct Walk<'a> {
 pub(super) fn read(module: &Module, id: u32, name: &str, budget: &mut Budget) -> Result<Program> {
     let steps_left = budget.for_each_function.min(budget.for_the_rest);
     let builder = Builder::new(name);
-    let mut walk = Walk { module, builder, memory: Vec::new(), steps_left, depth: 0 };
+    let mut walk =
+        Walk { module, builder, memory: Vec::new(), reached: None, steps_left, depth: 0 };
     let results = walk.outermost(id);
     budget.for_the_rest -= steps_left - walk.steps_left;
     let results: Vec<_> = results?.iter().map(|result| result.id).collect();
@@ -93,33 +99,68 @@ impl<'a> Walk<'a> {
             }
             frame.insert(id, argument);
         }
-        for (position, &instruction) in body.iter().enumerate() {
-            let returned = match instruction.op() {
-                Some(Op::Return) => Vec::new(),
-                Some(Op::ReturnValue) => self.value(&frame, instruction.exactly::<1>()?[0])?.1,
-                Some(Op::Branch) if leads_to(instruction, body.get(position + 1)) => continue,
-                Some(op) => {
-                    self.step(&mut frame, op, instruction)?;
-                    continue;
-                }
-                None => return unsupported(instruction.to_string()),
-            };
-            self.check_type(instruction, result_type, &returned)?;
-            return Ok(returned);
-        }
-        malformed("a function does not return")
+        let called = self.reached;
+        let returned = self.blocks(&mut frame, body)?;
+        self.reached = called;
+        self.check_type("OpReturnValue", result_type, &returned)?;
+        Ok(returned)
     }
 
-    fn step(&mut self, frame: &mut Frame, op: Op, instruction: Instruction) -> Result<()> {
+    /// Runs every block, and gives what is returned.
+    fn blocks(&mut self, frame: &mut Frame, body: &[Instruction]) -> Result<Vec<Operand>> {
+        let (mut flow, mut returned, mut is_dead) = (Flow::default(), None::<Vec<_>>, false);
+        for &instruction in body {
+            match instruction.op() {
+                Some(Op::Label) => {
+                    let reached = flow.enter(instruction.exactly::<1>()?[0], self.reached);
+                    (self.reached, is_dead) = (reached.flatten(), reached.is_none());
+                }
+                _ if is_dead => {}
+                Some(Op::Branch) => {
+                    flow.branch(&mut self.builder, instruction.exactly::<1>()?[0], self.reached)?;
+                }
+                Some(Op::BranchConditional) => {
+                    let ([condition, yes, no], _weights) = instruction.split()?;
+                    let [Operand { id, ty: Scalar::Bool }] = self.value(frame, condition)?.1[..]
+                    else {
+                        return malformed("the condition of a branch is no bool");
+                    };
+                    flow.branch_on(&mut self.builder, self.reached, id, [yes, no])?;
+                }
+                Some(Op::Return) => returned = Some(Vec::new()),
+                Some(Op::ReturnValue) => {
+                    let (_, new) = self.value(frame, instruction.exactly::<1>()?[0])?;
+                    returned =
+                        Some(merge(&mut self.builder, self.reached, new, returned.as_deref())?);
+                }
+                Some(op) => self.step(frame, &flow, op, instruction)?,
+                None => return unsupported(instruction.to_string()),
+            }
+        }
+        returned.map_or_else(|| malformed("a function does not return"), Ok)
+    }
+
+    fn step(
+        &mut self,
+        frame: &mut Frame,
+        flow: &Flow,
+        op: Op,
+        instruction: Instruction,
+    ) -> Result<()> {
         let object = match op {
-            Op::FunctionParameter | Op::Label | Op::Nop | Op::Line | Op::NoLine => return Ok(()),
+            Op::FunctionParameter | Op::SelectionMerge | Op::Nop | Op::Line | Op::NoLine => {
+                return Ok(());
+            }
             Op::LifetimeStart | Op::LifetimeStop => return Ok(()),
             Op::Store => return self.store(frame, instruction),
             Op::Variable => self.variable(frame, instruction)?,
             Op::AccessChain | Op::InBoundsAccessChain => self.access(frame, instruction)?,
             Op::CopyObject => self.object(frame, instruction.exactly::<3>()?[2])?,
             _ => {
-                let scalars = self.compute(frame, op, instruction)?;
+                let scalars = match op {
+                    Op::Phi => self.phi(frame, flow, instruction)?,
+                    _ => self.compute(frame, op, instruction)?,
+                };
                 let ([ty, id], _) = instruction.split()?;
                 self.check_type(instruction, ty, &scalars)?;
                 self.spend(scalars.len())?;
@@ -191,6 +232,20 @@ impl<'a> Walk<'a> {
         }
     }
 
+    fn phi(
+        &mut self,
+        frame: &Frame,
+        flow: &Flow,
+        instruction: Instruction,
+    ) -> Result<Vec<Operand>> {
+        let mut chosen = None::<Vec<_>>;
+        for &[value, parent] in instruction.split::<2>()?.1.as_chunks().0 {
+            let (reached, (_, new)) = (flow.coming_from(parent)?, self.value(frame, value)?);
+            chosen = Some(merge(&mut self.builder, reached, new, chosen.as_deref())?);
+        }
+        Ok(chosen.unwrap_or_default())
+    }
+
     /// Applies a scalar recipe to each component. A lone scalar, such as a condition, serves all.
     fn by_lane(
         &mut self,
@@ -213,117 +268,14 @@ impl<'a> Walk<'a> {
         let mut results = Vec::new();
         for (lane, &result) in wanted.iter().enumerate().take(lanes) {
             let operands: Vec<_> = operands.iter().map(|all| all[lane % all.len()]).collect();
-            let builder = &mut self.builder;
-            let ids =
-                Lane { builder, instruction, operands: &operands, result, flags }.apply(recipe)?;
+            let (builder, reached) = (&mut self.builder, self.reached);
+            let ids = Lane { builder, instruction, operands: &operands, result, flags, reached }
+                .apply(recipe)?;
             results.extend(ids.into_iter().map(|id| Operand { id, ty: result }).enumerate());
         }
         // An op with two results gives a struct of two vectors.
         results.sort_by_key(|(member, _)| *member);
         Ok(results.into_iter().map(|(_, operand)| operand).collect())
-    }
-
-    fn variable(&mut self, frame: &Frame, instruction: Instruction) -> Result<Object> {
-        let ([ty, _, _storage_class], initializer) = instruction.split()?;
-        let Form::Pointer(pointee) = self.module.ty(ty)?.form else {
-            return malformed("the type of OpVariable is no pointer");
-        };
-        let scalars = match initializer.first() {
-            Some(id) => self.value(frame, *id)?.1,
-            None => self.undef(pointee)?,
-        };
-        self.check_type(instruction, pointee, &scalars)?;
-        self.memory.extend(&scalars);
-        Ok(Object::Pointer(pointee, self.memory.len() - scalars.len()))
-    }
-
-    fn access(&mut self, frame: &Frame, instruction: Instruction) -> Result<Object> {
-        let ([_, _, base], path) = instruction.split()?;
-        let (pointee, start) = self.pointer(frame, base)?;
-        let path = path.iter().map(|id| self.module.index(*id)).collect::<Result<Vec<_>>>()?;
-        match self.module.member(pointee, &path)? {
-            Some((member, offset)) => Ok(Object::Pointer(member, start + offset)),
-            None => unsupported("an access chain that leaves its variable"),
-        }
-    }
-
-    fn store(&mut self, frame: &Frame, instruction: Instruction) -> Result<()> {
-        let ([pointer, object], _) = instruction.split()?;
-        let ((pointee, start), (_, new)) =
-            (self.pointer(frame, pointer)?, self.value(frame, object)?);
-        self.check_type(instruction, pointee, &new)?;
-        self.memory[start..][..new.len()].copy_from_slice(&new);
-        Ok(())
-    }
-
-    fn object(&mut self, frame: &Frame, id: u32) -> Result<Object> {
-        let object = match frame.get(&id) {
-            Some(object) => object.clone(),
-            None => self.constant(id)?,
-        };
-        if let Object::Value(_, scalars) = &object {
-            self.spend(scalars.len())?;
-        }
-        Ok(object)
-    }
-
-    fn value(&mut self, frame: &Frame, id: u32) -> Result<(u32, Vec<Operand>)> {
-        match self.object(frame, id)? {
-            Object::Value(ty, scalars) => Ok((ty, scalars)),
-            Object::Pointer(..) => unsupported("a pointer that is used as a value"),
-        }
-    }
-
-    fn pointer(&mut self, frame: &Frame, id: u32) -> Result<(u32, usize)> {
-        match self.object(frame, id)? {
-            Object::Pointer(pointee, start) => Ok((pointee, start)),
-            Object::Value(..) => malformed(format!("%{id} is used as a pointer, and is none")),
-        }
-    }
-
-    fn constant(&mut self, id: u32) -> Result<Object> {
-        let Global::Constant(ty, constant) = self.module.global(id)? else {
-            return malformed(format!("%{id} is used as a value, and is none"));
-        };
-        let scalars = match constant {
-            Constant::Literal(value) => self.fill(*ty, |builder, _| builder.literal(*value))?,
-            Constant::Null => {
-                self.fill(*ty, |builder, ty| builder.literal(Value::zero(ty.width())))?
-            }
-            Constant::Undef => self.undef(*ty)?,
-            Constant::Composite(members) => {
-                self.deeper(|walk| walk.concatenate(&Frame::new(), members))?
-            }
-        };
-        self.check_type("OpConstantComposite", *ty, &scalars)?;
-        Ok(Object::Value(*ty, scalars))
-    }
-
-    fn concatenate(&mut self, frame: &Frame, members: &[u32]) -> Result<Vec<Operand>> {
-        let members = members.iter().map(|id| Ok(self.value(frame, *id)?.1));
-        Ok(members.collect::<Result<Vec<_>>>()?.concat())
-    }
-
-    fn undef(&mut self, ty: u32) -> Result<Vec<Operand>> {
-        self.fill(ty, |builder, scalar| builder.undef(scalar.width()))
-    }
-
-    fn fill(
-        &mut self,
-        ty: u32,
-        make: impl Fn(&mut Builder, Scalar) -> ValueId,
-    ) -> Result<Vec<Operand>> {
-        let scalars = self.scalars(ty)?;
-        self.spend(scalars.len())?;
-        Ok(scalars.iter().map(|&ty| Operand { id: make(&mut self.builder, ty), ty }).collect())
-    }
-
-    fn scalars(&self, ty: u32) -> Result<&'a [Scalar]> {
-        let ty = self.module.ty(ty)?;
-        match ty.form {
-            Form::Pointer(_) => unsupported("a pointer to anything but a function's variable"),
-            _ => Ok(&ty.scalars),
-        }
     }
 
     fn member(&self, instruction: Instruction, ty: u32, path: &[u32]) -> Result<(u32, usize)> {
@@ -371,8 +323,4 @@ impl<'a> Walk<'a> {
 fn parameters<'a>(body: &'a [Instruction<'a>]) -> impl Iterator<Item = &'a Instruction<'a>> {
     let head = body.iter().take_while(|instruction| instruction.op() != Some(Op::Label));
     head.filter(|instruction| instruction.op() == Some(Op::FunctionParameter))
-}
-
-fn leads_to(branch: Instruction, next: Option<&Instruction>) -> bool {
-    next.is_some_and(|next| next.op() == Some(Op::Label) && next.operands == branch.operands)
 }
