@@ -290,18 +290,20 @@ fn a_wrong_result_names_the_first_pass_that_gives_it() {
 #[test]
 fn an_older_release_gets_only_what_it_can_read() {
     let fake = Fake::new("");
-    fake.add("opt", "18.1.3", &format!("grep -q '@l' \"$module\" && exit 1\n{FAITHFUL}"));
+    fake.add(
+        "opt",
+        "18.1.3",
+        &format!("grep -Eq '@l|samesign|trunc n' \"$module\" && exit 1\n{FAITHFUL}"),
+    );
     let function =
         |body| Owned::new(&format!("define i2 @f(i2 %a, i2 %b) {{\n{body}\nret i2 %r\n}}"));
     let jobs = [
         function("%r = call i2 @llvm.scmp(i2 %a, i2 %b)"),
         function("%r = call i2 @limbwise.smod(i2 %a, i2 -2)"),
         function("%c = icmp samesign ult i2 %a, %b\n%r = zext i1 %c to i2"),
+        function("%c = trunc nuw i2 %a to i1\n%r = zext i1 %c to i2"),
     ];
-    assert_eq!(
-        judge_batch(&mut fake.subject(), &jobs),
-        ["right", "right", "`samesign` needs LLVM 20"]
-    );
+    assert_eq!(judge_batch(&mut fake.subject(), &jobs), ["right"; 4]);
 }
 
 fn real(tool: LlvmTool) -> Llvm {

@@ -38,7 +38,7 @@ impl Llvm {
         position: usize,
     ) -> Result<Prepared<'a>, String> {
         let variant = self.own_variant(job.variant)?;
-        let program = release::fit(job.program, self.installed.major)?;
+        let program = release::fit(job.program, self.installed.major);
         let program = program.renamed(format!("f{position}"));
         if let Some(reason) =
             self.tool.exclusion(Job { program: &program, variant: &variant, ..job })

@@ -1,43 +1,55 @@
 //! What each release of LLVM can read.
 
-use limbwise_interp::{Flag, Instruction, Op, Program, Syntax};
+use limbwise_interp::{Builder, Definition, Flag, Flags, Op, Program, Syntax, ValueId};
 
-/// The program in the ops that this release has, or the reason why it cannot be written for it.
-pub(super) fn fit(program: &Program, major: u32) -> Result<Program, String> {
-    let program = program.expand(|op| !has(op, major));
-    let too_new = newer_syntax(&program).find(|(_, since)| major < *since);
-    match too_new {
-        Some((what, since)) => Err(format!("`{what}` needs LLVM {since}")),
-        None => Ok(program),
-    }
+/// The last release that brought a flag or an attribute of ours.
+const READS_EVERYTHING: u32 = 20;
+
+/// The program as this release can read it. It gives the same value wherever the original gives one.
+pub(super) fn fit(program: &Program, major: u32) -> Program {
+    let program = program.expand(|op| !has_op(op, major));
+    if major < READS_EVERYTHING { with_fewer_promises(&program, major) } else { program }
 }
 
-fn has(op: Op, major: u32) -> bool {
+fn has_op(op: Op, major: u32) -> bool {
     match op {
         Op::Scmp | Op::Ucmp => major >= 19,
         Op::Clmul => major >= 22,
-        // No release has these yet, and an unknown intrinsic would be taken for a call.
+        // LLVM 22 lacks these, and would take them for calls.
         Op::Umulh | Op::Smulh => false,
         _ => op.syntax() != Syntax::Limbwise,
     }
 }
 
-/// Each flag and attribute, with the release that brought it.
-fn newer_syntax(program: &Program) -> impl Iterator<Item = (&'static str, u32)> {
-    let flags = |instruction: &Instruction| {
-        let is_trunc = instruction.op() == Op::Trunc;
-        instruction.flags().iter().map(move |flag| match flag {
-            Flag::Nuw | Flag::Nsw if is_trunc => ("trunc nuw or nsw", 19),
-            Flag::SameSign => (flag.name(), 20),
-            _ => (flag.name(), 0),
-        })
-    };
-    let of_calls = program.instructions().iter().flat_map(|call| {
-        let operands = (0..call.operands().len()).map(|at| call.operand_attributes(at));
-        operands.chain([call.result_attributes()])
-    });
-    let parameters = (0..program.parameters().len()).map(|at| program.parameter_attributes(at));
-    let attributes = parameters.chain([program.result_attributes()]).chain(of_calls);
-    let ranges = attributes.filter(|it| it.range.is_some()).map(|_| ("range", 19));
-    program.instructions().iter().flat_map(flags).chain(ranges)
+fn has_flag(op: Op, flag: Flag, major: u32) -> bool {
+    flag != Flag::SameSign && (op != Op::Trunc || major >= 19)
+}
+
+/// A copy without the flags that the release lacks, and without attributes, such as `range`.
+fn with_fewer_promises(program: &Program, major: u32) -> Program {
+    let mut builder = Builder::new(program.name());
+    let (mut copies, mut fields) = (Vec::<ValueId>::new(), Vec::new());
+    for value in program.values() {
+        let width = program.width(value);
+        copies.push(match *program.definition(value) {
+            Definition::Parameter(_) => builder.parameter(width),
+            Definition::Literal(literal) => builder.literal(literal),
+            Definition::Poison => builder.poison(width),
+            Definition::Undef => builder.undef(width),
+            Definition::Result { instruction, field: 0 } => {
+                let original = &program.instructions()[instruction];
+                let op = original.op();
+                let flags = original.flags().iter().filter(|flag| has_flag(op, *flag, major));
+                let flags = flags.fold(Flags::NONE, Flags::with);
+                let operands =
+                    Vec::from_iter(original.operands().iter().map(|id| copies[id.index()]));
+                let copy = builder.instruction(op, flags, &operands, original.target());
+                fields = copy.expect("the original is well typed");
+                fields[0]
+            }
+            Definition::Result { field, .. } => fields[field],
+        });
+    }
+    let results = Vec::from_iter(program.results().iter().map(|id| copies[id.index()]));
+    builder.finish(&results).expect("the original has results")
 }
