@@ -48,8 +48,9 @@ pub fn to_text(finding: &Finding) -> String {
     lines.push(format!("seen {}", count(finding.count, "time")));
     match finding.folder.as_ref().map(|folder| folder.display().to_string()) {
         Some(folder) => {
-            let replay = ["limbwise", "test", &folder, "--on", &finding.subject.backend];
-            lines.push(format!("folder: {folder}\nreplay: {}", shell::join(replay)));
+            let replay = shell::join(["limbwise", "test", &folder, "--on"]);
+            let on = finding.subject.quoted_selector();
+            lines.push(format!("folder: {folder}\nreplay: {replay} {on}"));
         }
         None => lines.push("not saved".into()),
     }

@@ -78,6 +78,33 @@ fn a_broken_command_is_bad_usage_and_gets_no_token() {
 }
 
 #[test]
+fn a_finding_is_replayed_by_the_lines_that_it_prints() {
+    let script = r#"while read -r line; do
+        id=${line#*\"id\":}
+        case $line in *\"op\"*) key=reject;; *) key=skip;; esac
+        echo "{\"id\":${id%%,*},\"$key\":\"no\"}"
+      done"#;
+    let case = format!("{ADD}; run: @f(1) == 2");
+    let folder = folder(&[("it's here.sh", script), ("add.ll", &case)]);
+    let reduce = |on: &str, out: &str| {
+        let mut command = limbwise(&folder, &format!("reduce add.ll --out {out} --on"));
+        exits(1, command.arg(on)).stdout
+    };
+    let after = |text: &str, start: &str| {
+        text.lines().find_map(|line| line.trim().strip_prefix(start)).unwrap().to_owned()
+    };
+    let printed = reduce(r#"exec:sh "it's here.sh""#, "first");
+    let found = after(&printed, "folder: ");
+    let report = fs::read_to_string(folder.path().join(&found).join("report.md")).unwrap();
+    let reported = after(&report, "limbwise test ").replace("FOLDER", &found);
+    for arguments in [after(&printed, "replay: limbwise test "), reported] {
+        exits(1, limbwise(&folder, "test").args(shlex::split(&arguments).unwrap()));
+    }
+    let printed = reduce("exec:sh \"it's here.sh\" '\x1b[2J\n'", "second");
+    assert!(after(&printed, "replay: ").ends_with("--on exec:COMMAND"), "{printed}");
+}
+
+#[test]
 #[ignore = "needs python3"]
 fn the_exec_example_agrees() {
     let options = format!("--programs 30 --ops {SHARED_OPS},udiv,urem,shl,lshr,ashr,icmp.slt");

@@ -10,6 +10,10 @@ use serde::{Deserialize, Serialize};
 use crate::{Layer, Variant};
 
 /// An implementation of wide integers: an adapter, a simulator or a compiler.
+///
+/// A job may have widths and ops that the campaign was not asked for, since the reducer tries any
+/// that make a program simpler. Answer [`Answer::Skipped`] to what the subject lacks: a failure
+/// there would be taken for a finding.
 pub trait Subject: Send {
     /// What this is, for summaries and reports.
     fn identity(&self) -> Identity;
@@ -193,6 +197,18 @@ impl Identity {
     pub fn new(backend: &str, adapter: &str, driver: &str) -> Self {
         let (backend, adapter, driver) = (backend.into(), adapter.into(), driver.into());
         Self { backend, adapter, driver, details: BTreeMap::new() }
+    }
+
+    /// The value of `--on` that picks this subject, quoted for a shell: the detail `on`, or else the
+    /// back end. A command with control characters cannot be shown, and is given as `COMMAND`.
+    pub fn quoted_selector(&self) -> String {
+        let on = self.details.get("on").unwrap_or(&self.backend);
+        let shown = if on.contains(char::is_control) {
+            format!("{}:COMMAND", self.backend.replace(char::is_control, ""))
+        } else {
+            on.clone()
+        };
+        shlex::try_quote(&shown).expect("it has no NUL").into_owned()
     }
 }
 

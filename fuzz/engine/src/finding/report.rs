@@ -5,7 +5,7 @@ use std::fmt::Write;
 use limbwise_interp::Value;
 
 use crate::compare::fields;
-use crate::{Finding, Output, Symptom, WrongRow};
+use crate::{Finding, Identity, Output, Symptom, WrongRow};
 
 const LIMBS_PER_LINE: usize = 8;
 
@@ -83,9 +83,6 @@ impl Finding {
         }
         let _ = write!(system, "limbwise: {}", env!("CARGO_PKG_VERSION"));
 
-        let backend = subject.backend.as_str();
-        let is_wgpu = ["vulkan", "gl", "metal", "dx12"].contains(&backend);
-        let on = if is_wgpu || backend.starts_with("llvm-") { backend } else { "SUBJECT" };
         let mut sections = vec![
             format!("# Integer {} in `{}`", self.kind, title.trim_matches(['{', '}'])),
             fenced("text", &self.symptom.detail()),
@@ -97,8 +94,9 @@ impl Finding {
             ),
             format!("## System\n\n{}", fenced("text", &system)),
             format!(
-                "## To see it again\n\nIn this finding's folder, `limbwise test case.ll --on {on}`. Where there \
-                 is a `repro` folder, `cargo run` in it needs only wgpu. Signature: `{}`.",
+                "## To see it again\n\n{}\n\nWhere there is a `repro` folder, `cargo run` in it needs \
+                 only wgpu. Signature: `{}`.",
+                how_to_replay(subject),
                 self.signature
             ),
         ];
@@ -112,6 +110,20 @@ impl Finding {
         }
         sections.join("\n\n") + "\n"
     }
+}
+
+fn how_to_replay(subject: &Identity) -> String {
+    let backend = subject.backend.as_str();
+    let is_wgpu = ["vulkan", "gl", "metal", "dx12"].contains(&backend);
+    let (place, arguments) = if subject.details.contains_key("on") {
+        // A command's own paths are relative to where it was started.
+        let place = "In the folder where Limbwise ran, with this finding's folder for `FOLDER`";
+        (place, format!("FOLDER --on {}", subject.quoted_selector()))
+    } else {
+        let on = if is_wgpu || backend.starts_with("llvm-") { backend } else { "SUBJECT" };
+        ("In this finding's folder", format!("case.ll --on {on}"))
+    };
+    format!("{place}:\n\n{}", fenced("sh", &format!("limbwise test {arguments}")))
 }
 
 /// A code block that nothing in `text` can close, and that is safe to print to a terminal.
