@@ -12,6 +12,10 @@ use wait_timeout::ChildExt;
 
 /// How often a wait looks at the stop flag.
 pub(crate) const GLANCE: Duration = Duration::from_millis(50);
+/// How long a child gets to leave by itself, and a pipe to close.
+pub(crate) const GRACE: Duration = Duration::from_secs(1);
+/// Far above any answer. It keeps a command that never stops writing from filling memory or disk.
+pub(crate) const MOST_BYTES: u64 = 256 << 20;
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(20);
 
 /// How long a subject waits for its command.
@@ -59,7 +63,7 @@ pub(crate) fn run(
     let ended = run_with_files(command, input, patience).map_err(|error| {
         SubjectError::Unusable(format!("cannot run {}: {error}", command.get_program().display()))
     });
-    // Ctrl-C reaches the tool too, and that is no crash.
+    // A tool that was killed on request did not hang.
     patience.check_stop()?;
     ended
 }
@@ -72,27 +76,58 @@ pub(crate) fn spelled(command: &Command) -> String {
     quoter.join(words.iter().map(AsRef::as_ref)).expect("only a nul is ever refused")
 }
 
+/// In a group of its own, a child misses the terminal's Ctrl-C, and [`kill`] reaches its children.
+pub(crate) fn spawn(command: &mut Command) -> io::Result<Child> {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    command.spawn()
+}
+
+/// Ends a child of [`spawn`] and, on Unix, whatever it started.
+pub(crate) fn kill(mut child: Child) {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+    }
+    let _ = child.kill();
+    let _ = child.wait_timeout(GRACE);
+}
+
 fn run_with_files(command: &mut Command, input: &[u8], patience: &Patience) -> io::Result<Ended> {
     let (mut stdin, stdout, stderr) =
         (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
     stdin.write_all(input)?;
     stdin.rewind()?;
     let mut child =
-        command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
-    let status = wait(&mut child, patience)?;
+        spawn(command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?))?;
+    let status = wait(&mut child, [&stdout, &stderr], patience);
+    if !matches!(status, Ok(Some(_))) {
+        kill(child);
+    }
+    let status = status?;
     let stderr = String::from_utf8_lossy(&contents(stderr)?).into_owned();
     Ok(Ended { status, stdout: contents(stdout)?, stderr })
 }
 
-fn wait(child: &mut Child, patience: &Patience) -> io::Result<Option<ExitStatus>> {
-    let started = Instant::now();
-    while started.elapsed() < patience.allowance() && patience.check_stop().is_ok() {
-        if let Some(status) = child.wait_timeout(GLANCE)? {
-            return Ok(Some(status));
+fn wait(
+    child: &mut Child,
+    outputs: [&File; 2],
+    patience: &Patience,
+) -> io::Result<Option<ExitStatus>> {
+    let (started, mut status) = (Instant::now(), None);
+    while status.is_none()
+        && started.elapsed() < patience.allowance()
+        && patience.check_stop().is_ok()
+    {
+        status = child.wait_timeout(GLANCE)?;
+        for output in outputs {
+            if output.metadata()?.len() > MOST_BYTES {
+                return Err(io::Error::other(format!("it wrote over {} MiB", MOST_BYTES >> 20)));
+            }
         }
     }
-    child.kill()?;
-    child.wait().map(|_| None)
+    Ok(status)
 }
 
 fn contents(mut file: File) -> io::Result<Vec<u8>> {

@@ -169,6 +169,31 @@ fn a_stop_ends_the_wait_and_the_commands_children() {
 }
 
 #[test]
+fn a_deadline_ends_a_shader_commands_children() {
+    let folder = tempfile::tempdir().unwrap();
+    let fifo = folder.path().join("fifo");
+    assert!(std::process::Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+    let line = sh(&format!("{{ sleep 20; echo survived; }} > '{}' & wait", fifo.display()));
+    let watcher = thread::spawn(move || fs::read_to_string(fifo).unwrap());
+    let patience = Patience::default().deadline(Duration::from_secs(2));
+    assert_unusable(ShaderCommand::new(line, patience).check(), "no shader came");
+    assert_eq!(watcher.join().unwrap(), "");
+}
+
+#[test]
+fn endless_output_is_cut_off() {
+    // A hole in the file stands in for the bytes.
+    let line = sh("dd if=/dev/zero bs=1024 count=1 seek=300000; sleep 60");
+    assert_unusable(ShaderCommand::new(line, Patience::default()).check(), "over 256 MiB");
+}
+
+#[test]
+fn an_answer_may_have_a_byte_order_mark_and_crlf() {
+    let answer = run(&mut exec(r#"printf '\357\273\277{"id":%s,"skip":"read"}\r\n' $id"#));
+    assert!(matches!(&answer, Ok(Answer::Skipped(why)) if why == "read"), "{answer:?}");
+}
+
+#[test]
 fn a_shader_commands_output_is_sorted() {
     let compile = |on_op: &str| {
         let script = format!(r#"if grep -q '"op"'; then {on_op}; else echo shader; fi"#);

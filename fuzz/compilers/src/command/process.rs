@@ -11,12 +11,7 @@ use limbwise_fuzz::{Kind, SubjectError};
 use wait_timeout::ChildExt;
 
 use super::line::{QUOTED_BYTES, ending, quote};
-use crate::child::{GLANCE, Patience};
-
-/// Far above any answer. It keeps a command that never ends its line from filling the memory.
-const LONGEST_LINE: u64 = 256 << 20;
-/// How long a child gets to leave by itself, and a pipe to close.
-const GRACE: Duration = Duration::from_secs(1);
+use crate::child::{self, GLANCE, GRACE, MOST_BYTES, Patience};
 
 /// Threads serve the pipes, so that a full one blocks neither side. Dropping it ends the child.
 pub(super) struct Process {
@@ -38,10 +33,7 @@ pub(super) enum Heard {
 impl Process {
     pub fn start(mut command: Command) -> io::Result<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        // In a group of its own it misses the terminal's Ctrl-C, and its children can be ended too.
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let mut child = command.spawn()?;
+        let mut child = child::spawn(&mut command)?;
         let mut stdin = child.stdin.take().expect("piped");
         let stdout = child.stdout.take().expect("piped");
         let stderr_pipe = child.stderr.take().expect("piped");
@@ -96,14 +88,9 @@ impl Process {
     }
 
     fn kill(&mut self) {
-        let Some(mut child) = self.child.take() else { return };
-        #[cfg(unix)]
-        {
-            use rustix::process::{Pid, Signal, kill_process_group};
-            let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+        if let Some(child) = self.child.take() {
+            child::kill(child);
         }
-        let _ = child.kill();
-        let _ = child.wait_timeout(GRACE);
     }
 }
 
@@ -121,8 +108,8 @@ fn pass_lines(stdout: impl Read, heard: &SyncSender<Vec<u8>>) -> Option<()> {
     let mut stdout = BufReader::new(stdout);
     loop {
         let mut line = Vec::new();
-        let length = stdout.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).ok()?;
-        if !line.ends_with(b"\n") && (length as u64) < LONGEST_LINE {
+        let length = stdout.by_ref().take(MOST_BYTES).read_until(b'\n', &mut line).ok()?;
+        if !line.ends_with(b"\n") && (length as u64) < MOST_BYTES {
             return None;
         }
         if !line.trim_ascii().is_empty() {

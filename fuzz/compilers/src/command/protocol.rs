@@ -87,6 +87,7 @@ struct Fields {
 
 /// Reads the reply to the request that had this id, if it had one.
 pub(super) fn reply(text: &[u8], id: Option<u64>) -> Result<Reply, String> {
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let fields: Fields = serde_json::from_slice(text).map_err(|error| error.to_string())?;
     if let Some(id) = id.filter(|id| fields.id != Some(*id)) {
         return Err(format!("`id` must be the request's, which is {id}"));
