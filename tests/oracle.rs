@@ -2,7 +2,10 @@
 
 mod common;
 
+use std::collections::HashSet;
 use std::fs::{self, File};
+use std::io::Write;
+use std::process::Stdio;
 
 use common::{exits, folder, limbwise};
 use serde_json::{Value, json};
@@ -24,6 +27,22 @@ fn the_oracle_goes_on_after_a_bad_line() {
     assert!(
         matches!(&answers[..], [a, b, c] if *a == right && b["error"].is_string() && *c == right)
     );
+}
+
+#[test]
+fn the_oracle_ends_when_its_reader_leaves() {
+    let mut command = limbwise(".", "oracle");
+    let mut oracle = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    drop(oracle.stdout.take());
+    // Far more than a pipe holds.
+    let asked = oracle.stdin.take().unwrap().write_all("{}\n".repeat(1 << 18).as_bytes());
+    assert!(oracle.wait().unwrap().success() && asked.is_err());
+}
+
+#[test]
+fn no_generated_test_comes_twice() {
+    let text = exits(0, &mut limbwise(".", "gen --widths 1,3 --inputs 3 --as jsonl")).stdout;
+    assert_eq!(HashSet::<_>::from_iter(text.lines()).len(), text.lines().count());
 }
 
 #[test]
@@ -50,7 +69,7 @@ fn generated_tests_hold_in_both_formats() {
 #[test]
 fn a_rewrite_may_be_more_defined_and_never_less() {
     let function = |body: &str| format!("define i96 @f(i96 %a) {{\n{body}\nret i96 %r\n}}");
-    let check = |status, source, target| {
+    let check = |status, source: &str, target: &str| {
         let folder = folder(&[("a.ll", &function(source)), ("b.ll", &function(target))]);
         exits(status, &mut limbwise(&folder, "check a.ll b.ll")).stdout
     };
@@ -62,7 +81,25 @@ fn a_rewrite_may_be_more_defined_and_never_less() {
     check(0, "%r = mul i96 %a, 0", "%f = freeze i96 poison\n%r = sub i96 %f, %f");
     check(0, "%r = mul i96 %a, 0", "%r = and i96 undef, 0");
     check(1, "%r = mul i96 %a, 0", "%r = and i96 undef, 1");
+    let (frozen, divides) = ("%s = add nsw i96 %a, %a\n%r = freeze i96 %s", "%d = udiv i96 1, %o");
+    assert!(check(1, frozen, strict).contains("target: poison"));
+    check(0, frozen, double);
+    // Another choice of `undef` could make the source poison too.
+    check(
+        0,
+        "%s = add nsw i96 %a, undef\n%c = icmp slt i96 %a, 0\n%r = select i1 %c, i96 %s, i96 1",
+        "%c = icmp slt i96 %a, 0\n%r = select i1 %c, i96 poison, i96 1",
+    );
+    let hoisted = format!("{strict}\n%o = or i96 %r, 1\n{divides}");
+    assert!(check(1, strict, &hoisted).contains("target: ub"));
     check(2, "%r = udiv i96 %a, 0", double);
+}
+
+#[test]
+fn a_small_rewrite_is_tried_once_on_every_input() {
+    let folder = folder(&[("f.ll", "\u{feff}define i8 @f(i8 %a) {\r\nret i8 %a\r\n}")]);
+    let printed = exits(0, &mut limbwise(&folder, "check f.ll f.ll")).stdout;
+    assert_eq!(printed, "@f: no counterexample in 256 results\n");
 }
 
 #[test]
@@ -73,4 +110,13 @@ fn smtlib_is_written_with_its_logic() {
         text.starts_with("(set-logic QF_BV)\n(define-fun _xor ((p0 (_ BitVec 8))) (_ BitVec 8)"),
         "{text}"
     );
+}
+
+#[test]
+fn a_function_never_takes_a_name_of_smtlibs() {
+    for name in ["lambda", "rotate_left", "sign_extend", "zero_extend", "bvadd"] {
+        let folder = folder(&[("f.ll", &format!("define i8 @{name}(i8 %a) {{\nret i8 %a\n}}"))]);
+        let text = exits(0, &mut limbwise(&folder, "emit f.ll --as smtlib")).stdout;
+        assert!(text.contains(&format!("(define-fun _{name} ")), "{text}");
+    }
 }

@@ -63,6 +63,12 @@ impl Outcomes {
         self.ub[row]
     }
 
+    /// Whether some execution may give poison or undefined behaviour here. A value never does, and
+    /// neither does a frozen poison, though it is unspecified.
+    pub fn may_be_poison(&self, row: usize, column: usize) -> bool {
+        self.ub[row] || self.columns[column].state(row) >= State::Unknown
+    }
+
     /// One outcome.
     pub fn get(&self, row: usize, column: usize) -> Outcome {
         if self.ub[row] { Outcome::Ub } else { self.columns[column].outcome(row) }

@@ -42,7 +42,7 @@ impl Args {
         let program = Program::of_op(op, flags, self.width, self.to)?;
         let arguments = parse_operands(&program, &format!("`{op}`"), &self.operands)?;
         let eval = |dialect: Dialect| dialect.rewrite(&program)?.eval(&arguments);
-        if self.dialect != "all" {
+        if !self.dialect.eq_ignore_ascii_case("all") {
             return print_outcomes(&eval(self.dialect.parse()?)?);
         }
         Dialect::ALL.iter().try_for_each(|dialect| {

@@ -1,5 +1,7 @@
 //! `limbwise gen`
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
 use limbwise_fuzz::{Ops, Sweep, Widths, generate_inputs};
 use limbwise_interp::{Case, Flags, Op, Outcome, Program, Run, Value, Width};
@@ -53,10 +55,13 @@ impl Args {
         for (number, program) in (0..).zip(case.programs().to_vec()) {
             let inputs =
                 generate_inputs(&program, self.inputs.into(), self.seed.rotate_left(32) ^ number);
+            let mut seen = HashSet::new();
             for arguments in (0..inputs.rows()).map(|row| inputs.row(row)) {
                 let results = program.eval(&arguments)?;
                 // Another project's suite can check values only.
-                if results.iter().all(|result| result.value().is_some()) {
+                if results.iter().all(|result| result.value().is_some())
+                    && seen.insert(arguments.clone())
+                {
                     case.add_run(program.name(), arguments, results)?;
                 }
             }

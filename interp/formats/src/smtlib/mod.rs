@@ -45,8 +45,9 @@ pub fn to_smtlib(program: &Program) -> String {
 }
 
 fn symbol(name: &str) -> String {
-    const RESERVED: &str = "_ and as assert concat distinct echo exists exit extract false forall ite let \
-        match not or par pop push repeat reset true xor";
+    const RESERVED: &str = "_ and as assert concat distinct echo exists exit extract false forall ite \
+        lambda let match not or par pop push repeat reset rotate_left rotate_right sign_extend true xor \
+        zero_extend";
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let may_clash = !name.starts_with(|c: char| c.is_ascii_lowercase() || c == '_')
         || name.starts_with("bv")
