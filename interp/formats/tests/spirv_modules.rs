@@ -165,7 +165,8 @@ fn apply(op: S, result: u32, head: &[u32], types: &[u32]) -> Result<Program, Spi
 
 #[test]
 fn core_instructions_mean_what_the_specification_says() {
-    let cases: &[(S, u32, &[u32], &[i64], &str)] = &[
+    type Types = &'static [u32];
+    let cases: &[(S, u32, Types, &[i64], &str)] = &[
         (S::SMod, I8, &[I8, I8], &[-7, 3], "2"),
         (S::SRem, I8, &[I8, I8], &[-7, 3], "-1"),
         (S::UMod, I8, &[I8, I8], &[-7, 10], "9"),

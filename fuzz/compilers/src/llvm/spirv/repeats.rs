@@ -6,8 +6,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use limbwise_fuzz::{Answer, Job, Results};
-use limbwise_interp::{Definition, Program, Width};
+use limbwise_fuzz::{Answer, Job, Kind, Results};
+use limbwise_interp::{Definition, Instruction, Op, Program, Width};
 
 use super::{has_extension, widths};
 
@@ -22,7 +22,10 @@ impl Repeats {
     /// Turns a batch's failures into skips where their cause has been reported, or is about to be.
     pub fn skip(&self, jobs: &[Job<'_>], answers: &mut [Answer]) {
         let mut in_this_batch = HashSet::new();
-        for (job, answer) in jobs.iter().zip(answers) {
+        let mut answers: Vec<_> = jobs.iter().zip(answers).collect();
+        // The smallest is the quickest to reduce, and has the fewest other faults.
+        answers.sort_by_key(|(job, _)| job.program.instructions().len());
+        for (job, answer) in answers {
             let Some(cause) = cause(*job, answer) else { continue };
             let mut causes = self.causes();
             let tries = causes.entry(cause.clone()).or_default();
@@ -48,6 +51,9 @@ impl Repeats {
 /// `None` for a job that passed, and for a failure that nothing tells from others.
 fn cause(job: Job<'_>, answer: &Answer) -> Option<String> {
     match answer {
+        Answer::Failed(Kind::Malformed, rule) if rule.contains("(bool") => {
+            Some("an instruction for integers on `bool`".to_owned())
+        }
         Answer::Failed(_, message) => headline(message),
         Answer::Results(results) if is_wrong(job, results) => suspect(job).map(str::to_owned),
         _ => None,
@@ -72,13 +78,16 @@ fn is_wrong(job: Job<'_>, results: &Results) -> bool {
     (0..expected.rows()).any(|row| (0..expected.columns()).any(|at| differs(row, at)))
 }
 
-/// What the back end does to a program whatever its ops, and so may get wrong in all of them.
+/// What many programs have in common, and the back end may get wrong in all of them.
 fn suspect(job: Job<'_>) -> Option<&'static str> {
     let is_standard = |width: Width| matches!(width.bits(), 1 | 8 | 16 | 32 | 64);
     if !has_extension(job.variant) && !widths(job.program).all(is_standard) {
         Some("a wrong value at a width that llc widens")
+    } else if has_wide_literal(job.program) {
+        Some("a wrong value with a literal of over 64 bits")
     } else {
-        has_wide_literal(job.program).then_some("a wrong value with a literal of over 64 bits")
+        let is_funnel = |it: &Instruction| matches!(it.op(), Op::Fshl | Op::Fshr);
+        job.program.instructions().iter().any(is_funnel).then_some("a wrong funnel shift")
     }
 }
 
