@@ -4,7 +4,9 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use include_dir::{Dir, DirEntry, include_dir};
+use limbwise_compilers::LlvmTool;
 use limbwise_formats::{SpirvError, from_spirv};
+use limbwise_fuzz::{Subject, Variant};
 use limbwise_interp::{Case, Program};
 use limbwise_lower::Pins;
 use walkdir::WalkDir;
@@ -50,9 +52,24 @@ impl CaseFile {
 
     /// The case's own lowering, with the axes that the user pinned changed.
     pub fn pins(&self, asked: Option<&Pins>) -> Result<Pins> {
-        let own: Result<Pins, _> = self.case.lowering().unwrap_or_default().parse();
-        let own = own.with_context(|| format!("{}: bad `; lowering:`", self.path.display()))?;
+        let mut own = self.choices()?;
+        own.retain(|key, _| !LlvmTool::is_choice(key));
+        let own: Pins = own.to_string().parse().with_context(|| self.bad_lowering())?;
         Ok(asked.map_or(own.clone(), |asked| asked.over(&own)))
+    }
+
+    /// How `subject` is to run the case. LLVM's tools make choices of their own, and lower nothing.
+    pub fn variant(&self, asked: Option<&Pins>, subject: &dyn Subject) -> Result<Variant> {
+        let lowering = self.pins(asked)?.or_default().to_variant();
+        if subject.identity().backend.starts_with("llvm-") { self.choices() } else { Ok(lowering) }
+    }
+
+    fn choices(&self) -> Result<Variant> {
+        self.case.lowering().unwrap_or_default().parse().with_context(|| self.bad_lowering())
+    }
+
+    fn bad_lowering(&self) -> String {
+        format!("{}: bad `; lowering:`", self.path.display())
     }
 }
 

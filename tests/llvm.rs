@@ -45,6 +45,8 @@ fn a_wrong_optimiser_is_found_reduced_and_can_be_rerun() {
         assert!(printed.stdout.contains(words), "{words}: {}", printed.stdout);
     }
     exits(0, &mut limbwise(&folder, &format!("{fuzz} --known findings")));
+    exits(1, &mut limbwise(&folder, &format!("test findings {on}")));
+    exits(0, &mut limbwise(&folder, "test findings --on sim"));
     let mut findings = folder.path().join("findings").read_dir().unwrap();
     let finding = findings.next().unwrap().unwrap().path();
     assert_eq!(rerun(&finding).stdout, std::fs::read(finding.join("llvm/optimised.ll")).unwrap());

@@ -62,13 +62,14 @@ impl Args {
     pub fn execute(self) -> Result<Status> {
         let file = CaseFile::read(&self.case)?;
         let work = work(&file)?;
-        let variant = file.pins(self.lowering.as_ref())?.or_default().to_variant();
         let triage = Triage::new(Known::default()).out(self.out.checked()?);
         let triage = triage.command(shell::this_command(&[]));
 
         let mut tallies = Vec::new();
         for target in self.subjects.named(&interrupt::flag()?)? {
-            let tally = check(&triage, target.subject(&Pins::default()).as_mut(), &work, &variant);
+            let mut subject = target.subject(&Pins::default());
+            let variant = file.variant(self.lowering.as_ref(), subject.as_ref())?;
+            let tally = check(&triage, subject.as_mut(), &work, &variant);
             if !self.json {
                 terminal::print(tally.to_text())?;
             }

@@ -82,13 +82,12 @@ impl Args {
         } else {
             vec![Target::interp()]
         };
-        let variant =
-            |file: &CaseFile| Ok(file.pins(self.lowering.as_ref())?.or_default().to_variant());
-        let variants = files.iter().map(variant).collect::<Result<Vec<_>>>()?;
 
         let mut tallies = Vec::new();
         for target in targets {
             let mut subject = target.subject(&Pins::default());
+            let variant = |file: &CaseFile| file.variant(self.lowering.as_ref(), subject.as_ref());
+            let variants = files.iter().map(variant).collect::<Result<Vec<_>>>()?;
             let tally = check(subject.as_mut(), &files, &variants, &stop);
             if !self.json {
                 tally.print()?;

@@ -45,6 +45,12 @@ pub enum LlvmTool {
 }
 
 impl LlvmTool {
+    /// Whether any of the tools has this key in its variants.
+    pub fn is_choice(key: &str) -> bool {
+        let tools = [Self::Opt, Self::Jit, Self::Spirv].map(|tool| tool.of_release(u32::MAX));
+        tools.iter().flat_map(|tool| tool.axes()).any(|axis| axis.0 == key)
+    }
+
     fn of_release(self, major: u32) -> &'static dyn Tool {
         match self {
             Self::Opt => &opt::Opt,
