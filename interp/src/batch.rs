@@ -10,16 +10,22 @@ pub(crate) struct Column {
 }
 
 /// Words per row: a power of two, so that five sizes of machine code serve all 1024 widths.
+#[inline]
 pub(crate) fn stride(width: Width) -> usize {
     width.words().next_power_of_two()
 }
 
 impl Column {
+    #[inline]
     pub fn row(&self, row: usize) -> &[u64] {
         &self.words[row * stride(self.width)..][..self.width.words()]
     }
 
+    #[inline]
     pub fn push(&mut self, words: &[u64]) {
+        if let [word] = words {
+            return self.words.push(*word);
+        }
         let end = self.words.len() + stride(self.width);
         self.words.extend_from_slice(words);
         self.words.resize(end, 0);
@@ -67,11 +73,13 @@ impl Batch {
     }
 
     /// One value.
+    #[inline]
     pub fn get(&self, row: usize, column: usize) -> Value {
         Value::from_words(self.columns[column].width, self.words(row, column))
     }
 
     /// One value as [`Value::words`] gives it, without copying.
+    #[inline]
     pub fn words(&self, row: usize, column: usize) -> &[u64] {
         self.columns[column].row(row)
     }
@@ -83,11 +91,19 @@ impl Batch {
 
     /// A batch of these rows, in this order.
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
-        let mut selected = Self::new(self.widths());
-        for row in rows {
-            selected.push_unchecked(self.columns.iter().map(|column| column.row(row)));
-        }
-        selected
+        let rows = Vec::from_iter(rows);
+        let select = |column: &Column| {
+            let (width, stride) = (column.width, stride(column.width));
+            let mut words = Vec::with_capacity(rows.len() * stride);
+            match stride {
+                1 => words.extend(rows.iter().map(|row| column.words[*row])),
+                _ => rows
+                    .iter()
+                    .for_each(|row| words.extend(&column.words[row * stride..][..stride])),
+            }
+            Column { width, words }
+        };
+        Self { columns: self.columns.iter().map(select).collect(), rows: rows.len() }
     }
 
     fn push_unchecked<'a>(&mut self, row: impl Iterator<Item = &'a [u64]>) {

@@ -59,6 +59,7 @@ impl Outcomes {
     }
 
     /// Whether the whole row is [`Outcome::Ub`].
+    #[inline]
     pub fn is_ub(&self, row: usize) -> bool {
         self.ub[row]
     }
@@ -75,6 +76,7 @@ impl Outcomes {
     }
 
     /// The outcome's [`Value::words`] if it is a value, without copying.
+    #[inline]
     pub fn words(&self, row: usize, column: usize) -> Option<&[u64]> {
         let lanes = &self.columns[column];
         (!self.ub[row] && lanes.state(row) == State::Defined).then(|| lanes.column.row(row))

@@ -15,15 +15,23 @@ pub struct Value {
 
 impl Value {
     /// The low `width` bits of little-endian `words`; missing words are zero.
+    #[inline]
     pub fn from_words(width: Width, words: &[u64]) -> Self {
         let mut limbs = [0; U1024::LIMBS];
-        let kept = words.len().min(width.words());
-        limbs[..kept].copy_from_slice(&words[..kept]);
-        limbs[width.words() - 1] &= u64::MAX >> (width.bits().wrapping_neg() % u64::BITS);
+        let top_mask = u64::MAX >> (width.bits().wrapping_neg() % u64::BITS);
+        // Most values are one word, which needs no call of `memcpy`.
+        if width.words() == 1 {
+            limbs[0] = words.first().map_or(0, |word| word & top_mask);
+        } else {
+            let kept = words.len().min(width.words());
+            limbs[..kept].copy_from_slice(&words[..kept]);
+            limbs[width.words() - 1] &= top_mask;
+        }
         Self { width, bits: U1024::from_limbs(limbs) }
     }
 
     /// The low `width` bits of `value`.
+    #[inline]
     pub fn from_u64(width: Width, value: u64) -> Self {
         Self::from_words(width, &[value])
     }
@@ -39,8 +47,11 @@ impl Value {
     }
 
     /// Only the top bit set: the most negative signed number.
+    #[inline]
     pub fn signed_min(width: Width) -> Self {
-        Self { width, bits: U1024::ONE << (width.bits() - 1) }
+        let mut bits = U1024::ZERO;
+        bits.set_bit(width.bits() as usize - 1, true);
+        Self { width, bits }
     }
 
     /// Reads a decimal or `0x` hexadecimal integer, with an optional `-` and any `_`.
@@ -71,6 +82,7 @@ impl Value {
     }
 
     /// The bits as [`Width::words`] little-endian words.
+    #[inline]
     pub fn words(&self) -> &[u64] {
         &self.bits.as_limbs()[..self.width.words()]
     }

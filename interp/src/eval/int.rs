@@ -4,7 +4,6 @@ use std::cmp::Ordering;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Neg, Not, Shl, Shr, Sub};
 
 use ruint::Uint;
-use ruint::aliases::{U1024, U2048};
 
 use crate::Width;
 
@@ -140,8 +139,20 @@ impl<const B: usize, const L: usize> Int<'_, B, L> {
 
     /// The high half of the unsigned double-width product.
     pub fn mul_high(self, other: Self) -> Self {
-        let product: U2048 = U1024::from(self.bits).widening_mul(U1024::from(other.bits));
-        self.with((product >> self.ty.width).to())
+        match L {
+            1 => self.mul_high_within::<128, 2>(other),
+            2 => self.mul_high_within::<256, 4>(other),
+            4 => self.mul_high_within::<512, 8>(other),
+            8 => self.mul_high_within::<1024, 16>(other),
+            _ => self.mul_high_within::<2048, 32>(other),
+        }
+    }
+
+    fn mul_high_within<const DOUBLE: usize, const LIMBS: usize>(self, other: Self) -> Self {
+        let [a, b] =
+            [self, other].map(|it| Uint::<DOUBLE, LIMBS>::from_limbs_slice(it.bits.as_limbs()));
+        let high = a.wrapping_mul(b) >> self.ty.width;
+        self.with(Uint::from_limbs_slice(&high.as_limbs()[..L]))
     }
 
     pub fn reverse_bits(self) -> Self {

@@ -21,12 +21,12 @@ pub(crate) fn value(rng: &mut Rng, width: Width) -> Value {
             sometimes_negated(rng, small)
         }
         Pattern::PowerOfTwo => {
-            let power = U1024::ONE << position(rng, width);
+            let power = power_of_two(position(rng, width));
             let near = nudged(rng, power);
             sometimes_negated(rng, near)
         }
         Pattern::Limit => {
-            let limit = if rng.bool() { U1024::ONE << (n - 1) } else { U1024::ZERO };
+            let limit = if rng.bool() { power_of_two(n - 1) } else { U1024::ZERO };
             nudged(rng, limit)
         }
         Pattern::Run => {
@@ -59,7 +59,7 @@ pub(super) fn related(rng: &mut Rng, width: Width, other: &Value) -> Value {
         2 => nudged(rng, bits),
         3 => bits.wrapping_neg(),
         4 => !bits,
-        _ => bits ^ U1024::ONE << position(rng, width),
+        _ => bits ^ power_of_two(position(rng, width)),
     };
     wrap(width, bits)
 }
@@ -116,7 +116,16 @@ pub(super) fn position(rng: &mut Rng, width: Width) -> usize {
 }
 
 pub(super) fn low_bits(count: usize) -> U1024 {
-    !(U1024::MAX << count)
+    let word =
+        |index: usize| !u64::MAX.unbounded_shl(count.saturating_sub(64 * index).min(64) as u32);
+    U1024::from_limbs(std::array::from_fn(word))
+}
+
+/// Much faster than a shift of all 1024 bits.
+pub(super) fn power_of_two(exponent: usize) -> U1024 {
+    let mut power = U1024::ZERO;
+    power.set_bit(exponent, true);
+    power
 }
 
 pub(super) fn nudged(rng: &mut Rng, bits: U1024) -> U1024 {
@@ -136,5 +145,9 @@ pub(super) fn wrap(width: Width, bits: U1024) -> Value {
 }
 
 pub(super) fn unwrap(value: &Value) -> U1024 {
-    U1024::from_limbs_slice(value.words())
+    from_words(value.words())
+}
+
+pub(super) fn from_words(words: &[u64]) -> U1024 {
+    if let [word] = words { U1024::from(*word) } else { U1024::from_limbs_slice(words) }
 }

@@ -4,7 +4,9 @@ use fastrand::Rng;
 use limbwise_interp::{Edge, Family, Op, Width};
 use ruint::aliases::U1024;
 
-use super::patterns::{self, count, low_bits, nudged, position, sometimes_negated, uniform};
+use super::patterns::{
+    self, count, low_bits, nudged, position, power_of_two, sometimes_negated, uniform,
+};
 use super::tuning::TUNING;
 
 /// The operands of one instruction in one row. Bits above the width do not count.
@@ -115,7 +117,7 @@ impl Recipe<'_> {
         // The smallest leading digit over the largest rest makes the estimate worst. Digits are
         // counted from the top set bit, and may be half limbs.
         let (length, digit) = (self.length(room), 8 << self.rng.usize(..4));
-        U1024::ONE << (length - 1) | low_bits(length.saturating_sub(digit))
+        power_of_two(length - 1) | low_bits(length.saturating_sub(digit))
     }
 
     /// A number of up to `room` bits, often with digits at or near all ones.
@@ -144,7 +146,7 @@ impl Recipe<'_> {
     fn funnel(&mut self) {
         (0..2).for_each(|place| self.redraw(place));
         let above = match self.rng.u8(..4) {
-            0 => U1024::ONE << (16_usize << self.rng.usize(..3)),
+            0 => power_of_two(16 << self.rng.usize(..3)),
             1 => self.power_of_two(),
             2 => U1024::from(self.width.bits() * self.rng.u32(1..4)),
             _ => U1024::ZERO,
@@ -211,11 +213,11 @@ impl Recipe<'_> {
     }
 
     fn power_of_two(&mut self) -> U1024 {
-        U1024::ONE << position(self.rng, self.width)
+        power_of_two(position(self.rng, self.width))
     }
 
     fn sign_bit(&self) -> U1024 {
-        U1024::ONE << (self.bits() - 1)
+        power_of_two(self.bits() - 1)
     }
 
     fn bits(&self) -> usize {

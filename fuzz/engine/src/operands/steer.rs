@@ -8,7 +8,7 @@ use limbwise_interp::{
 };
 use ruint::aliases::U1024;
 
-use super::patterns::{unwrap, wrap};
+use super::patterns::{from_words, unwrap, wrap};
 use super::recipes::{Recipe, subtracts};
 use super::tuning::TUNING;
 
@@ -157,7 +157,7 @@ impl Attempt<'_> {
         match self.steering.program.definition(value) {
             Definition::Parameter(position) => unwrap(&self.inputs[*position]),
             Definition::Literal(literal) => unwrap(literal),
-            _ => U1024::from_limbs_slice(self.trace.words(self.row, value.index()).unwrap_or(&[])),
+            _ => from_words(self.trace.words(self.row, value.index()).unwrap_or(&[])),
         }
     }
 }
