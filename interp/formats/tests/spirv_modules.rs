@@ -237,6 +237,23 @@ fn a_broken_wrap_decoration_is_undefined_behaviour() {
 }
 
 #[test]
+fn decorations_apply_through_a_group() {
+    let grouped = |decoration: Decoration| {
+        vec![
+            (S::Decorate, vec![OWN, decoration as u32]),
+            (S::DecorationGroup, vec![OWN]),
+            (S::GroupDecorate, vec![OWN, RESULT]),
+        ]
+    };
+    let add = function(20, I8, &[I8, I8], vec![(S::IAdd, vec![I8, RESULT, A, B])]);
+    let program = read(&[grouped(Decoration::NoSignedWrap), add]).unwrap();
+    assert_eq!([call(&program, &[-1, 2]), call(&program, &[127, 1])], ["1", "ub"]);
+    let narrow = function(20, I8, &[I32], vec![(S::UConvert, vec![I8, RESULT, A])]);
+    let error = read(&[grouped(Decoration::SaturatedConversion), narrow]).unwrap_err();
+    assert_eq!(error, SpirvError::Unsupported("SaturatedConversion".into()));
+}
+
+#[test]
 fn calls_vectors_and_variables_become_scalars() {
     let (vector, to_vector, to_i8, one, both, callee) = (10, 11, 12, 13, 14, 19);
     let globals = vec![

@@ -112,6 +112,8 @@ impl<'a> Module<'a> {
             }
             Op::Name => _ = self.names.insert(first?, instruction.string(1)?),
             Op::Decorate => self.decorate(instruction)?,
+            Op::GroupDecorate => self.decorate_like_group(instruction)?,
+            Op::DecorationGroup => {}
             Op::MemoryModel | Op::EntryPoint | Op::ExecutionMode | Op::TypeFunction => {}
             Op::Source | Op::SourceExtension | Op::String | Op::Line | Op::NoLine => {}
             Op::MemberName | Op::MemberDecorate | Op::ModuleProcessed => {}
@@ -150,13 +152,9 @@ impl<'a> Module<'a> {
 
     fn decorate(&mut self, instruction: Instruction<'a>) -> Result<()> {
         let ([id, decoration], _) = instruction.split()?;
-        let mut promise = |flag| {
-            let flags = self.wrap_flags.entry(id).or_insert(Flags::NONE);
-            *flags = flags.with(flag);
-        };
         match Decoration::from_u32(decoration) {
-            Some(Decoration::NoSignedWrap) => promise(Flag::Nsw),
-            Some(Decoration::NoUnsignedWrap) => promise(Flag::Nuw),
+            Some(Decoration::NoSignedWrap) => self.promise(id, Flag::Nsw),
+            Some(Decoration::NoUnsignedWrap) => self.promise(id, Flag::Nuw),
             Some(Decoration::SaturatedConversion) => _ = self.saturated.insert(id),
             Some(Decoration::LinkageAttributes) => {
                 self.linkage_names.insert(id, instruction.string(2)?);
@@ -164,6 +162,25 @@ impl<'a> Module<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    fn decorate_like_group(&mut self, instruction: Instruction<'a>) -> Result<()> {
+        let ([group], targets) = instruction.split()?;
+        let promised = self.wrap_flags.get(&group).copied().unwrap_or(Flags::NONE);
+        for &id in targets {
+            for flag in [Flag::Nsw, Flag::Nuw].into_iter().filter(|flag| promised.contains(*flag)) {
+                self.promise(id, flag);
+            }
+            if self.saturated.contains(&group) {
+                self.saturated.insert(id);
+            }
+        }
+        Ok(())
+    }
+
+    fn promise(&mut self, id: u32, flag: Flag) {
+        let flags = self.wrap_flags.entry(id).or_insert(Flags::NONE);
+        *flags = flags.with(flag);
     }
 
     fn read_type(&self, op: Op, instruction: Instruction<'a>) -> Result<Type> {
