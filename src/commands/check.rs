@@ -20,9 +20,9 @@ Exit status 1 means that a counterexample was found.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The .ll file before the rewrite
+    /// The .ll or .spv file before the rewrite
     source: PathBuf,
-    /// The .ll file after it. Functions are paired by name, unless each file has one
+    /// The .ll or .spv file after it. Functions are paired by name, unless each file has one
     target: PathBuf,
     /// Picks the inputs
     #[arg(long, value_name = "N", default_value_t = 1)]

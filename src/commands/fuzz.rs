@@ -25,7 +25,7 @@ Exit status 1 means that a new bug was found.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// .ll files, or folders of them, to run on generated inputs [default: generated programs]
+    /// .ll or .spv files, or folders of them, to run on generated inputs [default: generated programs]
     #[arg(value_name = "FILE", conflicts_with_all = ["widths", "ops"])]
     files: Vec<PathBuf>,
     /// Stop after this long, such as 90s or 10m [default: 60s, unless --programs is given]

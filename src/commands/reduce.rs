@@ -28,7 +28,7 @@ Exit status 1 means that the case fails, and that its finding was saved.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("on", |on| on.required(true)))]
 pub struct Args {
-    /// A .ll file. Without `; run:` lines it gets generated inputs
+    /// A .ll or .spv file. Without `; run:` lines it gets generated inputs
     #[arg(value_name = "CASE.ll")]
     case: PathBuf,
     #[command(flatten)]

@@ -14,11 +14,11 @@ Examples:
   limbwise run mul.ll 0xffff_ffff_ffff_ffff -3
   limbwise run kernels.ll @add64 1 2 --trace";
 
-/// Evaluate a function of a .ll file once with the interpreter
+/// Evaluate a function of a .ll or .spv file once with the interpreter
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, override_usage = "limbwise run [OPTIONS] <FILE> [@FUNCTION] [OPERAND]...")]
 pub struct Args {
-    /// A .ll file
+    /// A .ll or .spv file
     file: PathBuf,
     /// @FUNCTION if the file has several, then an integer for each parameter
     #[arg(value_name = "OPERAND")]
