@@ -53,6 +53,38 @@ fn a_wrong_optimiser_is_found_reduced_and_can_be_rerun() {
 }
 
 #[test]
+fn a_replay_names_the_same_llvm_and_arguments() {
+    let folder = folder(&[("script", WRONG_OPT)]);
+    let install = ["-c", "mkdir 'my tools' && install script 'my tools/opt-22'"];
+    exits(0, Command::new("sh").current_dir(&folder).args(install));
+    let fuzz = "fuzz --on llvm-opt --ops xor --widths 32 --programs 4 --seed 1 -j 1";
+    let options = ["--llvm-dir", "my tools", "--llvm-args", "-O1 '-two words'"];
+    let printed = exits(1, limbwise(&folder, fuzz).args(options));
+    let finding = only_finding(folder.path());
+    let report = std::fs::read_to_string(finding.join("report.md")).unwrap();
+    for (text, place) in [(&printed.stdout, folder.path()), (&report, &finding)] {
+        let line = text.lines().find_map(|line| line.split_once("limbwise test ")).unwrap().1;
+        let words = shlex::split(line).unwrap();
+        assert_eq!(shlex::split(words.last().unwrap()).unwrap(), ["-O1", "-two words"]);
+        exits(1, limbwise(place, "test").args(words));
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_22_keeps_our_spirv_extensions_beside_the_users() {
+    let case = "; run: @f(1, 2) == 3\n\
+                define i80 @f(i80 %a, i80 %b) {\n  %r = add i80 %a, %b\n  ret i80 %r\n}\n";
+    let folder = folder(&[("wide.ll", case)]);
+    for arguments in ["--spirv-ext=+SPV_KHR_expect_assume", "-spirv-ext +SPV_KHR_expect_assume"] {
+        let test = "test wide.ll --on llvm-spirv --llvm-args";
+        exits(0, limbwise(&folder, test).arg(arguments));
+    }
+    let unknown = "test wide.ll --on llvm-spirv --llvm-args=--spirv-ext=+SPV_NO_such_thing";
+    exits(2, &mut limbwise(&folder, unknown));
+}
+
+#[test]
 fn a_missing_tool_and_broken_quoting_are_errors() {
     let folder = folder(&[]);
     let printed = exits(2, &mut limbwise(&folder, "fuzz --on llvm-jit --llvm-dir nowhere"));

@@ -199,16 +199,23 @@ impl Identity {
         Self { backend, adapter, driver, details: BTreeMap::new() }
     }
 
-    /// The value of `--on` that picks this subject, quoted for a shell: the detail `on`, or else the
-    /// back end. A command with control characters cannot be shown, and is given as `COMMAND`.
+    /// What follows `--on` to pick this subject, quoted for a shell: the detail `on`, or else the back
+    /// end, then the details `llvm-dir` and `llvm-args` as options. Text with control characters
+    /// cannot be shown, and is given as a placeholder such as `COMMAND`.
     pub fn quoted_selector(&self) -> String {
-        let on = self.details.get("on").unwrap_or(&self.backend);
-        let shown = if on.contains(char::is_control) {
-            format!("{}:COMMAND", self.backend.replace(char::is_control, ""))
-        } else {
-            on.clone()
+        let quote = |text: &str, placeholder: &str| {
+            let shown = if text.contains(char::is_control) { placeholder } else { text };
+            shlex::try_quote(shown).expect("it has no NUL").into_owned()
         };
-        shlex::try_quote(&shown).expect("it has no NUL").into_owned()
+        let on = self.details.get("on").unwrap_or(&self.backend);
+        let command = format!("{}:COMMAND", self.backend.replace(char::is_control, ""));
+        let mut selector = quote(on, &command);
+        for (option, placeholder) in [("llvm-dir", "DIR"), ("llvm-args", "ARGS")] {
+            if let Some(value) = self.details.get(option) {
+                selector += &format!(" --{option} {}", quote(value, placeholder));
+            }
+        }
+        selector
     }
 }
 

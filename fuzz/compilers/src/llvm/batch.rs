@@ -45,8 +45,7 @@ impl Llvm {
         {
             return Err(reason);
         }
-        let mut arguments = self.tool.arguments(&variant, &self.arguments);
-        arguments.extend_from_slice(&self.arguments);
+        let arguments = self.tool.arguments(&variant, &self.arguments);
         let cost = self.tool.cost(&program);
         Ok(Prepared { program, inputs: job.inputs, variant, arguments, cost })
     }

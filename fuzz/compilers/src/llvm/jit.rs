@@ -34,8 +34,8 @@ impl Tool for Jit {
         program.instructions().iter().map(compile_time).sum()
     }
 
-    fn arguments(&self, _variant: &Variant, _users: &[String]) -> Vec<String> {
-        Vec::new()
+    fn arguments(&self, _variant: &Variant, users: &[String]) -> Vec<String> {
+        users.to_vec()
     }
 
     fn module(&self, jobs: &[Job<'_>]) -> String {

@@ -11,7 +11,7 @@ mod shapes;
 mod spirv;
 mod tool;
 
-use std::path::Path;
+use std::path::{self, Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -69,6 +69,8 @@ impl LlvmTool {
 pub struct Llvm {
     tool: &'static dyn Tool,
     installed: Installed,
+    /// Where the user said to look. It is absolute, since a finding is replayed from its own folder.
+    directory: Option<PathBuf>,
     arguments: Vec<String>,
     patience: Patience,
     avoided: Arc<Mutex<Avoided>>,
@@ -88,7 +90,16 @@ impl Llvm {
         let repeats = (tool == LlvmTool::Spirv).then(Repeats::default);
         let installed = discover::find(tool.of_release(u32::MAX).program(), directory, &patience)?;
         let tool = tool.of_release(installed.major);
-        let llvm = Self { tool, installed, arguments, patience, avoided: Arc::default(), repeats };
+        let directory = directory.map(|it| path::absolute(it).unwrap_or_else(|_| it.to_owned()));
+        let llvm = Self {
+            tool,
+            installed,
+            directory,
+            arguments,
+            patience,
+            avoided: Arc::default(),
+            repeats,
+        };
         llvm.check(&Variant::default())?;
         Ok(llvm)
     }
@@ -125,9 +136,13 @@ impl Subject for Llvm {
         let Installed { path, version, host, .. } = &self.installed;
         let version = format!("LLVM {version}");
         let mut identity = Identity::new(self.tool.subject(), self.tool.program(), &version);
-        let arguments = Some(self.arguments.join(" ")).filter(|text| !text.is_empty());
-        let path = Some(path.display().to_string());
-        let details = [("path", path), ("arguments", arguments), ("host cpu", host.clone())];
+        let arguments = shlex::try_join(self.arguments.iter().map(String::as_str)).ok();
+        let details = [
+            ("path", Some(path.display().to_string())),
+            ("llvm-dir", self.directory.as_ref().map(|it| it.display().to_string())),
+            ("llvm-args", arguments.filter(|text| !text.is_empty())),
+            ("host cpu", host.clone()),
+        ];
         let known = details.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
         identity.details.extend(known);
         identity

@@ -38,7 +38,8 @@ impl Tool for Opt {
             _ => Some("-O2"),
         };
         // The interpreter has no vectors, and a pack's results would tempt the vectoriser.
-        pipeline.into_iter().chain(["-vectorize-slp=false", "-S"]).map(str::to_owned).collect()
+        let ours = pipeline.into_iter().chain(["-vectorize-slp=false", "-S"]);
+        ours.map(str::to_owned).chain(users.iter().cloned()).collect()
     }
 
     fn answers(&self, jobs: &[Job<'_>], output: &[u8]) -> Result<Vec<Answer>, Answer> {

@@ -56,9 +56,21 @@ impl Tool for Spirv {
         if has_extension(variant) {
             extensions = format!("{extensions},{}", self.extension);
         }
+        // `llc` heeds only the last list, and without ours it rightly refuses the programs.
+        let (mut given, mut users) = (users.iter(), Vec::new());
+        while let Some(argument) = given.next() {
+            if option(argument) == Some("spirv-ext") {
+                let list = argument.split_once('=').map(|(_, list)| list);
+                let list = list.or_else(|| given.next().map(String::as_str));
+                extensions = format!("{extensions},{}", list.unwrap_or_default());
+            } else {
+                users.push(argument.as_str());
+            }
+        }
         let ours = ["-mtriple=spirv64-unknown-unknown", &extensions, "-filetype=obj", "-o=-"];
         let is_replaced = |our: &&str| users.iter().any(|user| option(user) == option(our));
-        ours.into_iter().filter(|our| !is_replaced(our)).map(str::to_owned).collect()
+        let ours = ours.into_iter().filter(|our| !is_replaced(our));
+        ours.chain(users.iter().copied()).map(str::to_owned).collect()
     }
 
     fn answers(&self, jobs: &[Job<'_>], output: &[u8]) -> Result<Vec<Answer>, Answer> {

@@ -11,7 +11,7 @@ pub(super) type Axis = (&'static str, &'static [&'static str]);
 
 /// Turns several jobs into one run of a tool, and its output into an answer for each.
 ///
-/// The tool is run as `PROGRAM ARGUMENTS USER'S-ARGUMENTS module.ll < INPUT`. Batching, deadlines,
+/// The tool is run as `PROGRAM ARGUMENTS module.ll < INPUT`. Batching, deadlines,
 /// crashes, refusals, bisection and reports are [`Llvm`](super::Llvm)'s business.
 ///
 /// The jobs that reach [`module`](Self::module), [`input`](Self::input) and
@@ -47,7 +47,7 @@ pub(super) trait Tool: Send + Sync {
         Duration::from_micros(100) * program.instructions().len() as u32
     }
 
-    /// The arguments that come before the user's own, which are given so that they may replace some.
+    /// All the arguments, with the user's own, which may replace some of ours.
     fn arguments(&self, variant: &Variant, users: &[String]) -> Vec<String>;
 
     /// The text of the module.

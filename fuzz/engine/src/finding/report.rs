@@ -120,7 +120,11 @@ fn how_to_replay(subject: &Identity) -> String {
         let place = "In the folder where Limbwise ran, with this finding's folder for `FOLDER`";
         (place, format!("FOLDER --on {}", subject.quoted_selector()))
     } else {
-        let on = if is_wgpu || backend.starts_with("llvm-") { backend } else { "SUBJECT" };
+        let on = if is_wgpu || backend.starts_with("llvm-") {
+            subject.quoted_selector()
+        } else {
+            "SUBJECT".to_owned()
+        };
         ("In this finding's folder", format!("case.ll --on {on}"))
     };
     format!("{place}:\n\n{}", fenced("sh", &format!("limbwise test {arguments}")))

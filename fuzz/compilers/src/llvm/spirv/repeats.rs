@@ -6,10 +6,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use limbwise_fuzz::{Answer, Job, Kind, Results};
+use limbwise_fuzz::{Answer, Job, Kind};
 use limbwise_interp::{Definition, Instruction, Op, Program, Width};
 
 use super::{has_extension, widths};
+use crate::llvm::culprit::is_wrong;
 
 /// How many failures of one apparent cause are reduced, as long as each turns out to have another.
 const TRIES: u32 = 4;
@@ -67,15 +68,6 @@ fn headline(message: &str) -> Option<String> {
     let mut letters: Vec<_> = line.chars().map(|c| if c.is_numeric() { 'N' } else { c }).collect();
     letters.dedup_by(|a, b| (*a, *b) == ('N', 'N'));
     Some(letters.into_iter().collect())
-}
-
-fn is_wrong(job: Job<'_>, results: &Results) -> bool {
-    let expected = job.program.eval_batch(job.inputs).expect("a job's inputs fit its program");
-    let differs = |row, at| {
-        let is_other = |words| words != results.values().words(row, at);
-        expected.words(row, at).is_some_and(|it| is_other(it) || results.garbled(row, at).is_some())
-    };
-    (0..expected.rows()).any(|row| (0..expected.columns()).any(|at| differs(row, at)))
 }
 
 /// What many programs have in common, and the back end may get wrong in all of them.
