@@ -13,6 +13,9 @@ pub enum Error {
     /// An axis or a value is unknown, or two values exclude each other; the text says which.
     #[error("{0}")]
     Axis(String),
+    /// The text names no integer type.
+    #[error("`{}` is no type: write uN or iN, with N from 1 to 1024", .0.escape_debug())]
+    UnknownType(String),
     /// Some drivers silently leave loops after 65,535 passes, so such a shader is never made.
     #[error(
         "the shader's loops could take more than {LOOP_BUDGET} passes; `shape=unrolled` takes fewer"

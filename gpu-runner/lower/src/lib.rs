@@ -28,6 +28,7 @@ mod kernel;
 mod layout;
 mod ops;
 mod pins;
+pub mod polyfill;
 mod program;
 mod simulator;
 mod write;
