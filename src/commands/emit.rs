@@ -16,7 +16,8 @@ Examples:
   limbwise emit kernels.ll @add64 --as wgsl --lowering limb=u32 -o add64.wgsl
   limbwise emit mul.ll --as spirv --lowering carry=native -o mul.spv
   limbwise emit kernels.ll --as spirv-apint -o kernels.spv
-  limbwise emit kernels.spv --as ll --expand";
+  limbwise emit kernels.spv --as ll --expand
+  limbwise emit mul.ll --as ll --lowering limb=u32";
 
 /// Write a program as a shader, as wide SPIR-V, as SMT-LIB, or in its normal form
 #[derive(clap::Args)]
@@ -43,7 +44,7 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Language {
-    /// LLVM IR
+    /// LLVM IR; with --lowering, on limbs
     Ll,
     /// SMT-LIB definitions in QF_BV
     Smtlib,
@@ -77,6 +78,9 @@ impl Args {
         );
         let function = self.function.as_deref();
         let bytes = match self.language {
+            Language::Ll if self.lowering.is_some() => {
+                self.narrowed(&file)?.to_string().into_bytes()
+            }
             Language::Ll if self.expand => self.expanded(&file)?.to_string().into_bytes(),
             Language::Ll if function.is_none() => file.case.to_string().into_bytes(),
             Language::Ll => file.program(function)?.to_string().into_bytes(),
@@ -105,10 +109,19 @@ impl Args {
         }
     }
 
-    /// An expansion may give a value in place of poison, so only run lines that expect values stay.
+    fn narrowed(&self, file: &CaseFile) -> Result<Case> {
+        let lowering = file.pins(self.lowering.as_ref())?.or_default();
+        Ok(limbwise_lower::narrow(&self.with_runs(file, Program::clone)?, lowering)?)
+    }
+
     fn expanded(&self, file: &CaseFile) -> Result<Case> {
         let lacks = |op: Op| op.syntax() == Syntax::Limbwise || matches!(op, Op::Umulh | Op::Smulh);
-        let mut case = files::case_of(self.programs(file)?.iter().map(|it| it.expand(lacks)))?;
+        self.with_runs(file, |program| program.expand(lacks))
+    }
+
+    /// A rewrite may give a value in place of poison, so only run lines that expect values stay.
+    fn with_runs(&self, file: &CaseFile, rewrite: impl Fn(&Program) -> Program) -> Result<Case> {
+        let mut case = files::case_of(self.programs(file)?.iter().map(rewrite))?;
         case.set_lowering(file.case.lowering().unwrap_or_default());
         for run in file.case.runs() {
             let expects_values = run.expected().iter().all(|outcome| outcome.value().is_some());
