@@ -33,6 +33,13 @@ pub trait Subject: Send {
         jobs.iter().map(|job| self.run(*job)).collect()
     }
 
+    /// Whether it has a fixed set of functions, and takes only the name from a job's program, which
+    /// says what that function must give. If so, the reducer shrinks nothing but the inputs, and a
+    /// campaign keeps one finding for each function, over all such subjects.
+    fn runs_by_name(&self) -> bool {
+        false
+    }
+
     /// Chooses how to run a program. The same `choices` give the same variant.
     fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
         let _ = (program, choices);

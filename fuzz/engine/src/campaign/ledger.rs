@@ -45,19 +45,25 @@ impl<'a> Ledger<'a> {
 
     pub fn record(&mut self, subject: usize, job: u64, found: Found) {
         let Found { mut finding, pattern, attachments } = found;
-        let is_same =
-            |e: &&mut Entry| e.subject == subject && e.finding.signature == finding.signature;
+        // A function is the same code on every adapter.
+        let is_shared = finding.function.is_some();
+        let is_same = |e: &&mut Entry| {
+            (e.subject == subject || (is_shared && e.finding.known == finding.known))
+                && e.finding.signature == finding.signature
+        };
         if let Some(entry) = self.entries.iter_mut().find(is_same) {
             entry.first_job = entry.first_job.min(job);
             entry.finding.count += 1;
             return;
         }
         if !finding.known {
-            if !self.admit(subject, finding.kind) {
+            if !is_shared && !self.admit(subject, finding.kind) {
                 return;
             }
             let signature = finding.signature.clone();
-            self.familiar[subject].push(Familiar { pattern, signature, known: None });
+            let familiar = Familiar { pattern, signature, known: None };
+            let lanes = if is_shared { 0..self.familiar.len() } else { subject..subject + 1 };
+            self.familiar[lanes].iter_mut().for_each(|lane| lane.push(familiar.clone()));
             let save = |out| folder::create(out, &finding, &attachments, &self.campaign.command);
             match self.campaign.out.as_deref().map(save).transpose() {
                 Ok(folder) => finding.folder = folder,

@@ -1,6 +1,6 @@
 //! Decides which subject's next job a free thread takes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::check::Tally;
@@ -16,6 +16,7 @@ pub(super) struct Lane {
     idle: Vec<Box<dyn Subject>>,
     /// The given programs that have been run, by position.
     pub checked: BTreeSet<usize>,
+    pub by_choice: BTreeMap<usize, Counts>,
     busy: usize,
     spent: Duration,
     jobs: u64,
@@ -23,9 +24,11 @@ pub(super) struct Lane {
 }
 
 impl Lane {
-    pub fn account(&mut self, choice: usize, Tally { counts, cells, known, skip }: Tally) {
+    pub fn account(&mut self, choice: usize, Tally { mut counts, cells, known, skip }: Tally) {
         let summary = &mut self.summary;
+        counts.skipped = if skip.is_some() { counts.programs } else { 0 };
         summary.counts += counts;
+        *self.by_choice.entry(choice).or_default() += counts;
         for ((op, width), failure) in cells {
             summary.ops.insert(op);
             let cell = summary.cells.entry((op, width)).or_default();
@@ -33,7 +36,6 @@ impl Lane {
             cell.known += u64::from(failure.is_some_and(|failure| known[failure]));
         }
         if let Some(reason) = skip {
-            summary.counts.skipped += counts.programs;
             *summary.skips.entry(reason).or_default() += counts.programs;
         } else {
             self.checked.insert(choice);

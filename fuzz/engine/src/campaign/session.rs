@@ -171,7 +171,7 @@ impl<'a> Session<'a> {
         if kind == Kind::Crash && self.is_stopped() {
             return Err(SubjectError::Interrupted);
         }
-        if !lock(&self.ledger).admit(lane, kind) {
+        if !subject.runs_by_name() && !lock(&self.ledger).admit(lane, kind) {
             return Ok(false);
         }
         let familiar = lock(&self.ledger).familiar[lane].clone();
@@ -198,11 +198,15 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn summarise(&self, Lane { mut summary, checked, .. }: Lane) -> SubjectSummary {
+    fn summarise(&self, Lane { mut summary, checked, by_choice, .. }: Lane) -> SubjectSummary {
         if let Source::Programs(programs) = &self.campaign.source {
             let unchecked = (0..programs.len()).filter(|position| !checked.contains(position));
             summary.unchecked =
                 unchecked.map(|position| programs[position].name().to_owned()).collect();
+            for (position, program) in programs.iter().enumerate() {
+                let counts = by_choice.get(&position).copied().unwrap_or_default();
+                *summary.given.entry(program.name().to_owned()).or_default() += counts;
+            }
         }
         summary
     }

@@ -61,6 +61,8 @@ pub struct SubjectSummary {
     pub cells: BTreeMap<(Op, Width), Cell>,
     /// The names of the given programs that were never reached, or always skipped.
     pub unchecked: Vec<String>,
+    /// How much was checked of the given programs of each name.
+    pub given: BTreeMap<String, Counts>,
     /// The limits that the subject was found to have, which are no findings.
     pub limits: Vec<String>,
     /// What each known finding did on it.

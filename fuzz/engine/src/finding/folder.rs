@@ -92,6 +92,9 @@ fn record(finding: &Finding) -> String {
         "reduction_seconds": finding.reduction.as_millis() as f64 / 1000.0,
         "message": finding.symptom.to_string(),
     });
+    if let Some(function) = &finding.function {
+        record["function"] = function.as_str().into();
+    }
     if let Symptom::WrongRows(rows) = &finding.symptom {
         record["rows"] = rows.iter().map(row_record).collect();
     }

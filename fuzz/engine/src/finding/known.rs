@@ -117,7 +117,7 @@ impl Known {
             let trial = Trial::run(subject, Job { program, inputs, variant })?;
             if trial.kind().is_some() || *kind == Kind::Flaky {
                 // From the case and not the record, so that it outlives a change of signatures.
-                let pattern = Pattern::new(*kind, program, &subject.unusual_choices(variant));
+                let pattern = Pattern::on(subject, *kind, program, variant);
                 familiar.push(Familiar {
                     pattern,
                     signature: signature.clone(),

@@ -24,6 +24,8 @@ pub struct Finding {
     pub signature: String,
     /// How the job failed.
     pub kind: Kind,
+    /// The function that failed, if the subject [runs by name](crate::Subject::runs_by_name).
+    pub function: Option<String>,
     /// Whose fault it is.
     pub layer: Layer,
     /// What the layer rests on, one sentence each.
@@ -76,6 +78,8 @@ pub enum Layer {
     Driver,
     /// A compiler under test.
     Compiler,
+    /// A hand-written polyfill under test.
+    Polyfill,
     /// There is no evidence against any one layer.
     Unknown,
 }

@@ -69,6 +69,7 @@ impl Finding {
         let ops = self.case.programs().iter().flat_map(|program| program.instructions());
         let ops: Vec<_> = ops.take(6).map(|op| format!("{} {}", op.op(), op.width())).collect();
         let title = if ops.is_empty() { "a program without ops".to_owned() } else { fields(&ops) };
+        let title = self.function.clone().unwrap_or(title);
 
         let subject = &self.subject;
         let named = [

@@ -7,7 +7,7 @@ use limbwise_interp::{Definition, Op, Program, ValueId, Width};
 use sha2::{Digest, Sha256};
 
 use crate::shape::live_instructions;
-use crate::{Kind, Variant};
+use crate::{Kind, Subject, Variant};
 
 /// Changes whenever the same failure would get another signature.
 const VERSION: u32 = 1;
@@ -36,6 +36,15 @@ impl Pattern {
             Kind::Flaky => Self { kind, shape: String::new(), choices: Variant::default() },
             _ => Self { kind, shape: shape(program), choices: choices.clone() },
         }
+    }
+
+    /// However a named function fails, it is one bug.
+    pub fn on(subject: &dyn Subject, kind: Kind, program: &Program, variant: &Variant) -> Self {
+        if subject.runs_by_name() {
+            let shape = format!("@{}", program.name());
+            return Self { kind: Kind::Mismatch, shape, choices: Variant::default() };
+        }
+        Self::new(kind, program, &subject.unusual_choices(variant))
     }
 
     pub fn signature(&self) -> String {

@@ -120,8 +120,8 @@ pub(crate) fn investigate(
 ) -> Result<Found, SubjectError> {
     let started = Instant::now();
     let is_familiar = |subject: &dyn Subject, trial: &Trial| {
-        let choices = subject.unusual_choices(&trial.variant);
-        let pattern = Pattern::new(trial.kind().unwrap_or(Kind::Flaky), &trial.program, &choices);
+        let kind = trial.kind().unwrap_or(Kind::Flaky);
+        let pattern = Pattern::on(subject, kind, &trial.program, &trial.variant);
         familiar.iter().any(|familiar| familiar.pattern.covers(&pattern))
     };
     let original = case(&first, subject);
@@ -129,7 +129,7 @@ pub(crate) fn investigate(
 
     let seen = trial.kind().expect("only trials that fail are kept");
     let kind = if standing == Standing::Flaky { Kind::Flaky } else { seen };
-    let pattern = Pattern::new(kind, &trial.program, &subject.unusual_choices(&trial.variant));
+    let pattern = Pattern::on(subject, kind, &trial.program, &trial.variant);
     let same = familiar.iter().find(|familiar| familiar.pattern.covers(&pattern));
     let reduction = started.elapsed();
     let unknown = |why: String| Blame::new(Layer::Unknown, vec![why]);
@@ -157,6 +157,7 @@ pub(crate) fn investigate(
     let finding = Finding {
         signature: same.map_or_else(|| pattern.signature(), |same| same.signature.clone()),
         kind,
+        function: subject.runs_by_name().then(|| trial.program.name().to_owned()),
         layer: blame.layer,
         evidence: blame.evidence,
         count: 1,

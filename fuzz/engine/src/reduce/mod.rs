@@ -101,6 +101,10 @@ impl Reducer<'_> {
     fn run(&mut self) -> Step {
         self.check_familiar()?;
         self.drop_rows()?;
+        if self.subject.runs_by_name() {
+            self.shrink_inputs()?;
+            return self.lessen_inputs();
+        }
         loop {
             let before = self.steps;
             self.pass(edits::fewer_results)?;
@@ -258,6 +262,27 @@ impl Reducer<'_> {
             }
         }
         self.try_rows(&[0]).map(drop)
+    }
+
+    /// Goes on from the simplest row to the least, whose length shows the limb at which the failure
+    /// begins. A program's widths would show that, had they been narrowed.
+    fn lessen_inputs(&mut self) -> Step {
+        const ROUNDS: usize = 24;
+        if self.best.kind() != Some(Kind::Mismatch) || !self.rows_are_independent {
+            return Ok(());
+        }
+        for _ in 0..ROUNDS {
+            let mut rows = Batch::new(self.best.inputs.widths());
+            values::lesser(&self.best.inputs.row(0)).iter().for_each(|row| push(&mut rows, row));
+            let Some(mut trial) = self.observe(&self.best.program.clone(), &rows)? else { break };
+            let wrong = trial.wrong_rows().into_iter();
+            let Some(least) = wrong.min_by_key(|row| values::size(&trial.inputs.row(*row))) else {
+                break;
+            };
+            trial.keep_rows(&[least]);
+            self.best = trial;
+        }
+        Ok(())
     }
 
     /// Runs a candidate, and takes it if it fails as the best so far does.

@@ -36,6 +36,39 @@ pub(super) fn simpler(value: &Value) -> Vec<Value> {
     simpler
 }
 
+/// Orders rows by their bits in use, and then by those that are set.
+pub(super) fn size(row: &[Value]) -> (usize, usize) {
+    let sum = |count: fn(&U1024) -> usize| row.iter().map(|value| count(&wide(value))).sum();
+    (sum(U1024::bit_len), sum(U1024::count_ones))
+}
+
+/// Rows of a smaller [`size`], in which one value or all of them have lost bits.
+pub(super) fn lesser(row: &[Value]) -> Vec<Vec<Value>> {
+    let cuts: [fn(U1024, usize) -> U1024; 5] = [
+        |bits, at| bits & !(U1024::MAX << at),
+        |bits, at| bits & (U1024::MAX << at),
+        |bits, at| bits & !(U1024::ONE << at),
+        |bits, at| bits >> at,
+        |_, at| U1024::ONE << at,
+    ];
+    let longest = row.iter().map(|value| wide(value).bit_len()).max().unwrap_or(0);
+    let columns = (0..row.len()).map(|column| column..column + 1).chain(Some(0..row.len()));
+    let mut rows = Vec::new();
+    for columns in columns {
+        for (cut, at) in cuts.iter().flat_map(|cut| (0..longest).map(move |at| (cut, at))) {
+            let mut lesser = row.to_vec();
+            for value in &mut lesser[columns.clone()] {
+                *value = Value::from_words(value.width(), cut(wide(value), at).as_limbs());
+            }
+            rows.push(lesser);
+        }
+    }
+    rows.retain(|lesser| size(lesser) < size(row));
+    rows.sort_unstable();
+    rows.dedup();
+    rows
+}
+
 fn wide(value: &Value) -> U1024 {
     U1024::from_limbs_slice(value.words())
 }
