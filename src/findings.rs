@@ -32,7 +32,9 @@ impl Destination {
 
 /// A finding in one line.
 pub fn headline(finding: &Finding) -> String {
-    format!("{} {} on {}", finding.kind, finding.signature, label(&finding.subject))
+    let function = finding.function.as_ref().map(|function| format!("in {function}"));
+    let what = function.as_ref().unwrap_or(&finding.signature);
+    format!("{} {what} on {}", finding.kind, label(&finding.subject))
 }
 
 pub fn to_text(finding: &Finding) -> String {
@@ -40,9 +42,11 @@ pub fn to_text(finding: &Finding) -> String {
     let excerpt = |text: &str| indent(&if saved { first_lines(text) } else { text.to_owned() });
     let mut lines = vec![format!("layer at fault: {}", finding.layer)];
     lines.extend(finding.evidence.iter().map(|sentence| indent(sentence)));
-    lines.push(format!("program, {}:", count(finding.ops() as u64, "op")));
-    let case = finding.case.to_string();
-    lines.push(excerpt(&if saved { essentials(&case) } else { case }));
+    if finding.function.is_none() || !saved {
+        lines.push(format!("program, {}:", count(finding.ops() as u64, "op")));
+        let case = finding.case.to_string();
+        lines.push(excerpt(&if saved { essentials(&case) } else { case }));
+    }
     lines.push("what happened:".into());
     lines.push(excerpt(&finding.symptom.detail()));
     lines.push(format!("seen {}", count(finding.count, "time")));
@@ -86,7 +90,7 @@ pub fn verdict(findings: usize) -> String {
 }
 
 pub fn to_json(finding: &Finding) -> Value {
-    json!({
+    let mut json = json!({
         "signature": finding.signature,
         "kind": finding.kind,
         "layer": finding.layer,
@@ -98,5 +102,9 @@ pub fn to_json(finding: &Finding) -> Value {
         "lowering": finding.variant.to_string(),
         "reduction_seconds": finding.reduction.as_millis() as f64 / 1000.0,
         "subject": finding.subject,
-    })
+    });
+    if let Some(function) = &finding.function {
+        json["function"] = function.as_str().into();
+    }
+    json
 }

@@ -2,7 +2,8 @@
 //!
 //! Drivers crash and hang, so a [`Runner`] normally keeps each device in a child process that
 //! calls [`serve_worker`]. A [`Gpu`] is one adapter as a [`Subject`](limbwise_fuzz::Subject), and
-//! a [`Foreign`] runs the shaders of your own [`Compiler`] on one.
+//! a [`Foreign`] runs the shaders of your own [`Compiler`] on one. A [`Polyfill`] does so for
+//! hand-written WGSL functions.
 //!
 //! ```no_run
 //! use limbwise_fuzz::{Job, Subject, Variant};
@@ -30,6 +31,7 @@ mod known_good;
 mod last_words;
 mod loop_limit;
 mod panics;
+mod polyfill;
 mod process;
 mod protocol;
 mod reproducer;
@@ -40,6 +42,7 @@ mod worker;
 
 pub use adapter::{Adapter, Backend, Selector, UnknownBackend};
 pub use foreign::{Compiled, Compiler, Foreign};
+pub use polyfill::{Polyfill, PolyfillError, PolyfillFile};
 pub use process::{NO_SHADER_CACHES, WorkerCommand};
 pub use reproducer::reproducer;
 pub use runner::Runner;

@@ -1,6 +1,7 @@
 //! What `fuzz` and `sweep` share: their common options, running a campaign, and its summary.
 
 mod known;
+pub mod polyfill;
 mod progress;
 pub mod report;
 
@@ -75,6 +76,9 @@ pub struct Options {
     /// Earlier findings: replay them first, and fail only on new bugs; may be repeated
     #[arg(long, value_name = "DIR")]
     known: Vec<PathBuf>,
+    /// Hold a polyfill to Limbwise's rules for zero divisors, long shifts and the like too
+    #[arg(long)]
+    edge_rules: bool,
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
@@ -105,7 +109,11 @@ pub struct Ended {
 
 impl Options {
     pub fn run(&self, plan: Plan) -> Result<Ended> {
-        let Plan { campaign, activity, seed, seed_is_given, time, programs } = plan;
+        let Plan { mut campaign, activity, seed, seed_is_given, time, mut programs } = plan;
+        if let (Some(functions), None, None) = (self.polyfill_programs()?, time, programs) {
+            let runs = functions.len() as u64 * polyfill::ROUNDS;
+            (campaign, programs) = (campaign.programs(runs), Some(runs));
+        }
         let seed_option = ["--seed", &seed.to_string()];
         let command = shell::this_command(if seed_is_given { &[] } else { &seed_option });
         let mut campaign = campaign.seed(seed).command(command).threads(self.effort.jobs());
@@ -178,5 +186,6 @@ fn status(summary: &Summary, named: bool) -> Result<Status> {
     if unchecked.len() == summary.subjects.len() || (named && !unchecked.is_empty()) {
         bail!(unchecked.join("\n"));
     }
+    polyfill::ensure_all_tested(summary)?;
     Ok(Status::Success)
 }

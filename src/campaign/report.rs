@@ -4,7 +4,7 @@ use limbwise_fuzz::{SubjectSummary, Summary};
 use limbwise_interp::Op;
 use serde_json::{Value, json};
 
-use super::{known, new_findings};
+use super::{known, new_findings, polyfill};
 use crate::terminal::{count, indent, label};
 use crate::{Status, findings};
 
@@ -56,7 +56,10 @@ fn subject_lines(summary: &Summary, subject: &SubjectSummary) -> Vec<String> {
         subject.ops.len(),
         Op::ALL.len(),
     )];
-    if counts.undefined > 0 {
+    let is_polyfill = polyfill::is_polyfill(subject);
+    if is_polyfill {
+        lines = polyfill::to_lines(subject);
+    } else if counts.undefined > 0 {
         let results = count(counts.undefined, "result");
         lines.push(format!("{results} had no single right answer (poison or unspecified)"));
     }
@@ -69,7 +72,7 @@ fn subject_lines(summary: &Summary, subject: &SubjectSummary) -> Vec<String> {
         lines.extend((failures > 0).then(|| count(failures, noun)));
     }
     lines.extend(known::to_lines(summary, subject));
-    if !subject.unchecked.is_empty() {
+    if !is_polyfill && !subject.unchecked.is_empty() {
         lines.push(format!("NOT CHECKED: @{}", subject.unchecked.join(", @")));
     }
     lines.extend(subject.limits.iter().map(|limit| format!("note: {limit}")));
@@ -102,7 +105,7 @@ pub fn to_json(summary: &Summary) -> Value {
 
 fn subject_json(summary: &Summary, subject: &SubjectSummary) -> Value {
     let SubjectSummary { identity, counts, .. } = subject;
-    json!({
+    let mut json = json!({
         "backend": identity.backend,
         "adapter": identity.adapter,
         "driver": identity.driver,
@@ -118,5 +121,13 @@ fn subject_json(summary: &Summary, subject: &SubjectSummary) -> Value {
         "unchecked": subject.unchecked,
         "limits": subject.limits,
         "unusable": subject.unusable,
-    })
+    });
+    if polyfill::is_polyfill(subject) {
+        json["functions"] = json!({
+            "passed": polyfill::passed(subject),
+            "failed": polyfill::failed(subject),
+            "unchecked": polyfill::untested(subject),
+        });
+    }
+    json
 }

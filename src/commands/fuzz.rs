@@ -45,7 +45,8 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self) -> Result<Status> {
-        let time = self.time.or(self.programs.is_none().then_some(DEFAULT_TIME));
+        let is_endless = self.programs.is_none() && !self.campaign.tests_polyfill();
+        let time = self.time.or(is_endless.then_some(DEFAULT_TIME));
         let campaign = time.into_iter().fold(Campaign::new(self.source()?), Campaign::time);
         let Ended { summary, status, upload } = self.campaign.run(Plan {
             campaign: self.programs.into_iter().fold(campaign, Campaign::programs),
@@ -65,7 +66,7 @@ impl Args {
 
     fn source(&self) -> Result<Source> {
         if self.files.is_empty() {
-            return Ok(Source::Generated(self.restrictions.generator()?));
+            return self.campaign.source(&self.restrictions);
         }
         let mut programs = Vec::new();
         for file in files::read_all(&self.files)? {

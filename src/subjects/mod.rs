@@ -2,6 +2,7 @@
 
 mod commands;
 mod llvm;
+mod polyfill;
 
 use std::str::FromStr;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use std::{env, thread};
 use anyhow::{Context, Result, anyhow, ensure};
 use limbwise_compilers::Patience;
 use limbwise_fuzz::{Interpreter, Subject, SubjectError};
-use limbwise_gpu::{Adapter, Backend, Gpu, Runner, Selector, WorkerCommand};
+use limbwise_gpu::{Adapter, Backend, Gpu, PolyfillFile, Runner, Selector, WorkerCommand};
 use limbwise_lower::{Pins, Simulator};
 
 use crate::{farm, terminal};
@@ -21,7 +22,8 @@ pub const INSTALL_HINT: &str = "Install your GPU's driver, or one that needs no 
     Ubuntu, `sudo apt-get install mesa-vulkan-drivers libvulkan1`.";
 
 const SUBJECTS: &str = "interp, sim, vulkan, gl, metal, dx12, BACKEND:PART OF THE NAME, \
-    BACKEND:#INDEX, llvm-opt, llvm-jit, llvm-spirv, exec:COMMAND or shader:COMMAND";
+    BACKEND:#INDEX, llvm-opt, llvm-jit, llvm-spirv, exec:COMMAND, shader:COMMAND or \
+    polyfill:FILE";
 
 /// One value of `--on`.
 #[derive(Clone, PartialEq)]
@@ -31,6 +33,7 @@ enum On {
     Adapters(Selector),
     Llvm(llvm::Named),
     Command(commands::Named),
+    Polyfill(polyfill::Named),
 }
 
 impl FromStr for On {
@@ -39,6 +42,9 @@ impl FromStr for On {
     fn from_str(text: &str) -> Result<Self> {
         if let Some(command) = commands::Named::parse(text) {
             return command.map(Self::Command);
+        }
+        if let Some(file) = polyfill::Named::parse(text) {
+            return file.map(Self::Polyfill);
         }
         match text {
             "interp" => Ok(Self::Interp),
@@ -115,6 +121,7 @@ impl Options {
                 On::Command(command) => {
                     targets.extend(command.targets(&runner, &adapters, patience.clone())?);
                 }
+                On::Polyfill(file) => targets.extend(file.targets(&runner, &adapters)?),
                 On::Adapters(_) => {}
             }
         }
@@ -136,6 +143,24 @@ impl Options {
             return Ok(vec![Target::sim()]);
         }
         Ok(adapters.into_iter().map(|adapter| Target::adapter(&runner, adapter)).collect())
+    }
+
+    pub fn names_polyfill(&self) -> bool {
+        self.on.iter().any(|on| matches!(on, On::Polyfill(_)))
+    }
+
+    /// The polyfill that a campaign tests. Its functions are the programs, so it must be alone.
+    pub fn polyfill(&self) -> Result<Option<&PolyfillFile>> {
+        let Some(first @ On::Polyfill(named)) =
+            self.on.iter().find(|on| matches!(on, On::Polyfill(_)))
+        else {
+            return Ok(None);
+        };
+        ensure!(
+            self.on.iter().all(|on| on == first || matches!(on, On::Adapters(_))),
+            "beside a polyfill, --on may only name the adapters that run it"
+        );
+        Ok(Some(named.file()?))
     }
 
     /// Whether anything but an adapter is named.
@@ -167,7 +192,7 @@ impl Options {
     fn selectors(&self) -> impl Iterator<Item = &Selector> {
         self.on.iter().filter_map(|on| match on {
             On::Adapters(selector) => Some(selector),
-            On::Interp | On::Sim | On::Llvm(_) | On::Command(_) => None,
+            On::Interp | On::Sim | On::Llvm(_) | On::Command(_) | On::Polyfill(_) => None,
         })
     }
 
@@ -185,7 +210,11 @@ impl Options {
     }
 
     fn borrows_adapters(&self) -> bool {
-        self.on.iter().any(|on| matches!(on, On::Command(command) if command.needs_adapters()))
+        self.names_polyfill()
+            || self
+                .on
+                .iter()
+                .any(|on| matches!(on, On::Command(command) if command.needs_adapters()))
     }
 
     fn ensure_matched(&self, adapters: &[Adapter]) -> Result<()> {

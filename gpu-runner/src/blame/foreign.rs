@@ -61,6 +61,27 @@ pub(crate) fn explain(
     Ok(Blame::new(Layer::Unknown, bench.evidence))
 }
 
+/// For a shader that calls one of a user's functions.
+pub(crate) fn explain_polyfill(
+    runner: &Runner,
+    adapter: &Adapter,
+    job: Job<'_>,
+    shader: &Shader,
+    failure: &Answer,
+) -> Result<Blame, SubjectError> {
+    let mut bench = Bench::new(job, failure)?;
+    let confirmed = fails_alike_elsewhere(runner, adapter, &mut bench, shader, job)?;
+    // Two drivers may both be slow, and a crash may be naga's.
+    if confirmed && matches!(failure, Answer::Results(_)) {
+        bench.note(
+            "Unrelated drivers agree, so it is the code; all they share is naga's translator",
+        );
+        return Ok(Blame::new(Layer::Polyfill, bench.evidence));
+    }
+    bench.note("Look at the function first, but nothing here rules out naga or the driver");
+    Ok(Blame::new(Layer::Unknown, bench.evidence))
+}
+
 fn validity(shader: &Shader) -> Option<Validity> {
     let Shader::Spirv(words) = shader else { return None };
     Some(Validator::of_module(words).check(&shader.clone().into_bytes()))

@@ -117,10 +117,7 @@ impl<C: Compiler> Foreign<C> {
 
 impl<C: Compiler> Subject for Foreign<C> {
     fn identity(&self) -> Identity {
-        let (mut identity, on) = (self.compiler.identity(), self.adapter.identity().clone());
-        identity.driver = format!("on {}: {}, {}", on.backend, on.adapter, on.driver);
-        identity.details.extend(on.details);
-        identity
+        identity_on(self.compiler.identity(), &self.adapter)
     }
 
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
@@ -150,15 +147,34 @@ impl<C: Compiler> Subject for Foreign<C> {
     fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
         let mut files = self.compiler.attachments(job.program);
         if let Some(Compiled::Shader(shader)) = self.last_compiled(job.program) {
-            let path = if matches!(shader, Shader::Wgsl(_)) { "shader.wgsl" } else { "shader.spv" };
-            files.push(Attachment { path: path.into(), contents: shader.clone().into_bytes() });
-            if let Ok(buffers) = words::buffers(job.program, job.inputs) {
-                let guide = format!("{path}\n    Exactly what the compiler made.\n");
-                files.extend(buffers.attachments(self.adapter.identity(), shader, guide));
-            }
+            files.extend(reproducer(&self.adapter, shader, job, "Exactly what the compiler made."));
         }
         files
     }
+}
+
+/// The identity of someone's code, with the adapter that runs it as its driver.
+pub(crate) fn identity_on(mut identity: Identity, adapter: &Adapter) -> Identity {
+    let on = adapter.identity().clone();
+    identity.driver = format!("on {}: {}, {}", on.backend, on.adapter, on.driver);
+    identity.details.extend(on.details);
+    identity
+}
+
+/// A foreign shader with a sentence `about` it, its buffers and a project that runs it.
+pub(crate) fn reproducer(
+    adapter: &Adapter,
+    shader: &Shader,
+    job: Job<'_>,
+    about: &str,
+) -> Vec<Attachment> {
+    let path = if matches!(shader, Shader::Wgsl(_)) { "shader.wgsl" } else { "shader.spv" };
+    let mut files = vec![Attachment { path: path.into(), contents: shader.clone().into_bytes() }];
+    if let Ok(buffers) = words::buffers(job.program, job.inputs) {
+        let guide = format!("{path}\n    {about}\n");
+        files.extend(buffers.attachments(adapter.identity(), shader, guide));
+    }
+    files
 }
 
 /// Runs a foreign shader, unless it needs what the adapter lacks.

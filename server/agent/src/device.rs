@@ -26,7 +26,8 @@ pub trait Device: Send + Sync {
 /// a compiler or a user's code gets wrong is no driver's fault.
 pub fn is_reportable(identity: &Identity) -> bool {
     let backend = identity.backend.as_str();
-    !["sim", "interp", "exec", "shader"].contains(&backend) && !backend.starts_with("llvm-")
+    !["sim", "interp", "exec", "shader", "polyfill"].contains(&backend)
+        && !backend.starts_with("llvm-")
 }
 
 /// Opens a device, unless its driver is no longer the one that was listed.

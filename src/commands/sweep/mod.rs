@@ -1,6 +1,7 @@
 //! `limbwise sweep`
 
 mod grid;
+mod polyfill;
 mod table;
 
 use anyhow::{Result, bail};
@@ -49,6 +50,9 @@ pub struct Args {
 impl Args {
     pub fn execute(self) -> Result<Status> {
         self.junit.check()?;
+        if let Some(programs) = self.campaign.polyfill_programs()? {
+            return self.sweep_polyfill(programs);
+        }
         let widths: Vec<_> =
             if self.full { Width::all().collect() } else { Width::boundaries().collect() };
         let whole = Sweep::new(widths.clone(), &self.ops.clone().unwrap_or_default());
