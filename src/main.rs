@@ -19,7 +19,7 @@ use anyhow::Result;
 use clap::Parser;
 
 use commands::{
-    agent, check, devices, emit, eval, fuzz, generate, oracle, reduce, run, sweep, test,
+    agent, check, devices, emit, eval, fuzz, generate, oracle, polyfill, reduce, run, sweep, test,
 };
 
 const AFTER_HELP: &str = "\
@@ -44,6 +44,7 @@ enum Command {
     Sweep(sweep::Args),
     Reduce(reduce::Args),
     Emit(emit::Args),
+    Polyfill(polyfill::Args),
     Check(check::Args),
     Gen(generate::Args),
     Oracle(oracle::Args),
@@ -87,6 +88,7 @@ fn execute(command: Command) -> Result<Status> {
         Command::Sweep(args) => return args.execute(),
         Command::Reduce(args) => return args.execute(),
         Command::Emit(args) => args.execute()?,
+        Command::Polyfill(args) => args.execute()?,
         Command::Check(args) => return args.execute(),
         Command::Gen(args) => args.execute()?,
         Command::Oracle(args) => args.execute()?,

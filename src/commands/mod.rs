@@ -10,6 +10,7 @@ pub mod eval;
 pub mod fuzz;
 pub mod generate;
 pub mod oracle;
+pub mod polyfill;
 pub mod reduce;
 pub mod run;
 #[cfg(feature = "server")]

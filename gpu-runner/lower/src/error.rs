@@ -16,6 +16,9 @@ pub enum Error {
     /// The text names no integer type.
     #[error("`{}` is no type: write uN or iN, with N from 1 to 1024", .0.escape_debug())]
     UnknownType(String),
+    /// A polyfill has no function of this name; the second text lists those that it has.
+    #[error("these types have no function `{}`; they have {}", .0.escape_debug(), .1)]
+    UnknownFunction(String, String),
     /// Some drivers silently leave loops after 65,535 passes, so such a shader is never made.
     #[error(
         "the shader's loops could take more than {LOOP_BUDGET} passes; `shape=unrolled` takes fewer"

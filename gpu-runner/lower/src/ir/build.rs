@@ -10,7 +10,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Not, Rem, Shl, Shr, Sub};
 
 use super::scalar::{self, Rules};
 use super::{
-    Binary, Binding, CarryLane, CarryOp, Expression, Function, Id, Loop, Name, Place, Scalar,
+    Binary, Binding, CarryLane, CarryOp, Expression, Function, Id, Item, Loop, Name, Place, Scalar,
     Statement, Ty, Unary, Variable, VariableId,
 };
 
@@ -24,6 +24,8 @@ struct Draft {
     definitions: HashMap<Id, Expression>,
     /// Constants that come from the program. `x * 1` with such a 1 is left to the driver.
     literals: HashSet<Id>,
+    /// In a library, what its functions' names start with, and the rest of this one's name.
+    library: Option<(String, String)>,
 }
 
 /// A scalar in a function that is being built.
@@ -34,6 +36,42 @@ pub struct Val<'f> {
 }
 
 impl Builder {
+    /// For the function `{prefix}_{name}` of a library.
+    pub fn in_library(prefix: String, name: &str) -> Self {
+        Self(Draft { library: Some((prefix, name.to_owned())), ..Draft::default() }.into())
+    }
+
+    pub fn is_in_library(&self) -> bool {
+        self.0.borrow().library.is_some()
+    }
+
+    /// Calls the library's function `name`, whose results have the operands' type. It is `None` where
+    /// the code itself is needed: outside a library, and in that very function.
+    pub fn shared<const N: usize>(&self, name: &str, operands: &[Val]) -> Option<[Val<'_>; N]> {
+        let (prefix, _) = self.0.borrow().library.clone().filter(|(_, own)| own != name)?;
+        let results = [(); N].map(|()| self.undefined(operands[0].ty()));
+        let items = |values: &[Val]| values.iter().map(|value| Item::Scalar(value.id)).collect();
+        let callee = format!("{prefix}_{name}");
+        self.push(Statement::Invoke { callee, arguments: items(operands), results: items(&results) });
+        Some(results)
+    }
+
+    /// A comment for the readers of a library.
+    pub fn explain(&self, text: &str) {
+        if self.is_in_library() {
+            self.push(Statement::Note(text.to_owned()));
+        }
+    }
+
+    /// A scalar for an `Invoke` to define.
+    pub fn undefined(&self, ty: Ty) -> Val<'_> {
+        self.scalar(ty, None)
+    }
+
+    pub fn make_record(&self, variable: VariableId, record: String) {
+        self.0.borrow_mut().function.variables[variable.0 as usize].record = Some(record);
+    }
+
     pub fn constant(&self, ty: Ty, bits: u64) -> Val<'_> {
         self.scalar(ty, Some(bits & ty.mask()))
     }
@@ -71,7 +109,7 @@ impl Builder {
     pub fn variable(&self, name: Name, ty: Ty, len: Option<u32>, binding: Binding) -> VariableId {
         let function = &mut self.0.borrow_mut().function;
         let id = VariableId(function.variables.len() as u32);
-        function.variables.push(Variable { ty, len, name, binding });
+        function.variables.push(Variable { ty, len, name, binding, record: None });
         if binding != Binding::Local {
             function.parameters.push(id);
         }
@@ -222,6 +260,11 @@ impl<'f> Val<'f> {
     pub fn named(self, name: impl Into<Name>) -> Self {
         let scalars = &mut self.builder.0.borrow_mut().function.scalars;
         scalars[self.id.0 as usize].name.get_or_insert(name.into());
+        self
+    }
+
+    pub fn renamed(self, name: impl Into<Name>) -> Self {
+        self.builder.0.borrow_mut().function.scalars[self.id.0 as usize].name = Some(name.into());
         self
     }
 

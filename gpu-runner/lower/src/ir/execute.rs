@@ -1,7 +1,7 @@
 //! Runs a module on the host, refusing whatever a shader language leaves undefined.
 
 use super::scalar::{self, Rules, Undefined};
-use super::{Binding, Expression, Function, Id, Loop, Module, Place, Statement, VariableId};
+use super::{Binding, Expression, Function, Id, Item, Loop, Module, Place, Statement, VariableId};
 
 /// The state of one function. Nothing recurses, so one frame each is enough.
 struct Frame {
@@ -105,6 +105,10 @@ impl<'a, L: Listener> Machine<'a, L> {
                 Statement::Call { function, arguments, result } => {
                     self.call(at, *function, arguments, *result)?;
                 }
+                Statement::Invoke { callee, arguments, results } => {
+                    self.invoke_by_name(at, callee, arguments, results)?;
+                }
+                Statement::Return(_) => {}
             }
         }
         Ok(())
@@ -141,6 +145,42 @@ impl<'a, L: Listener> Machine<'a, L> {
             self.memory.copy_within(from, to.start);
         }
         Ok(())
+    }
+
+    fn invoke_by_name(
+        &mut self,
+        caller: usize,
+        name: &str,
+        arguments: &[Item],
+        results: &[Item],
+    ) -> Result<(), Undefined> {
+        let mut functions = self.module.functions.iter().enumerate();
+        let (callee, function) =
+            functions.find(|(_, function)| function.name == name).ok_or("an unknown function")?;
+        for (argument, parameter) in arguments.iter().zip(&function.parameters) {
+            self.pass((caller, *argument), (callee, Item::Variable(*parameter)));
+        }
+        self.block(callee, &function.body)?;
+        let Some(Statement::Return(returned)) = function.body.last() else {
+            return Err("a function that returns nothing");
+        };
+        returned.iter().zip(results).for_each(|(from, to)| self.pass((callee, *from), (caller, *to)));
+        Ok(())
+    }
+
+    /// Copies a value from one function to another.
+    fn pass(&mut self, (from, source): (usize, Item), (to, target): (usize, Item)) {
+        let limbs = match source {
+            Item::Scalar(id) => vec![self.get(from, id)],
+            Item::Variable(id) => self.memory[self.extent(from, id)].to_vec(),
+        };
+        match target {
+            Item::Scalar(id) => self.set(to, id, limbs[0]),
+            Item::Variable(id) => {
+                let extent = self.extent(to, id);
+                self.memory[extent].copy_from_slice(&limbs);
+            }
+        }
     }
 
     #[inline]

@@ -13,18 +13,25 @@ pub use scalar::{Binary, CarryOp, Ty, Unary};
 pub type Name = Cow<'static, str>;
 
 /// A scalar of one function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(pub u32);
 
 /// A variable of one function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct VariableId(pub u32);
+
+/// What a function of a library takes or gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Item {
+    Scalar(Id),
+    Variable(VariableId),
+}
 
 /// A compute shader. It reads one buffer and writes another, both arrays of `element`.
 #[derive(Clone, Debug)]
 pub struct Module {
     pub element: Ty,
-    /// The helpers, which call nothing, and last the entry point.
+    /// The helpers, and last the entry point. Nothing recurses.
     pub functions: Vec<Function>,
 }
 
@@ -53,6 +60,8 @@ pub struct Variable {
     pub len: Option<u32>,
     pub name: Name,
     pub binding: Binding,
+    /// In a library, the struct whose limbs it is.
+    pub record: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +91,14 @@ pub enum Statement {
         arguments: Vec<VariableId>,
         result: Option<VariableId>,
     },
+    /// Only in a library: calls a function without side effects, and defines `results`.
+    Invoke {
+        callee: String,
+        arguments: Vec<Item>,
+        results: Vec<Item>,
+    },
+    /// Only in a library, at the end of a function.
+    Return(Vec<Item>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -142,6 +159,15 @@ impl Function {
     }
 }
 
+impl Item {
+    pub fn scalar(self) -> Option<Id> {
+        match self {
+            Self::Scalar(id) => Some(id),
+            Self::Variable(_) => None,
+        }
+    }
+}
+
 impl Place {
     fn index(self) -> Option<Id> {
         match self {
@@ -176,6 +202,9 @@ impl Statement {
             Self::Store(place, value) => place.index().into_iter().chain([*value]).collect(),
             Self::If(condition, _) => vec![*condition],
             Self::Loop(repeat) => vec![repeat.end],
+            Self::Invoke { arguments: items, .. } | Self::Return(items) => {
+                items.iter().filter_map(|item| item.scalar()).collect()
+            }
         }
     }
 

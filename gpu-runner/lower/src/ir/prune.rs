@@ -17,6 +17,9 @@ fn prune_block(block: &mut Vec<Statement>, read: &mut [bool]) {
             Statement::Carry(_, lanes) => {
                 lanes.iter().flat_map(|lane| lane.results).any(|id| read[id.0 as usize])
             }
+            Statement::Invoke { results, .. } => {
+                results.iter().any(|item| item.scalar().is_none_or(|id| read[id.0 as usize]))
+            }
             _ => true,
         };
         if let Some(body) = statement.body_mut() {

@@ -73,6 +73,9 @@ impl<'f> State<'f> {
         for statement in block.iter().take_while(|_| !reached.is(0)) {
             match statement {
                 Statement::Note(_) => {}
+                Statement::Invoke { .. } | Statement::Return(_) => {
+                    unreachable!("only a library has these")
+                }
                 Statement::Let(id, expression) => {
                     let value = self.evaluate(frame, *id, *expression, reached);
                     frame.set(*id, value);

@@ -59,7 +59,7 @@ impl<'f> Context<'f> {
     /// both are tested.
     fn word_leading_zeros(self, word: Val<'f>, limbs: u32) -> Val<'f> {
         match self.lowering.bits {
-            Bits::Builtin if limbs == 1 => word.unary(Unary::LeadingZeros),
+            Bits::Builtin if limbs == 1 || self.builder.is_in_library() => word.unary(Unary::LeadingZeros),
             Bits::Builtin => word.like(31) - word.unary(Unary::HighestBit),
             Bits::Portable => {
                 let smeared = [1, 2, 4, 8, 16].into_iter().fold(word, |word, by| word | word >> by);
@@ -70,7 +70,7 @@ impl<'f> Context<'f> {
 
     fn word_trailing_zeros(self, word: Val<'f>, limbs: u32) -> Val<'f> {
         match self.lowering.bits {
-            Bits::Builtin if limbs == 1 => word.unary(Unary::TrailingZeros),
+            Bits::Builtin if limbs == 1 || self.builder.is_in_library() => word.unary(Unary::TrailingZeros),
             Bits::Builtin => word.unary(Unary::LowestBit).min(32),
             Bits::Portable => self.word_ones(!word & (word - 1)),
         }

@@ -93,16 +93,21 @@ impl<'f> Context<'f> {
     }
 
     /// The next quotient digit or one more, from the top three limbs and the divisor's top two.
-    fn estimate_digit(
+    pub fn estimate_digit(
         self,
         limb: Limb,
         [u2, u1, u0]: [Val<'f>; 3],
         [v1, v0]: [Val<'f>; 2],
     ) -> Val<'f> {
+        if let Some([digit]) = self.builder.shared("limb_estimate", &[u2, u1, u0, v1, v0]) {
+            return digit.named("estimate");
+        }
         let zero = v1.like(0);
         // The quotient of the top two limbs would not fit a limb.
         let clamped = u2.ge(v1).named("clamped");
-        let [quotient, remainder] = divide_two_limbs(limb, clamped.select(zero, u2), u1, v1);
+        let high = clamped.select(zero, u2);
+        let shared = self.builder.shared("limb_div", &[high, u1, v1]);
+        let [quotient, remainder] = shared.unwrap_or_else(|| divide_two_limbs(limb, high, u1, v1));
         let [clamped_remainder, spill] = self.add_limbs(limb, [u1, v1, zero]);
         let mut estimate = clamped.select(v1.like(limb.mask()), quotient).named("estimate");
         let mut remainder = clamped.select(clamped_remainder, remainder);
@@ -144,7 +149,7 @@ impl<'f> Context<'f> {
 }
 
 /// Divides `high:low` by a limb that is above `high` and has its top bit set.
-fn divide_two_limbs<'f>(limb: Limb, high: Val<'f>, low: Val<'f>, divisor: Val<'f>) -> [Val<'f>; 2] {
+pub fn divide_two_limbs<'f>(limb: Limb, high: Val<'f>, low: Val<'f>, divisor: Val<'f>) -> [Val<'f>; 2] {
     if limb == Limb::U16 {
         let dividend = high << 16 | low;
         return [dividend / divisor, dividend % divisor];

@@ -20,6 +20,9 @@ impl<'f> Context<'f> {
 
     /// `a + b + carry` and the carry out. A carry is a limb that is 0 or 1.
     pub fn add_limbs(self, limb: Limb, [a, b, carry]: [Val<'f>; 3]) -> [Val<'f>; 2] {
+        if let Some(results) = self.builder.shared("limb_add", &[a, b, carry]) {
+            return results;
+        }
         let [sum, carry] = match self.lowering.carry {
             Carry::Compare => {
                 let partial = limb.wrap(a + b).named("partial");
@@ -42,6 +45,9 @@ impl<'f> Context<'f> {
 
     /// `a - b - borrow` and the borrow out.
     pub fn sub_limbs(self, limb: Limb, [a, b, borrow]: [Val<'f>; 3]) -> [Val<'f>; 2] {
+        if let Some(results) = self.builder.shared("limb_sub", &[a, b, borrow]) {
+            return results;
+        }
         let [difference, borrow] = match self.lowering.carry {
             Carry::Compare => {
                 let partial = limb.wrap(a - b).named("partial");
@@ -73,11 +79,15 @@ impl<'f> Context<'f> {
             return [partial, first];
         }
         let [[result, second]] = self.builder.carry(op, [[partial, carry]]);
-        [result, first | second]
+        partial.named("partial");
+        [result, first.named("first") | second.named("second")]
     }
 
     /// The low and the high limb of `a * b`.
     pub fn mul_limbs(self, limb: Limb, a: Val<'f>, b: Val<'f>) -> [Val<'f>; 2] {
+        if let Some(results) = self.builder.shared("limb_mul", &[a, b]) {
+            return results;
+        }
         let [low, high] = match self.lowering.carry {
             Carry::Native => self.builder.carry(CarryOp::Mul, [[a, b]])[0],
             Carry::NativeLanes => {
@@ -95,7 +105,8 @@ impl<'f> Context<'f> {
 
     /// `a * b + c` as a low and a high limb.
     pub fn mul_add_limbs(self, limb: Limb, [a, b, c]: [Val<'f>; 3]) -> [Val<'f>; 2] {
-        self.accumulate(limb, self.mul_limbs(limb, a, b), c)
+        let shared = self.builder.shared("limb_mul_add", &[a, b, c]);
+        shared.unwrap_or_else(|| self.accumulate(limb, self.mul_limbs(limb, a, b), c))
     }
 
     /// Adds a limb to a pair of limbs that has room for it.

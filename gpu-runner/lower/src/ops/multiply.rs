@@ -47,6 +47,10 @@ impl<'f> Context<'f> {
         [low, high]
     }
 
+    pub fn halves_of_product(self, signed: bool, a: &Wide<'f>, b: &Wide<'f>) -> [Wide<'f>; 2] {
+        self.mul_halves(if signed { Sign::Signed } else { Sign::Unsigned }, a, b)
+    }
+
     pub fn mul_overflow(self, sign: Sign, a: &Wide<'f>, b: &Wide<'f>) -> (Wide<'f>, Val<'f>) {
         let [low, high] = self.mul_halves(sign, a, b);
         let fits = match sign {

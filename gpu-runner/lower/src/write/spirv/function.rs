@@ -101,6 +101,9 @@ impl Body<'_> {
         for statement in block {
             match statement {
                 Statement::Note(..) => {}
+                Statement::Invoke { .. } | Statement::Return(_) => {
+                    unreachable!("only a library has these")
+                }
                 Statement::Let(id, expression) => {
                     self.scalars[id.0 as usize] = self.expression(self.ty_of(*id), *expression)?;
                 }

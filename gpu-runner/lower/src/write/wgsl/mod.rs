@@ -1,6 +1,6 @@
 //! WGSL, written to be read: a scalar that has no name and is used once stays inside its user.
 
-mod spelling;
+pub(super) mod spelling;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem;
@@ -139,6 +139,7 @@ impl<'a> Writer<'a> {
                 Statement::Call { function, arguments, result } => {
                     self.call(*function, arguments, *result)
                 }
+                Statement::Invoke { .. } | Statement::Return(_) => unreachable!("only in libraries"),
             }
         }
     }

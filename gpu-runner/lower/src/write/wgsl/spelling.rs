@@ -24,7 +24,7 @@ pub fn variable_type(variable: &Variable) -> String {
 }
 
 /// Always with its type: a bare number is an abstract integer, for which overflow is an error.
-pub fn constant(ty: Ty, bits: u64) -> Code {
+pub(super) fn constant(ty: Ty, bits: u64) -> Code {
     let number = ty.number(bits);
     let suffix = match ty {
         Ty::Bool => return Code::atom((bits != 0).to_string()),

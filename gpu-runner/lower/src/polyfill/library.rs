@@ -1,0 +1,129 @@
+//! Chooses a polyfill's functions, and writes its file.
+
+use std::fmt;
+
+use super::assembly::Assembly;
+use super::{Function, IntType, rust};
+use crate::Error;
+use crate::axes::Limb;
+use crate::write::source::{Library, comment};
+
+/// A language in which polyfills are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Lang {
+    /// WGSL. Its 64-bit integers are an extension of naga's.
+    Wgsl,
+    /// GLSL 4.00 and later.
+    Glsl,
+    /// HLSL for shader model 5.0, or 6.0 with 64-bit limbs.
+    Hlsl,
+    /// The Metal Shading Language.
+    Msl,
+    /// Rust without `std`.
+    Rust,
+}
+
+impl fmt::Display for Lang {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Wgsl => "wgsl",
+            Self::Glsl => "glsl",
+            Self::Hlsl => "hlsl",
+            Self::Msl => "msl",
+            Self::Rust => "rust",
+        })
+    }
+}
+
+/// A library of functions on wide integers.
+///
+/// ```
+/// use limbwise_lower::polyfill::{Lang, Polyfill};
+///
+/// let polyfill = Polyfill::new(&["u128".parse()?]).only(&["add", "mul"])?;
+/// assert!(polyfill.source(Lang::Wgsl).contains("fn u128_add(a: U128, b: U128) -> U128"));
+/// # Ok::<(), limbwise_lower::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Polyfill {
+    types: Vec<IntType>,
+    limb: Limb,
+    catalogue: Vec<Function>,
+    /// Empty for all.
+    ops: Vec<String>,
+}
+
+impl Polyfill {
+    /// Every function of these types, on 32-bit limbs.
+    pub fn new(types: &[IntType]) -> Self {
+        let is_first = |(position, ty): &(usize, &IntType)| !types[..*position].contains(ty);
+        let types = Vec::from_iter(types.iter().enumerate().filter(is_first).map(|(_, ty)| *ty));
+        Self { catalogue: Function::all(&types), types, limb: Limb::U32, ops: Vec::new() }
+    }
+
+    /// Uses 64-bit limbs.
+    pub fn with_u64_limbs(self) -> Self {
+        Self { limb: Limb::U64, ..self }
+    }
+
+    /// Keeps only these functions, such as `add` or `u128_add`, and those that they call.
+    pub fn only(self, ops: &[impl AsRef<str>]) -> Result<Self, Error> {
+        let ops = Vec::from_iter(ops.iter().map(|op| op.as_ref().trim().to_owned()));
+        match ops.iter().find(|op| !self.catalogue.iter().any(|it| is_called(it, op))) {
+            None => Ok(Self { ops, ..self }),
+            Some(unknown) => {
+                let mut known = Vec::from_iter(self.catalogue.iter().map(|it| it.op.as_str()));
+                known.sort_unstable();
+                known.dedup();
+                Err(Error::UnknownFunction(unknown.clone(), known.join(", ")))
+            }
+        }
+    }
+
+    /// The text of the library.
+    pub fn source(&self, lang: Lang) -> String {
+        let library = self.library(lang);
+        let mut text = format!("{}\n{}", comment("//", &self.header(lang)), library.source(lang));
+        if lang == Lang::Rust {
+            let mut present = self.catalogue.clone();
+            present.retain(|function| library.routine(&function.name()).is_some());
+            text += &format!("\n{}", rust::surface(&self.types, &present, self.limb.bits()));
+        }
+        text
+    }
+
+    pub(super) fn library(&self, lang: Lang) -> Library {
+        let mut assembly = Assembly::new(lang, self.limb);
+        self.types.iter().for_each(|ty| assembly.declare(*ty));
+        for function in &self.catalogue {
+            if self.ops.is_empty() || self.ops.iter().any(|op| is_called(function, op)) {
+                assembly.require(&function.name(), &self.catalogue);
+            }
+        }
+        assembly.library
+    }
+
+    fn header(&self, lang: Lang) -> String {
+        let types = Vec::from_iter(self.types.iter().map(IntType::to_string));
+        let (bits, version) = (self.limb.bits(), env!("CARGO_PKG_VERSION"));
+        let limb = if self.limb == Limb::U64 { " --limb u64" } else { "" };
+        let ops = if self.ops.is_empty() { "" } else { " --ops " }.to_owned() + &self.ops.join(",");
+        format!(
+            "{} on {bits}-bit limbs, made by Limbwise {version} from the lowering that its fuzzer tests:\n\
+             limbwise polyfill --type {} --lang {lang}{limb}{ops}\n\n\
+             Layout: the lowest limb comes first, so the bytes are those of a little-endian host's \
+             integer. Where the width does not fill the top limb, the spare bits are zero, in a negative \
+             number too. Keep them so: with one set, a result is unspecified, though nothing undefined happens.\n\n\
+             Every function is defined for every input. Arithmetic wraps, a / 0 is a, a % 0 is 0, \
+             and a shift's count is taken modulo the width.\n\n\
+             This code is not constant-time. Do not use it on secrets.",
+            types.join(", "),
+            types.join(","),
+        )
+    }
+}
+
+fn is_called(function: &Function, name: &str) -> bool {
+    function.op == name || function.name() == name
+}

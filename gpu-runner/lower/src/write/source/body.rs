@@ -1,0 +1,449 @@
+//! The statements of one function. A value waits, as text, for its users, and gets a name only if
+//! it is long, used often, or about to go stale.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::mem;
+
+use super::expressions::{Code, Form};
+use super::{Library, Role, Routine, usage};
+use crate::ir::{
+    CarryLane, CarryOp, Expression, Function, Id, Item, Loop, Place, Statement, VariableId,
+};
+use crate::polyfill::Lang;
+
+/// The longest text that waits: if it is used several times, if it has a name, and otherwise.
+const REPEATED_LENGTH: usize = 8;
+const NAMED_LENGTH: usize = 26;
+const INLINE_LENGTH: usize = 72;
+
+/// Names from the lowering that some language has taken.
+const RENAMED: [(&str, &str); 2] = [("any", "any_bit"), ("equal", "all_equal")];
+
+pub fn write(library: &Library, routine: &Routine, lang: Lang) -> String {
+    let function = &routine.function;
+    let mut writer = Writer {
+        library,
+        routine,
+        function,
+        lang,
+        text: String::new(),
+        depth: 1,
+        uses: HashMap::new(),
+        written: usage::written(&function.body),
+        waiting: BTreeMap::new(),
+        names: HashMap::new(),
+        records: HashMap::new(),
+        in_scope: Vec::new(),
+        reads: HashSet::new(),
+    };
+    usage::count(&function.body, &mut writer.uses);
+    let parameters = function.parameters.iter().map(|id| writer.name(Item::Variable(*id)));
+    let mut parameters = Vec::from_iter(parameters);
+    writer.block(&function.body);
+    if lang == Lang::Rust {
+        // A shift of one bit ignores its count, and rustc would warn.
+        let words = || writer.text.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let unused = parameters.iter_mut().filter(|name| words().all(|word| word != **name));
+        unused.for_each(|name| name.insert(0, '_'));
+    }
+    let [before, header] = match routine.role {
+        Role::Entry => lang.entry_header(library.limb),
+        Role::Public | Role::Helper => [String::new(), lang.function_header(routine, &parameters)],
+    };
+    format!("{before}{}{header}\n{}}}\n", lang.documentation(&routine.comment), writer.text)
+}
+
+struct Waiting {
+    code: Code,
+    /// The variables on which its value depends.
+    reads: HashSet<VariableId>,
+    uses_left: u32,
+}
+
+struct Writer<'a> {
+    library: &'a Library,
+    routine: &'a Routine,
+    function: &'a Function,
+    lang: Lang,
+    text: String,
+    depth: usize,
+    uses: HashMap<Item, u32>,
+    written: HashSet<VariableId>,
+    waiting: BTreeMap<Item, Waiting>,
+    names: HashMap<Item, String>,
+    /// Arrays that became structs by being copies of one.
+    records: HashMap<VariableId, &'a str>,
+    in_scope: Vec<String>,
+    /// The variables that the current statement has read so far.
+    reads: HashSet<VariableId>,
+}
+
+impl<'a> Writer<'a> {
+    fn block(&mut self, mut block: &[Statement]) {
+        while let [statement, rest @ ..] = block {
+            block = rest;
+            self.reads.clear();
+            match statement {
+                Statement::Note(text) => self.note(text),
+                Statement::Let(id, expression) => {
+                    let code = self.expression(*id, *expression);
+                    let is_load = matches!(expression, Expression::Load(_));
+                    self.define(Item::Scalar(*id), code, is_load, rest.first());
+                }
+                Statement::Carry(op, lanes) => lanes.iter().for_each(|lane| self.carry(*op, lane)),
+                Statement::Declare(id, elements) => match self.copied(*id, rest) {
+                    Some(source) => {
+                        block = &rest[1..];
+                        self.copy(source, *id, usage::written(block).contains(id));
+                    }
+                    None => self.declare(*id, elements),
+                },
+                Statement::Store(place, value) => self.store(*place, *value),
+                Statement::If(condition, body) => {
+                    let condition = self.scalar(*condition).text;
+                    self.nested(body, |writer| match writer.lang {
+                        Lang::Wgsl | Lang::Rust => format!("if {condition} {{"),
+                        _ => format!("if ({condition}) {{"),
+                    });
+                }
+                Statement::Loop(repeat) => self.repeat(repeat),
+                Statement::Invoke { callee, arguments, results } => {
+                    self.invoke(callee, arguments, results, rest.first());
+                }
+                Statement::Return(items) => self.give(items),
+                Statement::Call { .. } => unreachable!("libraries have no pointers"),
+            }
+        }
+    }
+
+    fn note(&mut self, text: &str) {
+        if !self.text.is_empty() && !self.text.ends_with("{\n") {
+            self.text.push('\n');
+        }
+        self.line(&format!("// {text}"));
+    }
+
+    fn define(&mut self, item: Item, code: Code, is_load: bool, next: Option<&Statement>) {
+        let uses_left = self.uses.get(&item).copied().unwrap_or(0);
+        let is_taken_whole = match next {
+            Some(Statement::Store(_, value)) => item == Item::Scalar(*value),
+            Some(Statement::Return(items)) => items[..] == [item],
+            _ => false,
+        };
+        let hint = self.hint(item);
+        let longest = match uses_left {
+            1 if is_taken_whole => usize::MAX,
+            // A user's name for a value stays.
+            _ if hint.is_some_and(|hint| hint.starts_with("v_")) => 0,
+            _ if is_load && hint.is_none() => INLINE_LENGTH,
+            1 if hint.is_none() => INLINE_LENGTH,
+            1 => NAMED_LENGTH,
+            _ if hint.is_none() && matches!(item, Item::Scalar(_)) => REPEATED_LENGTH,
+            _ => 0,
+        };
+        if code.text.len() <= longest {
+            self.waiting.insert(item, Waiting { code, reads: mem::take(&mut self.reads), uses_left });
+        } else {
+            self.bind(item, &code.text);
+        }
+    }
+
+    fn bind(&mut self, item: Item, value: &str) {
+        let (ty, name) = (self.lang.item_type(self.function, item), self.name(item));
+        self.line(&self.lang.local(false, &ty, &name, value));
+    }
+
+    /// Gives names to the waiting values that must not wait longer.
+    fn flush(&mut self, is_due: impl Fn(&Waiting) -> bool) {
+        let due = Vec::from_iter(self.waiting.extract_if(.., |_, waiting| is_due(waiting)));
+        due.into_iter().for_each(|(item, waiting)| self.bind(item, &waiting.code.text));
+    }
+
+    /// The struct that the statements at the start of `rest` copy into the new variable.
+    fn copied(&self, id: VariableId, rest: &[Statement]) -> Option<VariableId> {
+        let Statement::Loop(repeat) = rest.first()? else { return None };
+        let [from, to] = usage::copy(repeat)?;
+        let lengths = [from, to].map(|id| self.function.variable(id).len.map(u64::from));
+        let is_whole = lengths == [self.function.scalar(repeat.end).constant; 2];
+        let record = self.record(from)?;
+        (to == id && is_whole && self.record(to).is_none_or(|own| own == record)).then_some(from)
+    }
+
+    fn copy(&mut self, from: VariableId, to: VariableId, is_changed: bool) {
+        let record = self.record(from).unwrap_or_default();
+        self.records.insert(to, record);
+        let source = self.code(Item::Variable(from)).text;
+        if is_changed || self.written.contains(&from) {
+            let name = self.name(Item::Variable(to));
+            self.line(&self.lang.local(is_changed, record, &name, &source));
+        } else {
+            self.names.insert(Item::Variable(to), source);
+        }
+    }
+
+    fn declare(&mut self, id: VariableId, elements: &[Id]) {
+        let (lang, item, variable) = (self.lang, Item::Variable(id), self.function.variable(id));
+        let (mutable, record) = (self.written.contains(&id), self.record(id));
+        let constant = self.library.constants.iter().find(|constant| {
+            let limb = |at| elements.get(at).map_or(Some(0), |id| self.function.scalar(*id).constant);
+            Some(constant.record.as_str()) == record
+                && constant.limbs.iter().enumerate().all(|(at, bits)| limb(at) == Some(*bits))
+        });
+        if let (Some(constant), false) = (constant, mutable) {
+            self.names.insert(item, constant.name.clone());
+            return;
+        }
+        let mut codes = Vec::from_iter(elements.iter().map(|id| self.scalar(*id)));
+        let (ty, mut name) = (lang.item_type(self.function, item), self.name(item));
+        let value = match (variable.len, constant) {
+            (_, Some(constant)) => constant.name.clone(),
+            (None, _) => lang.typed(codes.pop().unwrap_or(lang.number(variable.ty, 0))).text,
+            (Some(len), _) if codes.is_empty() => {
+                return self.line(&lang.zeroed_array(variable.ty, &name, len));
+            }
+            (Some(len), _) => {
+                if record.is_none() && !matches!(lang, Lang::Wgsl | Lang::Rust) {
+                    name += &format!("[{len}]");
+                }
+                lang.elements(record, variable.ty, &codes)
+            }
+        };
+        self.line(&lang.local(mutable, &ty, &name, &value));
+    }
+
+    fn store(&mut self, place: Place, value: Id) {
+        let (target, value) = (self.place(place), self.scalar(value));
+        if let Some(variable) = usage::variable_of(place) {
+            self.flush(|waiting| waiting.reads.contains(&variable));
+        }
+        let compound = match value.form {
+            Form::Infix(sign @ ("+" | "|" | "^" | "&")) => {
+                let operand = value.text.strip_prefix(&format!("{target} {sign} "));
+                operand.map(|operand| format!("{target} {sign}= {operand};"))
+            }
+            _ => None,
+        };
+        self.line(&compound.unwrap_or(format!("{target} = {};", value.text)));
+    }
+
+    fn repeat(&mut self, repeat: &Loop) {
+        // The end is tested on every trip, so it must not be an expression that the body changes.
+        let written = usage::written(&repeat.body);
+        self.flush(|waiting| !waiting.reads.is_disjoint(&written));
+        let end = self.scalar(repeat.end);
+        self.nested(&repeat.body, |writer| {
+            let is_free = |name: &&str| !writer.in_scope.iter().any(|taken| taken == name);
+            let counter = writer.fresh(["i", "j", "k"].into_iter().find(is_free).unwrap_or("i"));
+            writer.names.insert(Item::Scalar(repeat.counter), counter.clone());
+            writer.lang.loop_header(&counter, end, repeat.descending)
+        });
+    }
+
+    fn nested(&mut self, body: &[Statement], header: impl FnOnce(&mut Self) -> String) {
+        let (written, mut inner_uses) = (usage::written(body), HashMap::new());
+        usage::count(body, &mut inner_uses);
+        let outer = mem::take(&mut self.waiting);
+        for (item, waiting) in outer {
+            // Work stays outside a loop, and a name must be declared in its value's own block.
+            let is_work = waiting.code.text.contains([' ', '(']) && inner_uses.contains_key(&item);
+            if is_work || !waiting.reads.is_disjoint(&written) {
+                self.bind(item, &waiting.code.text);
+            } else {
+                self.waiting.insert(item, waiting);
+            }
+        }
+        let (scope, header) = (self.in_scope.len(), header(self));
+        self.line(&header);
+        self.depth += 1;
+        self.block(body);
+        self.depth -= 1;
+        self.line("}");
+        self.in_scope.truncate(scope);
+    }
+
+    fn invoke(&mut self, callee: &str, arguments: &[Item], results: &[Item], next: Option<&Statement>) {
+        let arguments = Vec::from_iter(arguments.iter().map(|item| self.code(*item)));
+        let call = self.lang.call(callee, &arguments);
+        let Some(bundle) = self.library.routine(callee).and_then(|it| it.bundle.as_ref()) else {
+            return self.define(results[0], call, false, next);
+        };
+        let uses = Vec::from_iter(results.iter().map(|it| self.uses.get(it).copied().unwrap_or(0)));
+        if matches!(next, Some(Statement::Return(items)) if items == results) {
+            let waiting = Waiting { code: call, reads: HashSet::new(), uses_left: 1 };
+            self.waiting.insert(results[0], waiting);
+        } else if let [only] = Vec::from_iter((0..uses.len()).filter(|at| uses[*at] > 0))[..] {
+            let field = if self.lang == Lang::Rust { &only.to_string() } else { &bundle.fields[only] };
+            self.define(results[only], Code::atom(format!("{}.{field}", call.text)), false, next);
+        } else if self.lang == Lang::Rust {
+            let mut name = |at: usize| {
+                let name = self.fresh(self.hint(results[at]).unwrap_or(&bundle.fields[at]));
+                self.names.insert(results[at], name.clone());
+                name
+            };
+            let names = Vec::from_iter((0..results.len()).map(&mut name));
+            self.line(&format!("let ({}) = {};", names.join(", "), call.text));
+        } else {
+            let name = self.fresh(bundle.hint);
+            self.line(&self.lang.local(false, &bundle.name, &name, &call.text));
+            let fields = bundle.fields.iter().map(|field| format!("{name}.{field}"));
+            self.names.extend(results.iter().copied().zip(fields));
+        }
+    }
+
+    fn give(&mut self, items: &[Item]) {
+        // The results of a call that is passed on whole are not known one by one.
+        let is_known = |item: &&Item| {
+            let is_constant = matches!(item, Item::Scalar(id) if self.function.scalar(*id).constant.is_some());
+            is_constant || self.names.contains_key(item) || self.waiting.contains_key(item)
+        };
+        let known = Vec::from_iter(items.iter().filter(is_known));
+        let codes = Vec::from_iter(known.into_iter().map(|item| self.code(*item)));
+        let list = Vec::from_iter(codes.iter().map(|code| code.text.as_str())).join(", ");
+        let bundle = self.routine.bundle.as_ref().filter(|_| codes.len() > 1);
+        let line = match (self.lang, bundle.map(|bundle| &bundle.name)) {
+            (Lang::Rust, None) => self.tail(list),
+            (Lang::Rust, Some(_)) => format!("({list})"),
+            (_, None) => format!("return {list};"),
+            (Lang::Msl, Some(_)) => format!("return {{{list}}};"),
+            // HLSL has no constructors.
+            (Lang::Hlsl, Some(ty)) => {
+                let name = self.fresh("results");
+                format!("{ty} {name} = {{{list}}};\nreturn {name};")
+            }
+            (lang, Some(ty)) => format!("return {};", lang.call(ty, &codes).text),
+        };
+        self.line(&line);
+    }
+
+    /// Rust's last expression. It takes back a `let` that would only be returned.
+    fn tail(&mut self, value: String) -> String {
+        let start = self.text.rfind(&format!("    let {value} = "));
+        match start.filter(|start| self.text[*start..].matches(";\n").count() == 1 && self.text.ends_with(";\n")) {
+            Some(start) => {
+                let binding = self.text.split_off(start);
+                let (_, value) = binding.split_once(" = ").unwrap_or_default();
+                value.trim_end_matches(";\n").replace("\n    ", "\n")
+            }
+            None => value,
+        }
+    }
+
+    /// Only a language that has the instruction is given one.
+    fn carry(&mut self, op: CarryOp, lane: &CarryLane) {
+        let (lang, [a, b]) = (self.lang, lane.operands.map(|id| self.scalar(id)));
+        let ty = lang.item_type(self.function, Item::Scalar(lane.results[0]));
+        let [low, high] = lane.results.map(|id| self.name(Item::Scalar(id)));
+        let operands = format!("{}, {}", a.text, b.text);
+        let line = match (lang, op) {
+            (Lang::Glsl, CarryOp::Add | CarryOp::Sub) => {
+                let function = if op == CarryOp::Add { "uaddCarry" } else { "usubBorrow" };
+                format!("{ty} {high};\n{ty} {low} = {function}({operands}, {high});")
+            }
+            (Lang::Glsl, CarryOp::Mul) => {
+                format!("{ty} {low}, {high};\numulExtended({operands}, {high}, {low});")
+            }
+            (Lang::Msl, CarryOp::Mul) => {
+                format!("{ty} {low} = {} * {};\n{ty} {high} = mulhi({operands});", a.text, b.text)
+            }
+            (Lang::Rust, CarryOp::Add | CarryOp::Sub) => {
+                let method = if op == CarryOp::Add { "overflowing_add" } else { "overflowing_sub" };
+                self.names.insert(Item::Scalar(lane.results[1]), format!("{ty}::from({high})"));
+                format!("let ({low}, {high}) = {};", lang.method(a, method, &[b]).text)
+            }
+            _ => unreachable!("{lang} has no instruction for {op:?}"),
+        };
+        self.line(&line);
+    }
+
+    fn expression(&mut self, id: Id, expression: Expression) -> Code {
+        let (lang, function) = (self.lang, self.function);
+        let ty = |id| function.scalar(id).ty;
+        match expression {
+            Expression::Row if lang == Lang::Glsl => Code::atom("gl_GlobalInvocationID.x".into()),
+            Expression::Row => Code::atom("id.x".into()),
+            Expression::Load(place) => Code::atom(self.place(place)),
+            Expression::Unary(op, a) => lang.unary(op, ty(a), self.scalar(a)),
+            Expression::Binary(op, a, b) => lang.binary(op, ty(a), self.scalar(a), self.scalar(b)),
+            Expression::Select(condition, yes, no) => {
+                lang.select(self.scalar(condition), self.scalar(yes), self.scalar(no))
+            }
+            Expression::Cast(a) => lang.cast(ty(a), ty(id), self.scalar(a)),
+            Expression::Extract(..) | Expression::Insert(..) => {
+                unreachable!("libraries make bit fields from shifts and masks")
+            }
+        }
+    }
+
+    fn place(&mut self, place: Place) -> String {
+        let (array, index) = match place {
+            Place::Whole(id) => return self.code(Item::Variable(id)).text,
+            Place::Element(id, index) => {
+                let field = if self.record(id).is_some() { ".limbs" } else { "" };
+                (self.code(Item::Variable(id)).text + field, index)
+            }
+            Place::Input(index) => ("inputs".to_owned(), index),
+            Place::Output(index) => ("outputs".to_owned(), index),
+        };
+        self.lang.index(&array, &self.scalar(index))
+    }
+
+    fn record(&self, id: VariableId) -> Option<&'a str> {
+        self.function.variable(id).record.as_deref().or(self.records.get(&id).copied())
+    }
+
+    fn scalar(&mut self, id: Id) -> Code {
+        self.code(Item::Scalar(id))
+    }
+
+    fn code(&mut self, item: Item) -> Code {
+        match item {
+            Item::Variable(id) => _ = self.reads.insert(id),
+            Item::Scalar(id) => {
+                let scalar = self.function.scalar(id);
+                if let Some(bits) = scalar.constant {
+                    return self.lang.number(scalar.ty, bits);
+                }
+            }
+        }
+        let Some(mut waiting) = self.waiting.remove(&item) else {
+            return Code::atom(self.names[&item].clone());
+        };
+        let code = waiting.code.clone();
+        self.reads.extend(&waiting.reads);
+        waiting.uses_left -= 1;
+        if waiting.uses_left > 0 {
+            self.waiting.insert(item, waiting);
+        }
+        code
+    }
+
+    fn hint(&self, item: Item) -> Option<&'a str> {
+        let hint = match item {
+            Item::Scalar(id) => self.function.scalar(id).name.as_deref(),
+            Item::Variable(id) => Some(&*self.function.variable(id).name),
+        };
+        hint.filter(|hint| !hint.is_empty())
+    }
+
+    fn name(&mut self, item: Item) -> String {
+        let unnamed = if matches!(item, Item::Scalar(_)) { "term" } else { "result" };
+        let name = self.fresh(self.hint(item).unwrap_or(unnamed));
+        self.names.insert(item, name.clone());
+        name
+    }
+
+    fn fresh(&mut self, hint: &str) -> String {
+        let hint = RENAMED.iter().find(|(taken, _)| *taken == hint).map_or(hint, |(_, free)| free);
+        let numbered = (2..).map(|number| format!("{hint}_{number}"));
+        let mut candidates = [hint.to_owned()].into_iter().chain(numbered);
+        let name = candidates.find(|name| !self.in_scope.contains(name)).unwrap_or_default();
+        self.in_scope.push(name.clone());
+        name
+    }
+
+    fn line(&mut self, lines: &str) {
+        for line in lines.lines() {
+            self.text.extend(std::iter::repeat_n("    ", self.depth).chain([line, "\n"]));
+        }
+    }
+}

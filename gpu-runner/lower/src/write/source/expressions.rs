@@ -1,0 +1,208 @@
+//! How each language spells types, numbers and ops.
+
+use crate::ir::{Binary, Ty, Unary};
+use crate::polyfill::Lang::{self, Glsl, Hlsl, Msl, Rust, Wgsl};
+use crate::write::wgsl::spelling::{self as wgsl, Spelling};
+
+/// The text of an expression.
+#[derive(Clone)]
+pub struct Code {
+    pub text: String,
+    pub form: Form,
+}
+
+/// What decides where an expression needs brackets.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Form {
+    Atom,
+    /// A number, of which Rust may have to be told the type.
+    Number(Ty),
+    Prefix,
+    Infix(&'static str),
+    /// With the text of its opposite.
+    Comparison(String),
+    Other,
+}
+
+impl Code {
+    pub fn new(text: String, form: Form) -> Self {
+        Self { text, form }
+    }
+
+    pub fn atom(text: String) -> Self {
+        Self::new(text, Form::Atom)
+    }
+
+    pub fn is_atomic(&self) -> bool {
+        matches!(self.form, Form::Atom | Form::Number(_))
+    }
+
+    fn operand(&self) -> String {
+        if self.form == Form::Prefix { self.text.clone() } else { self.bracketed() }
+    }
+
+    fn bracketed(&self) -> String {
+        if self.is_atomic() { self.text.clone() } else { format!("({})", self.text) }
+    }
+}
+
+impl Lang {
+    pub(super) fn scalar_type(self, ty: Ty) -> &'static str {
+        match (self, ty) {
+            (Wgsl | Rust, _) | (_, Ty::Bool) => wgsl::type_name(ty),
+            (_, Ty::U32) => "uint",
+            (_, Ty::I32) => "int",
+            (Msl, Ty::U64) => "ulong",
+            (Msl, Ty::I64) => "long",
+            (_, Ty::U64) => "uint64_t",
+            (_, Ty::I64) => "int64_t",
+        }
+    }
+
+    pub(super) fn number(self, ty: Ty, bits: u64) -> Code {
+        let suffix = match (self, ty) {
+            (_, Ty::Bool) => return Code::atom((bits != 0).to_string()),
+            (_, Ty::I32 | Ty::I64) => {
+                let unsigned = self.typed(self.number(ty.unsigned(), bits));
+                return self.cast(ty.unsigned(), ty, unsigned);
+            }
+            (Rust, _) => "",
+            (_, Ty::U32) => "u",
+            (Wgsl, Ty::U64) => "lu",
+            (Glsl | Msl, Ty::U64) => "ul",
+            (Hlsl, Ty::U64) => "ull",
+        };
+        let digits = if bits <= 1024 { bits.to_string() } else { format!("{bits:#x}") };
+        Code::new(digits + suffix, Form::Number(ty))
+    }
+
+    /// For a place where nothing else gives a number its type.
+    pub(super) fn typed(self, code: Code) -> Code {
+        match code.form {
+            Form::Number(ty) if self == Rust => {
+                Code::atom(format!("{}_{}", code.text, self.scalar_type(ty)))
+            }
+            _ => code,
+        }
+    }
+
+    pub(super) fn call(self, function: &str, arguments: &[Code]) -> Code {
+        let argument = |(position, code): (usize, &Code)| match code.form {
+            // WGSL would read `a < b, c > d` as a template.
+            Form::Comparison(_) if self == Wgsl && position + 1 < arguments.len() => code.operand(),
+            _ => code.text.clone(),
+        };
+        let arguments = Vec::from_iter(arguments.iter().enumerate().map(argument));
+        Code::atom(format!("{function}({})", arguments.join(", ")))
+    }
+
+    pub(super) fn method(self, receiver: Code, name: &str, arguments: &[Code]) -> Code {
+        self.call(&format!("{}.{name}", self.typed(receiver).bracketed()), arguments)
+    }
+
+    pub(super) fn index(self, array: &str, index: &Code) -> String {
+        match index.form {
+            // A bare number reads better, and is an index in every language.
+            Form::Number(_) => format!("{array}[{}]", index.text.trim_end_matches('u')),
+            _ if self == Rust => format!("{array}[{} as usize]", index.operand()),
+            _ => format!("{array}[{}]", index.text),
+        }
+    }
+
+    pub(super) fn unary(self, op: Unary, ty: Ty, a: Code) -> Code {
+        let text = &a.text;
+        let by_name = |[glsl, hlsl, msl, rust]: [&str; 4]| match self {
+            Glsl => Code::atom(format!("{glsl}({text})")),
+            Hlsl => Code::atom(format!("{hlsl}({text})")),
+            Msl => Code::atom(format!("{msl}({text})")),
+            Rust => self.method(a.clone(), rust, &[]),
+            Wgsl => match wgsl::unary_spelling(op, ty) {
+                Spelling::Function(name) | Spelling::Operator(name) => {
+                    Code::atom(format!("{name}({text})"))
+                }
+            },
+        };
+        let as_unsigned = |code| if self == Glsl { self.call("uint", &[code]) } else { code };
+        let number = |number| self.number(Ty::U32, number);
+        // GLSL and HLSL give a bit's position, or all ones if there is none.
+        let has_counts = !matches!(self, Glsl | Hlsl);
+        match op {
+            Unary::Not => match &a.form {
+                Form::Comparison(opposite) => Code::new(opposite.clone(), Form::Comparison(a.text)),
+                Form::Prefix => Code::atom(text[1..].to_owned()),
+                _ => {
+                    let sign = if ty == Ty::Bool || self == Rust { '!' } else { '~' };
+                    Code::new(format!("{sign}{}", a.bracketed()), Form::Prefix)
+                }
+            },
+            Unary::LeadingZeros => match by_name(["findMSB", "firstbithigh", "clz", "leading_zeros"]) {
+                count if has_counts => count,
+                position => self.binary(Binary::Sub, ty, number(31), as_unsigned(position)),
+            },
+            Unary::TrailingZeros => match by_name(["findLSB", "firstbitlow", "ctz", "trailing_zeros"]) {
+                count if has_counts => count,
+                position => self.binary(Binary::Min, ty, as_unsigned(position), number(32)),
+            },
+            Unary::CountOnes => as_unsigned(by_name(["bitCount", "countbits", "popcount", "count_ones"])),
+            Unary::ReverseBits => by_name(["bitfieldReverse", "reversebits", "reverse_bits", "reverse_bits"]),
+            Unary::Negate | Unary::Abs | Unary::HighestBit | Unary::LowestBit => {
+                unreachable!("libraries are lowered without {op:?}")
+            }
+        }
+    }
+
+    /// `ty` is the type of `a`.
+    pub(super) fn binary(self, op: Binary, ty: Ty, a: Code, b: Code) -> Code {
+        let sign = match (op, wgsl::binary_spelling(op)) {
+            (_, Spelling::Function(name)) if self == Rust => return self.method(a, name, &[b]),
+            (_, Spelling::Function(name)) => return self.call(name, &[a, b]),
+            (Binary::Add, _) if self == Rust => return self.method(a, "wrapping_add", &[b]),
+            (Binary::Sub, _) if self == Rust => return self.method(a, "wrapping_sub", &[b]),
+            (Binary::Mul, _) if self == Rust => return self.method(a, "wrapping_mul", &[b]),
+            (Binary::And, _) if ty == Ty::Bool => "&&",
+            (Binary::Or, _) if ty == Ty::Bool => "||",
+            (Binary::Xor, _) if ty == Ty::Bool => "!=",
+            (_, Spelling::Operator(sign)) => sign,
+        };
+        let a = if matches!(op, Binary::Shl | Binary::Shr) { self.typed(a) } else { a };
+        let operand = |code: &Code, is_left| match (&code.form, sign) {
+            (Form::Comparison(_), "&&" | "||") | (Form::Infix("*"), "+" | "-") => code.text.clone(),
+            (Form::Infix("+" | "-"), "+" | "-") if is_left => code.text.clone(),
+            (Form::Infix(inner), "&" | "|" | "^" | "&&" | "||") if *inner == sign => code.text.clone(),
+            _ => code.operand(),
+        };
+        let (a, b) = (operand(&a, true), operand(&b, false));
+        let opposites = [["==", "!="], ["<", ">="], [">", "<="]];
+        let form = match opposites.iter().find(|pair| pair.contains(&sign)) {
+            Some(pair) => Form::Comparison(format!("{a} {} {b}", pair[usize::from(pair[0] == sign)])),
+            None => Form::Infix(sign),
+        };
+        Code::new(format!("{a} {sign} {b}"), form)
+    }
+
+    pub(super) fn select(self, condition: Code, yes: Code, no: Code) -> Code {
+        let text = match self {
+            Wgsl => return self.call("select", &[no, yes, condition]),
+            Rust => {
+                let yes = if matches!(no.form, Form::Number(_)) { self.typed(yes) } else { yes };
+                format!("if {} {{ {} }} else {{ {} }}", condition.text, yes.text, no.text)
+            }
+            Glsl | Hlsl | Msl => {
+                let [condition, yes, no] = [condition, yes, no]
+                    .map(|code| if code.form == Form::Other { code.operand() } else { code.text });
+                format!("{condition} ? {yes} : {no}")
+            }
+        };
+        Code::new(text, Form::Other)
+    }
+
+    pub(super) fn cast(self, from: Ty, to: Ty, a: Code) -> Code {
+        let name = self.scalar_type(to);
+        match self {
+            Wgsl if from.bits() == to.bits() => self.call(&format!("bitcast<{name}>"), &[a]),
+            Rust if from.bits() < to.bits() => self.call(&format!("{name}::from"), &[a]),
+            Rust => Code::new(format!("{} as {name}", a.operand()), Form::Other),
+            _ => self.call(name, &[a]),
+        }
+    }
+}

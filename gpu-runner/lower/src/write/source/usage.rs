@@ -1,0 +1,51 @@
+//! How a function uses its scalars and variables.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::ir::{Expression, Item, Loop, Place, Statement, VariableId};
+
+/// How often each is read. A variable that is indexed counts twice, since it needs a name.
+pub fn count(block: &[Statement], uses: &mut HashMap<Item, u32>) {
+    for statement in block {
+        let mut add = |item, times| *uses.entry(item).or_default() += times;
+        statement.operands().into_iter().for_each(|id| add(Item::Scalar(id), 1));
+        match statement {
+            Statement::Let(_, Expression::Load(place)) => {
+                variable_of(*place).into_iter().for_each(|id| add(Item::Variable(id), 2));
+            }
+            Statement::Invoke { arguments: items, .. } | Statement::Return(items) => {
+                let variables = items.iter().filter(|item| matches!(item, Item::Variable(_)));
+                variables.for_each(|item| add(*item, 1));
+            }
+            _ => count(statement.body(), uses),
+        }
+    }
+}
+
+/// The variables that the block stores to.
+pub fn written(block: &[Statement]) -> HashSet<VariableId> {
+    let of_statement = |statement: &Statement| match statement {
+        Statement::Store(place, _) => HashSet::from_iter(variable_of(*place)),
+        _ => written(statement.body()),
+    };
+    block.iter().flat_map(of_statement).collect()
+}
+
+pub fn variable_of(place: Place) -> Option<VariableId> {
+    match place {
+        Place::Whole(variable) | Place::Element(variable, _) => Some(variable),
+        Place::Input(_) | Place::Output(_) => None,
+    }
+}
+
+/// The source and the destination, if all that the loop does is `to[i] = from[i]`.
+pub fn copy(repeat: &Loop) -> Option<[VariableId; 2]> {
+    let [
+        Statement::Let(loaded, Expression::Load(Place::Element(from, read_at))),
+        Statement::Store(Place::Element(to, written_at), stored),
+    ] = repeat.body[..]
+    else {
+        return None;
+    };
+    (loaded == stored && [read_at, written_at] == [repeat.counter; 2]).then_some([from, to])
+}
