@@ -45,10 +45,25 @@ fn a_file_that_cannot_be_tested_is_an_error_that_says_why() {
         ("fn u64_not() {}", "the number of its parameters is 0"),
         (unnamed_order, "no field `quotient`"),
         (uniform, "it uses `p`"),
+        ("enable f16; fn f(a: f16) {}", "needs an optional feature"),
     ] {
         let error = fuzz(2, text, "").stderr;
         assert!(error.contains(words), "{words}: {error}");
     }
+}
+
+#[test]
+fn what_a_tested_function_calls_is_no_near_miss() {
+    let text = "fn u32_limb_flip(a: u32) -> u32 { return ~a; }
+        fn flip(a: ptr<function, u32>) { *a = u32_limb_flip(*a); }
+        fn u32_not(a: u32) -> u32 { var r = a; loop { if true { flip(&r); } break; } return r; }
+        fn u32_plus(a: u32, b: u32) -> u32 { return a + b; }
+        fn helper() {}
+        fn unused() { helper(); _ = u32_plus(1u, 2u); }";
+    assert_eq!(PolyfillFile::parse("p", text).unwrap().near_misses(), ["u32_plus", "unused"]);
+
+    let ours = exits(0, &mut limbwise(".", "polyfill --type i128 --lang wgsl")).stdout;
+    assert_eq!(PolyfillFile::parse("p", &ours).unwrap().near_misses(), [""; 0]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use limbwise_interp::Program;
 use limbwise_lower::polyfill::Function;
 use naga::valid::{Capabilities, FunctionInfo, GlobalUse, ValidationFlags, Validator};
-use naga::{AddressSpace, Expression, Module};
+use naga::{AddressSpace, Block, Handle, Module, Statement};
 
 use super::shape::{Signature, declaration};
 use super::{names, plain};
@@ -37,6 +37,9 @@ pub enum PolyfillError {
     /// It is not valid WGSL. This is naga's diagnostic.
     #[error("it is not valid WGSL:\n{}", .0.trim_end())]
     Invalid(String),
+    /// It is valid, but needs an optional feature other than 64-bit integers, such as `f16`.
+    #[error("take out what needs an optional feature other than 64-bit integers:\n{}", .0.trim_end())]
+    NeedsFeature(String),
     /// Functions have our names and cannot be called as ours. There is a message for each.
     #[error("wrap or rename what has the name of a function that it is not:\n{}", .0.join("\n"))]
     Unfit(Vec<String>),
@@ -54,13 +57,17 @@ impl PolyfillFile {
         let source = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let module = naga::front::wgsl::parse_str(&source)
             .map_err(|it| PolyfillError::Invalid(it.emit_to_string_with_path(&source, path)))?;
-        let capabilities = Capabilities::default() | Capabilities::SHADER_INT64;
-        let info = Validator::new(ValidationFlags::all(), capabilities)
-            .validate(&module)
-            .map_err(|it| PolyfillError::Invalid(it.emit_to_string_with_path(&source, path)))?;
+        let validate = |capabilities| {
+            Validator::new(ValidationFlags::all(), capabilities)
+                .validate(&module)
+                .map_err(|it| it.emit_to_string_with_path(&source, path))
+        };
+        validate(Capabilities::all()).map_err(PolyfillError::Invalid)?;
+        let info = validate(Capabilities::default() | Capabilities::SHADER_INT64)
+            .map_err(PolyfillError::NeedsFeature)?;
 
-        let (mut entries, mut unfit, mut near_misses) = (Vec::new(), Vec::new(), Vec::new());
-        let called = called(&module);
+        let (mut entries, mut unfit) = (Vec::new(), Vec::new());
+        let (mut named, mut others) = (Vec::new(), Vec::new());
         // naga puts each function before those that call it.
         let mut functions: Vec<_> = module.functions.iter().collect();
         let place = |handle| module.functions.get_span(handle).location(&source);
@@ -68,9 +75,10 @@ impl PolyfillFile {
         for (handle, theirs) in functions {
             let name = theirs.name.as_deref().unwrap_or_default();
             let Some(function) = names::function(name) else {
-                near_misses.extend(near_miss(name, called.contains(&handle)));
+                others.push((handle, name));
                 continue;
             };
+            named.push(handle);
             let line = place(handle).line_number;
             let signature = Signature::of(&module, theirs, &function)
                 .map_err(|why| format!("{why}; it must be `{}`", declaration(&function)));
@@ -85,12 +93,16 @@ impl PolyfillFile {
         if !unfit.is_empty() {
             return Err(PolyfillError::Unfit(unfit));
         }
+        let tested = tested(&module, &named);
+        let called: HashSet<_> =
+            module.functions.iter().flat_map(|(_, it)| callees(&it.body)).collect();
+        let near_misses = (others.into_iter().filter(|(handle, _)| !tested.contains(handle)))
+            .filter_map(|(handle, name)| near_miss(name, called.contains(&handle)))
+            .collect();
         if entries.is_empty() {
             return Err(PolyfillError::NoFunctions(near_misses));
         }
-        let needs_int64 = Validator::new(ValidationFlags::all(), Capabilities::default())
-            .validate(&module)
-            .is_err();
+        let needs_int64 = validate(Capabilities::default()).is_err();
         Ok(Self { path: path.to_owned(), source, entries, near_misses, needs_int64 })
     }
 
@@ -99,8 +111,8 @@ impl PolyfillFile {
         self.entries.iter().map(|entry| entry.function.name()).collect()
     }
 
-    /// The functions that look like ours, or that nothing calls, and are not tested. Each is a name,
-    /// perhaps with the one of ours that it resembles.
+    /// The functions that look like ours, or that nothing calls, and that no tested one calls. Each
+    /// is a name, perhaps with the one of ours that it resembles.
     pub fn near_misses(&self) -> &[String] {
         &self.near_misses
     }
@@ -124,16 +136,33 @@ impl PolyfillFile {
     }
 }
 
-fn called(module: &Module) -> HashSet<naga::Handle<naga::Function>> {
-    let expressions = module.functions.iter().flat_map(|(_, it)| it.expressions.iter());
-    let callee = |(_, expression): (_, &Expression)| match expression {
-        Expression::CallResult(callee) => Some(*callee),
-        _ => None,
+/// The functions that a block calls, with or without a result.
+fn callees(block: &Block) -> Vec<Handle<naga::Function>> {
+    let of_statement = |statement: &Statement| match statement {
+        Statement::Call { function, .. } => vec![*function],
+        Statement::Block(block) => callees(block),
+        Statement::If { accept: first, reject: second, .. }
+        | Statement::Loop { body: first, continuing: second, .. } => {
+            [callees(first), callees(second)].concat()
+        }
+        Statement::Switch { cases, .. } => cases.iter().flat_map(|it| callees(&it.body)).collect(),
+        _ => Vec::new(),
     };
-    expressions.filter_map(callee).collect()
+    block.iter().flat_map(of_statement).collect()
 }
 
-/// A helper of another function is tested through that one.
+/// The functions that have our names, and all that those call, however indirectly.
+fn tested(module: &Module, named: &[Handle<naga::Function>]) -> HashSet<Handle<naga::Function>> {
+    let (mut tested, mut pending) = (HashSet::new(), named.to_vec());
+    while let Some(handle) = pending.pop() {
+        if tested.insert(handle) {
+            pending.extend(callees(&module.functions[handle].body));
+        }
+    }
+    tested
+}
+
+/// A warning about an untested function leaves out its helpers, unless they look like ours.
 fn near_miss(name: &str, is_called: bool) -> Option<String> {
     (names::has_type_prefix(name) || !is_called).then(|| match names::suggestion(name) {
         Some(ours) => format!("{name} (is it {ours}?)"),
