@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use limbwise_interp::{Case, Op, Program, Syntax};
+use limbwise_lower::polyfill::{self, Lang};
 use limbwise_lower::{Kernel, Lowering, Pins, lower, translate};
 
 use crate::files::{self, CaseFile};
@@ -13,7 +14,8 @@ use crate::terminal;
 const EXAMPLES: &str = "\
 Examples:
   limbwise emit mul.ll --as wgsl
-  limbwise emit kernels.ll @add64 --as wgsl --lowering limb=u32 -o add64.wgsl
+  limbwise emit kernels.ll @add64 --as msl --lowering limb=u64 -o add64.metal
+  limbwise emit mul.ll --as wgsl --lowering shape=unrolled
   limbwise emit mul.ll --as spirv --lowering carry=native -o mul.spv
   limbwise emit kernels.ll --as spirv-apint -o kernels.spv
   limbwise emit kernels.spv --as ll --expand
@@ -31,7 +33,9 @@ pub struct Args {
     /// The language to write
     #[arg(long = "as", value_name = "LANGUAGE")]
     language: Language,
-    /// Change axes of the file's `; lowering:`, or of the default, such as limb=u32
+    /// Change axes of the file's `; lowering:`, or of the default, such as limb=u32.
+    /// A shader is written for reading unless the file has that line or this pins more than
+    /// limb=u32 or limb=u64; then it is exactly the one that runs
     #[arg(long, value_name = "AXIS=VALUE,...")]
     lowering: Option<Pins>,
     /// With --as ll, replace the ops that LLVM 22 lacks by its instructions
@@ -54,11 +58,11 @@ enum Language {
     Spirv,
     /// SPIR-V functions over integers of any width, in binary
     SpirvApint,
-    /// GLSL 4.50, translated from the WGSL by naga
+    /// A GLSL 4.50 compute shader
     Glsl,
-    /// HLSL, translated from the WGSL by naga
+    /// An HLSL compute shader
     Hlsl,
-    /// The Metal Shading Language, translated from the WGSL by naga
+    /// A Metal kernel
     Msl,
 }
 
@@ -77,6 +81,10 @@ impl Args {
             "-o would overwrite the input file"
         );
         let function = self.function.as_deref();
+        let is_a_limb =
+            |pins: &Pins| ["limb=u32", "limb=u64"].iter().any(|it| it.parse().as_ref() == Ok(pins));
+        let is_for_reading =
+            file.case.lowering().is_none() && self.lowering.as_ref().is_none_or(is_a_limb);
         let bytes = match self.language {
             Language::Ll if self.lowering.is_some() => {
                 self.narrowed(&file)?.to_string().into_bytes()
@@ -88,6 +96,10 @@ impl Args {
                 let definitions = limbwise_formats::to_smtlib(file.program(function)?);
                 format!("(set-logic QF_BV)\n{definitions}").into_bytes()
             }
+            Language::Wgsl if is_for_reading => self.readable(&file, Lang::Wgsl)?,
+            Language::Glsl if is_for_reading => self.readable(&file, Lang::Glsl)?,
+            Language::Hlsl if is_for_reading => self.readable(&file, Lang::Hlsl)?,
+            Language::Msl if is_for_reading => self.readable(&file, Lang::Msl)?,
             Language::Wgsl => self.kernel(&file, None)?.wgsl().into_bytes(),
             Language::Spirv => self.kernel(&file, Some("spirv"))?.shader().into_bytes(),
             Language::SpirvApint => limbwise_formats::to_spirv(self.programs(&file)?)?,
@@ -130,6 +142,11 @@ impl Args {
             }
         }
         Ok(case)
+    }
+
+    fn readable(&self, file: &CaseFile, lang: Lang) -> Result<Vec<u8>> {
+        let lowering = self.lowering.clone().unwrap_or_default().or_default();
+        Ok(polyfill::shader(file.program(self.function.as_deref())?, lang, lowering).into_bytes())
     }
 
     fn translated(&self, file: &CaseFile, language: limbwise_lower::Language) -> Result<Vec<u8>> {

@@ -24,8 +24,8 @@ struct Draft {
     definitions: HashMap<Id, Expression>,
     /// Constants that come from the program. `x * 1` with such a 1 is left to the driver.
     literals: HashSet<Id>,
-    /// In a library, what its functions' names start with, and the rest of this one's name.
-    library: Option<(String, String)>,
+    /// In a library, what the names of shared functions start with, and the rest of this one's name.
+    library: Option<(Option<String>, String)>,
 }
 
 /// A scalar in a function that is being built.
@@ -36,8 +36,8 @@ pub struct Val<'f> {
 }
 
 impl Builder {
-    /// For the function `{prefix}_{name}` of a library.
-    pub fn in_library(prefix: String, name: &str) -> Self {
+    /// For the function `{prefix}_{name}` of a library. Without a prefix it shares no code.
+    pub fn in_library(prefix: Option<String>, name: &str) -> Self {
         Self(Draft { library: Some((prefix, name.to_owned())), ..Draft::default() }.into())
     }
 
@@ -49,10 +49,14 @@ impl Builder {
     /// the code itself is needed: outside a library, and in that very function.
     pub fn shared<const N: usize>(&self, name: &str, operands: &[Val]) -> Option<[Val<'_>; N]> {
         let (prefix, _) = self.0.borrow().library.clone().filter(|(_, own)| own != name)?;
+        let callee = format!("{}_{name}", prefix?);
         let results = [(); N].map(|()| self.undefined(operands[0].ty()));
         let items = |values: &[Val]| values.iter().map(|value| Item::Scalar(value.id)).collect();
-        let callee = format!("{prefix}_{name}");
-        self.push(Statement::Invoke { callee, arguments: items(operands), results: items(&results) });
+        self.push(Statement::Invoke {
+            callee,
+            arguments: items(operands),
+            results: items(&results),
+        });
         Some(results)
     }
 
@@ -261,6 +265,11 @@ impl<'f> Val<'f> {
         let scalars = &mut self.builder.0.borrow_mut().function.scalars;
         scalars[self.id.0 as usize].name.get_or_insert(name.into());
         self
+    }
+
+    /// A name for libraries only. In a kernel, it would change the shaders of saved findings.
+    pub fn hinted(self, name: &'static str) -> Self {
+        if self.builder.is_in_library() { self.named(name) } else { self }
     }
 
     pub fn renamed(self, name: impl Into<Name>) -> Self {

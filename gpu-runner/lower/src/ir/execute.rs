@@ -164,7 +164,10 @@ impl<'a, L: Listener> Machine<'a, L> {
         let Some(Statement::Return(returned)) = function.body.last() else {
             return Err("a function that returns nothing");
         };
-        returned.iter().zip(results).for_each(|(from, to)| self.pass((callee, *from), (caller, *to)));
+        returned
+            .iter()
+            .zip(results)
+            .for_each(|(from, to)| self.pass((callee, *from), (caller, *to)));
         Ok(())
     }
 

@@ -46,6 +46,10 @@ impl Module {
     fn inlined_body<'a>(&'a self, statement: &'a Statement) -> &'a [Statement] {
         match statement {
             Statement::Call { function, .. } => &self.functions[*function].body,
+            Statement::Invoke { callee, .. } => {
+                let function = self.functions.iter().find(|function| function.name == *callee);
+                function.map_or(&[], |function| &function.body)
+            }
             _ => statement.body(),
         }
     }

@@ -59,7 +59,9 @@ impl<'f> Context<'f> {
     /// both are tested.
     fn word_leading_zeros(self, word: Val<'f>, limbs: u32) -> Val<'f> {
         match self.lowering.bits {
-            Bits::Builtin if limbs == 1 || self.builder.is_in_library() => word.unary(Unary::LeadingZeros),
+            Bits::Builtin if limbs == 1 || self.builder.is_in_library() => {
+                word.unary(Unary::LeadingZeros)
+            }
             Bits::Builtin => word.like(31) - word.unary(Unary::HighestBit),
             Bits::Portable => {
                 let smeared = [1, 2, 4, 8, 16].into_iter().fold(word, |word, by| word | word >> by);
@@ -70,7 +72,9 @@ impl<'f> Context<'f> {
 
     fn word_trailing_zeros(self, word: Val<'f>, limbs: u32) -> Val<'f> {
         match self.lowering.bits {
-            Bits::Builtin if limbs == 1 || self.builder.is_in_library() => word.unary(Unary::TrailingZeros),
+            Bits::Builtin if limbs == 1 || self.builder.is_in_library() => {
+                word.unary(Unary::TrailingZeros)
+            }
             Bits::Builtin => word.unary(Unary::LowestBit).min(32),
             Bits::Portable => self.word_ones(!word & (word - 1)),
         }
@@ -93,14 +97,16 @@ impl<'f> Context<'f> {
         let swaps = swaps.into_iter().filter(|(size, _)| *size >= group);
         let word =
             swaps.fold(word, |word, (size, mask)| (word & mask) << size | word >> size & mask);
-        word << 16 | word >> 16
+        word.hinted("swapped") << 16 | word >> 16
     }
 }
 
 /// A limb as u32s, the lowest first.
 fn words(limb: Val<'_>) -> Vec<Val<'_>> {
     match limb.ty() {
-        Ty::U64 => vec![limb.cast(Ty::U32), (limb >> 32).cast(Ty::U32)],
+        Ty::U64 => {
+            vec![limb.cast(Ty::U32).hinted("low"), (limb >> 32).cast(Ty::U32).hinted("high")]
+        }
         _ => vec![limb],
     }
 }

@@ -35,8 +35,10 @@ impl<'f> Context<'f> {
             return self.number(a.format, self.builder.define(Ty::U32, insert)).wrapped();
         }
         let shifted = self.shift_left(field, Count::below_width(offset), a.format);
-        let below = self.low_bits(a.format, offset.count());
-        let through = self.low_bits(a.format, offset.count() + size.count());
+        let below = self.low_bits(a.format, offset.count()).hinted("below");
+        let through = self
+            .low_bits(a.format, (offset.count() + size.count()).hinted("end"))
+            .hinted("through");
         let merge = |i| {
             let mask = (through.get(i) & !below.get(i)).named("field_mask");
             a.get(i) & !mask | shifted.get(i) & mask
@@ -57,7 +59,7 @@ impl<'f> Context<'f> {
     fn low_bits(self, format: Format, count: Val<'f>) -> Wide<'f> {
         let limb = format.limb;
         let ones = self.builder.constant(limb.ty(), limb.mask());
-        let full_limbs = count >> limb.bits().ilog2();
+        let full_limbs = (count >> limb.bits().ilog2()).hinted("full_limbs");
         let partial = ((ones.like(1) << (count & (limb.bits() - 1))) - 1).named("partial_mask");
         self.build("mask", format, |i| {
             full_limbs.gt(i).select(ones, full_limbs.eq(i).select(partial, 0))

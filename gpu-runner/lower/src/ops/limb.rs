@@ -79,8 +79,8 @@ impl<'f> Context<'f> {
             return [partial, first];
         }
         let [[result, second]] = self.builder.carry(op, [[partial, carry]]);
-        partial.named("partial");
-        [result, first.named("first") | second.named("second")]
+        partial.hinted("partial");
+        [result, first.hinted("wraps") | second.hinted("ripples")]
     }
 
     /// The low and the high limb of `a * b`.
@@ -144,6 +144,9 @@ pub fn halves(bits: Val<'_>) -> [Val<'_>; 2] {
 fn high_product<'f>(a: Val<'f>, b: Val<'f>) -> Val<'f> {
     let half = a.ty().bits() / 2;
     let ([a0, a1], [b0, b1]) = (halves(a), halves(b));
+    for (part, name) in [(a0, "a_low"), (a1, "a_high"), (b0, "b_low"), (b1, "b_high")] {
+        part.hinted(name);
+    }
     let [middle_low, middle_high] = halves((a1 * b0 + ((a0 * b0) >> half)).named("middle"));
     a1 * b1 + middle_high + ((a0 * b1 + middle_low) >> half).named("cross_carry")
 }

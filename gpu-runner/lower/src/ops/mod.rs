@@ -13,7 +13,7 @@ mod shift;
 mod wide;
 
 use add::Direction::{Add, Sub};
-pub use divide::divide_two_limbs;
+pub use limb::halves;
 use limbwise_interp::Op;
 use logic::Sign::{Signed, Unsigned};
 use shift::{Count, Towards};

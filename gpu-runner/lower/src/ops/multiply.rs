@@ -15,7 +15,7 @@ impl<'f> Context<'f> {
             let factor = a.get(i).named("factor");
             let columns = if len == n { self.up_to(i.like(n.into()) - i, n) } else { self.up(n) };
             let carry = self.fold(columns, "carry", factor.like(0), |j, carry| {
-                let column = i + j;
+                let column = (i + j).hinted("column");
                 let partial = self.mul_add_limbs(limb, [factor, b.get(j), product.get(column)]);
                 let [low, high] = self.accumulate(limb, partial, carry);
                 product.set(column, low);
@@ -44,7 +44,7 @@ impl<'f> Context<'f> {
             high =
                 self.add_or_sub(Direction::Sub, &high, &self.only_if(b.is_negative(), a)).wrapped();
         }
-        [low, high]
+        [low, high.hinted("high_half")]
     }
 
     pub fn halves_of_product(self, signed: bool, a: &Wide<'f>, b: &Wide<'f>) -> [Wide<'f>; 2] {

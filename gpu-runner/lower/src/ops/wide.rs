@@ -68,7 +68,7 @@ impl<'f> Wide<'f> {
 
     /// Limb `index`, or `fill` if that is past the end. An index below zero wraps, and so is too.
     pub fn get_or(&self, index: Val<'f>, fill: impl Operand<'f>) -> Val<'f> {
-        let inside = index.lt(self.len());
+        let inside = index.hinted("index").lt(self.len());
         let clamped = if self.len() == 1 { index.like(0) } else { index.min(self.len() - 1) };
         inside.select(self.get(clamped), fill)
     }
@@ -120,6 +120,14 @@ impl<'f> Wide<'f> {
     /// The low limb as a u32: all of any shift count or field size that is in range.
     pub fn count(&self) -> Val<'f> {
         self.get(0).cast(Ty::U32)
+    }
+
+    /// A name for libraries only.
+    pub fn hinted(self, name: &str) -> Self {
+        if self.builder.is_in_library() {
+            self.name(name);
+        }
+        self
     }
 
     pub fn name(&self, name: &str) {

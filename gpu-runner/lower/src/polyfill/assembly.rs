@@ -1,6 +1,6 @@
 //! Collects the functions of a library, each after those that it calls.
 
-use limbwise_interp::{Op, Value, Width};
+use limbwise_interp::{Op, Value};
 
 use super::{IntType, Lang, ValueType, bodies, limbs};
 use crate::Lowering;
@@ -77,9 +77,9 @@ impl Assembly {
     }
 }
 
-fn callees(block: &[Statement]) -> Vec<&str> {
-    let of_statement = |statement| match statement {
-        &Statement::Invoke { ref callee, .. } => vec![callee.as_str()],
+fn callees<'a>(block: &'a [Statement]) -> Vec<&'a str> {
+    let of_statement = |statement: &'a Statement| match statement {
+        Statement::Invoke { callee, .. } => vec![callee.as_str()],
         other => callees(other.body()),
     };
     block.iter().flat_map(of_statement).collect()
@@ -120,6 +120,15 @@ impl<'f> Held<'f> {
         }
     }
 
+    /// Gives it a name that stays in the code.
+    pub fn called(self, name: &str) -> Self {
+        match &self {
+            Self::Wide(wide, _) => wide.name(name),
+            Self::Scalar(value) => _ = value.renamed(name.to_owned()),
+        }
+        self
+    }
+
     pub fn scalar(&self) -> Val<'f> {
         match self {
             Self::Scalar(value) => *value,
@@ -136,7 +145,10 @@ pub fn word<'f>(builder: &'f Builder, value: Val<'f>, bits: u32) -> Wide<'f> {
 impl<'f> Draft<'f> {
     pub fn format(self, ty: ValueType) -> Format {
         let is_wide = matches!(ty, ValueType::Wide(_));
-        Format { limb: if is_wide { self.context.lowering.limb } else { Limb::U32 }, bits: ty.width().bits() }
+        Format {
+            limb: if is_wide { self.context.lowering.limb } else { Limb::U32 },
+            bits: ty.width().bits(),
+        }
     }
 
     pub fn scalar_parameter(self, name: &str, ty: Ty) -> Val<'f> {
@@ -154,7 +166,8 @@ impl<'f> Draft<'f> {
 
     fn record(self, name: &str, ty: IntType, binding: Binding) -> Held<'f> {
         let (builder, format) = (self.context.builder, self.format(ValueType::Wide(ty)));
-        let id = builder.variable(name.to_owned().into(), format.limb.ty(), Some(format.len()), binding);
+        let id =
+            builder.variable(name.to_owned().into(), format.limb.ty(), Some(format.len()), binding);
         builder.make_record(id, ty.struct_name());
         Held::Wide(Wide::in_variable(builder, format, id), ty)
     }
@@ -176,6 +189,9 @@ impl<'f> Draft<'f> {
 
     /// The fuzzer's code for an op, with the spare bits of its results clear.
     pub fn apply(mut self, op: Op, operands: &[Wide<'f>], formats: &[Format]) -> Vec<Wide<'f>> {
+        if op == Op::Zext && operands[0].len() == 1 && formats[0].len() > 1 {
+            return vec![self.context.number(formats[0], operands[0].get(0))];
+        }
         // Not every language has bit fields, and no two agree on their edges.
         if matches!(op, Op::Ubfe | Op::Sbfe | Op::Bfi) {
             self.context.lowering.bits = Bits::Portable;
@@ -185,13 +201,19 @@ impl<'f> Draft<'f> {
         results.map(|wide| if is_spoiled { wide.wrapped() } else { wide }).collect()
     }
 
-    pub fn invoke(self, callee: String, arguments: &[Held<'f>], types: &[ValueType]) -> Vec<Held<'f>> {
+    pub fn invoke(
+        self,
+        callee: String,
+        arguments: &[Held<'f>],
+        types: &[ValueType],
+    ) -> Vec<Held<'f>> {
         let builder = self.context.builder;
         let result = |ty: &ValueType| match ty {
             ValueType::Wide(wide) => self.record("", *wide, Binding::Local),
             _ => Held::Scalar(builder.undefined(scalar_type(*ty))),
         };
-        let (arguments, results) = (self.items(arguments, "operand"), Vec::from_iter(types.iter().map(result)));
+        let (arguments, results) =
+            (self.items(arguments, "literal"), Vec::from_iter(types.iter().map(result)));
         builder.push(Statement::Invoke { callee, arguments, results: self.items(&results, "") });
         results
     }
@@ -230,8 +252,4 @@ fn scalar_type(ty: ValueType) -> Ty {
         ValueType::I32 => Ty::I32,
         ValueType::U32 | ValueType::Wide(_) => Ty::U32,
     }
-}
-
-pub fn unsigned(width: Width) -> IntType {
-    IntType { width, signed: false }
 }

@@ -23,7 +23,9 @@ pub fn helper(assembly: &Assembly, owner: IntType, op: &str) -> Routine {
     let wide = ValueType::Wide(owner);
     let value = [("value", wide)];
     let (comment, second, results): (_, _, Fields) = match op {
-        "negate_if" => ("-a if the condition holds, else a.", ("condition", ValueType::Bool), &value),
+        "negate_if" => {
+            ("-a if the condition holds, else a.", ("condition", ValueType::Bool), &value)
+        }
         "logical_shr" => ("a >> count, filled with zeros.", ("count", ValueType::U32), &value),
         _ => (
             "Divides a by b, both taken as unsigned; a and 0 if b is 0.",
@@ -42,7 +44,7 @@ fn routine(
     role: Role,
     [parameters, results]: [Fields; 2],
 ) -> Routine {
-    let builder = &Builder::in_library(owner.to_string(), op);
+    let builder = &Builder::in_library(Some(owner.to_string()), op);
     let draft = assembly.draft(builder);
     let x = Vec::from_iter(parameters.iter().map(|(name, ty)| draft.parameter(name, *ty)));
     let (fields, types): (Vec<_>, Vec<_>) = results.iter().copied().unzip();
@@ -74,9 +76,13 @@ impl<'f> Body<'f, '_> {
         let a = &operands[0].clone();
         let op = match name {
             "div_rem" | "unsigned_div_rem" => return self.all(context.udivrem(a, &operands[1])),
-            "widening_mul" => return self.all(context.halves_of_product(self.owner.signed, a, &operands[1])),
+            "widening_mul" => {
+                return self.all(context.halves_of_product(self.owner.signed, a, &operands[1]));
+            }
             "negate_if" => return self.all([context.negate_if(a, self.x[1].scalar())]),
-            "not" => return self.all([context.build("flipped", a.format, |i| !a.get(i)).wrapped()]),
+            "not" => {
+                return self.all([context.build("flipped", a.format, |i| !a.get(i)).wrapped()]);
+            }
             "add" => Op::Add,
             "sub" => Op::Sub,
             "mul" => Op::Mul,
@@ -125,7 +131,8 @@ impl<'f> Body<'f, '_> {
         let is_negative = |value: &Held<'f>| wide(value).is_negative();
         let less = |a, b| self.truth("lt", [a, b]);
         let select = |condition, yes, no| self.value("select", [&Held::Scalar(condition), yes, no]);
-        let negate_if = |value, condition| self.value("negate_if", [value, &Held::Scalar(condition)]);
+        let negate_if =
+            |value, condition| self.value("negate_if", [value, &Held::Scalar(condition)]);
         let (own, no) = (ValueType::Wide(self.owner), &Held::Scalar(self.builder.bool(false)));
         let pair = |name| self.call(name, [a, b], [own; 2]);
         let flagged = [own, ValueType::Bool];
@@ -134,10 +141,14 @@ impl<'f> Body<'f, '_> {
             "rem" => pair("div_rem")[1].clone(),
             "div_rem" if signed => {
                 let magnitudes = [a, b].map(|operand| self.value("abs", [operand]));
-                let [quotient, remainder] = self.call("unsigned_div_rem", magnitudes.each_ref(), [own; 2]);
+                let [quotient, remainder] =
+                    self.call("unsigned_div_rem", magnitudes.each_ref(), [own; 2]);
                 let [a_sign, b_sign] = [(a, "a_negative"), (b, "b_negative")]
                     .map(|(operand, name)| is_negative(operand).renamed(name));
-                return Some(vec![negate_if(&quotient, a_sign.ne(b_sign)), negate_if(&remainder, a_sign)]);
+                return Some(vec![
+                    negate_if(&quotient, a_sign.ne(b_sign)),
+                    negate_if(&remainder, a_sign),
+                ]);
             }
             "mod" => {
                 let remainder = wide(&self.value("rem", [a, b]));
@@ -147,21 +158,30 @@ impl<'f> Body<'f, '_> {
             "neg" => self.value("sub", [&self.constant("ZERO"), a]),
             "abs" => negate_if(a, is_negative(a)),
             "mul_high" => pair("widening_mul")[1].clone(),
-            "overflowing_add" if !signed => return Some(self.call("carrying_add", [a, b, no], flagged).into()),
-            "overflowing_sub" if !signed => return Some(self.call("borrowing_sub", [a, b, no], flagged).into()),
+            "overflowing_add" if !signed => {
+                return Some(self.call("carrying_add", [a, b, no], flagged).into());
+            }
+            "overflowing_sub" if !signed => {
+                return Some(self.call("borrowing_sub", [a, b, no], flagged).into());
+            }
             "overflowing_mul" => {
                 let [low, high] = pair("widening_mul");
                 let extension = match signed {
-                    true => Held::Wide(context.filled(wide(a).format, is_negative(&low)), self.owner),
+                    true => {
+                        Held::Wide(context.filled(wide(a).format, is_negative(&low)), self.owner)
+                    }
                     false => self.constant("ZERO"),
                 };
                 return Some(vec![low, Held::Scalar(!self.truth("eq", [&high, &extension]))]);
             }
             "saturating_add" | "saturating_sub" => {
-                let [value, overflow] = self.call(&name.replace("saturating", "overflowing"), [a, b], flagged);
+                let [value, overflow] =
+                    self.call(&name.replace("saturating", "overflowing"), [a, b], flagged);
                 let [min, max] = ["MIN", "MAX"].map(|name| self.constant(name));
                 let limit = match name {
-                    _ if signed => self.value("select", [&Held::Scalar(is_negative(a)), &min, &max]),
+                    _ if signed => {
+                        self.value("select", [&Held::Scalar(is_negative(a)), &min, &max])
+                    }
                     "saturating_add" => max,
                     _ => min,
                 };
@@ -189,12 +209,15 @@ impl<'f> Body<'f, '_> {
     fn convert(self, from: ValueType) -> Held<'f> {
         let (context, to) = (self.draft.context, self.draft.format(self.types[0]));
         let a = self.x[0].wide(self.builder);
+        if from == ValueType::I32 {
+            a.name("bits");
+        }
         let signed = matches!(from, ValueType::I32 | ValueType::Wide(IntType { signed: true, .. }));
         let apply = |op| self.draft.apply(op, std::slice::from_ref(&a), &[to]).remove(0);
         let converted = match a.format.bits.cmp(&to.bits) {
             Ordering::Greater => apply(Op::Trunc),
             Ordering::Less if signed => apply(Op::Sext),
-            _ if a.len() == 1 => context.number(to, a.get(0)),
+            Ordering::Equal if a.len() == 1 => context.number(to, a.get(0)),
             Ordering::Less => apply(Op::Zext),
             Ordering::Equal => context.build("same", to, |i| a.get(i)),
         };

@@ -2,11 +2,16 @@
 
 use std::fmt;
 
+use limbwise_interp::Program;
+
 use super::assembly::Assembly;
-use super::{Function, IntType, rust};
-use crate::Error;
+use super::{Function, IntType, rust, user};
 use crate::axes::Limb;
+use crate::kernel::LOOP_BUDGET;
 use crate::write::source::{Library, comment};
+use crate::{Error, Lowering};
+
+const NOT_CONSTANT_TIME: &str = "This code is not constant-time. Do not use it on secrets.";
 
 /// A language in which polyfills are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,7 +98,7 @@ impl Polyfill {
         text
     }
 
-    pub(super) fn library(&self, lang: Lang) -> Library {
+    fn library(&self, lang: Lang) -> Library {
         let mut assembly = Assembly::new(lang, self.limb);
         self.types.iter().for_each(|ty| assembly.declare(*ty));
         for function in &self.catalogue {
@@ -117,11 +122,39 @@ impl Polyfill {
              number too. Keep them so: with one set, a result is unspecified, though nothing undefined happens.\n\n\
              Every function is defined for every input. Arithmetic wraps, a / 0 is a, a % 0 is 0, \
              and a shift's count is taken modulo the width.\n\n\
-             This code is not constant-time. Do not use it on secrets.",
+             {NOT_CONSTANT_TIME}",
             types.join(", "),
             types.join(","),
         )
     }
+}
+
+/// A program as a readable compute shader: a function over a polyfill's structs, and an entry point
+/// with the buffers of a [`Kernel`](crate::Kernel). Rust gets no entry point.
+///
+/// Of `lowering`, only a limb of 64 bits is heeded; any other gives 32.
+pub fn shader(program: &Program, lang: Lang, lowering: Lowering) -> String {
+    let limb = if lowering.limb == Limb::U64 { Limb::U64 } else { Limb::U32 };
+    let mut assembly = Assembly::new(lang, limb);
+    let name = user::add_function(&mut assembly, program);
+    if lang != Lang::Rust {
+        let results = Vec::from_iter(program.result_widths().map(user::value_type));
+        user::add_entry(&mut assembly, name.clone(), &user::parameters(program), &results);
+    }
+    let mut header = format!(
+        "{name} on {}-bit limbs, made by Limbwise {} from the lowering that its fuzzer tests.\n\n\
+         The lowest limb comes first. Bits above a value's width must be zero, in a negative number \
+         too. Where the function's result is poison or undefined, this code gives some value and \
+         does nothing undefined.\n\n{NOT_CONSTANT_TIME}",
+        limb.bits(),
+        env!("CARGO_PKG_VERSION"),
+    );
+    if assembly.library.module().loop_cost() > LOOP_BUDGET {
+        header += "\n\nWarning: its loops may make more than 65,535 passes, after which Mesa 22's \
+                   llvmpipe silently leaves them.";
+    }
+    let version = if lang == Lang::Glsl { "#version 450\n" } else { "" };
+    format!("{version}{}\n{}", comment("//", &header), assembly.library.source(lang))
 }
 
 fn is_called(function: &Function, name: &str) -> bool {

@@ -4,24 +4,25 @@ use super::assembly::{Assembly, Held};
 use super::{IntType, Lang};
 use crate::axes::{Carry, Limb};
 use crate::ir::build::Builder;
-use crate::ops::divide_two_limbs;
+use crate::ops::halves;
 use crate::write::source::{Bundle, Role, Routine};
 
 /// Each with its comment and its parameters.
 #[rustfmt::skip]
-const HELPERS: [(&str, &str, &[&str]); 6] = [
+const HELPERS: [(&str, &str, &[&str]); 7] = [
     ("limb_add", "a + b + carry_in, and the carry out. A carry is 0 or 1.", &["a", "b", "carry_in"]),
     ("limb_sub", "a - b - borrow_in, and the borrow out. A borrow is 0 or 1.", &["a", "b", "borrow_in"]),
     ("limb_mul", "a * b as two limbs.", &["a", "b"]),
     ("limb_mul_add", "a * b + c as two limbs, which it always fits.", &["a", "b", "c"]),
     ("limb_div", "Divides two limbs by one that is above `high` and has its top bit set.", &["high", "low", "divisor"]),
+    ("limb_div_half", "Divides rest, with the half limb `next` below it, by a limb that is above rest and has its top bit set. The quotient is half a limb.", &["rest", "next", "divisor"]),
     ("limb_estimate", "The next digit of a quotient, or one more, from the top three limbs of what is left and the top two of the scaled divisor.", &["u2", "u1", "u0", "v1", "v0"]),
 ];
 
 pub fn helper(assembly: &Assembly, owner: IntType, op: &str) -> Routine {
     let (name, limb) = (format!("{owner}_{op}"), assembly.limb);
     let (_, comment, parameters) = HELPERS.iter().find(|it| it.0 == op).expect("a known helper");
-    let builder = &Builder::in_library(owner.to_string(), op);
+    let builder = &Builder::in_library(Some(owner.to_string()), op);
     let mut draft = assembly.draft(builder);
     let has_instruction = match assembly.lang {
         Lang::Glsl => limb == Limb::U32,
@@ -34,19 +35,20 @@ pub fn helper(assembly: &Assembly, owner: IntType, op: &str) -> Routine {
     }
     let context = draft.context;
     let x = Vec::from_iter(parameters.iter().map(|name| draft.scalar_parameter(name, limb.ty())));
-    let product = ("Product", "term", ["low", "high"]);
+    let product = ("Product", "partial", ["low", "high"]);
+    let division = ("Division", "division", ["quotient", "remainder"]);
     let (results, (suffix, hint, fields)) = match op {
-        "limb_add" => (context.add_limbs(limb, [x[0], x[1], x[2]]), ("Sum", "added", ["sum", "carry"])),
+        "limb_add" => {
+            (context.add_limbs(limb, [x[0], x[1], x[2]]), ("Sum", "added", ["sum", "carry"]))
+        }
         "limb_sub" => (
             context.sub_limbs(limb, [x[0], x[1], x[2]]),
             ("Difference", "subtracted", ["difference", "borrow"]),
         ),
         "limb_mul" => (context.mul_limbs(limb, x[0], x[1]), product),
         "limb_mul_add" => (context.mul_add_limbs(limb, [x[0], x[1], x[2]]), product),
-        "limb_div" => (
-            divide_two_limbs(limb, x[0], x[1], x[2]),
-            ("Division", "division", ["quotient", "remainder"]),
-        ),
+        "limb_div" => (context.divide_two_limbs(limb, x[0], x[1], x[2]), division),
+        "limb_div_half" => (context.divide_half_limb(x[0], x[1], x[2], halves(x[2])), division),
         _ => {
             let digit = context.estimate_digit(limb, [x[0], x[1], x[2]], [x[3], x[4]]);
             return draft.finish(name, comment, Role::Helper, None, &[Held::Scalar(digit)]);

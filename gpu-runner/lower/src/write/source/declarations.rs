@@ -1,28 +1,12 @@
 //! How each language declares structs, constants, variables and functions.
 
 use super::expressions::Code;
-use super::{Bundle, Constant, Role, Routine};
+use super::{Bundle, Constant, Role, Routine, comment};
 use crate::ir::{Function, Item, Statement, Ty};
 use crate::kernel::WORKGROUP_SIZE;
 use crate::polyfill::Lang::{self, Glsl, Hlsl, Msl, Rust, Wgsl};
 
-const COMMENT_WIDTH: usize = 96;
 const ELEMENTS_PER_LINE: usize = 4;
-
-/// Wraps each line of `text`, and puts `marker` before the lines.
-pub fn comment(marker: &str, text: &str) -> String {
-    let mut lines = Vec::new();
-    for paragraph in text.lines() {
-        lines.push(marker.to_owned());
-        for word in paragraph.split_whitespace() {
-            if lines.last().is_some_and(|line| line.len() + word.len() >= COMMENT_WIDTH) {
-                lines.push(marker.to_owned());
-            }
-            lines.last_mut().into_iter().for_each(|line| line.extend([" ", word]));
-        }
-    }
-    lines.join("\n") + "\n"
-}
 
 impl Lang {
     pub(super) fn preamble(self, limb: Ty) -> Option<&'static str> {
@@ -130,13 +114,15 @@ impl Lang {
         }
     }
 
-    /// An array of zeros. Only WGSL clears variables itself, and its translators have got that wrong.
-    pub(super) fn zeroed_array(self, ty: Ty, name: &str, len: u32) -> String {
+    /// An array of zeros; or of anything, if it `is_filled` before it is read and zeros take a loop.
+    /// Only WGSL clears variables itself, and its translators have got that wrong.
+    pub(super) fn empty_array(self, ty: Ty, name: &str, len: u32, is_filled: bool) -> String {
         let (zero, ty) = (self.typed(self.number(ty, 0)).text, self.scalar_type(ty));
         match self {
             Wgsl => format!("var {name} = array<{ty}, {len}>();"),
             Rust => format!("let mut {name} = [{zero}; {len}];"),
             Msl => format!("{ty} {name}[{len}] = {{}};"),
+            Glsl | Hlsl if is_filled => format!("{ty} {name}[{len}];"),
             Glsl | Hlsl => format!(
                 "{ty} {name}[{len}];\nfor (uint n = 0u; n < {len}u; n++) {{\n    {name}[n] = {zero};\n}}"
             ),
@@ -163,7 +149,8 @@ impl Lang {
             self.named(name, &self.item_type(function, Item::Variable(*id)))
         };
         let parameters = Vec::from_iter(parameters.iter().zip(&function.parameters).map(typed));
-        let types = Vec::from_iter(results(function).iter().map(|it| self.item_type(function, *it)));
+        let types =
+            Vec::from_iter(results(function).iter().map(|it| self.item_type(function, *it)));
         let returns = match bundle {
             Some(_) if self == Rust => format!("({})", types.join(", ")),
             Some(bundle) => bundle.name.clone(),

@@ -135,16 +135,24 @@ impl Lang {
                     Code::new(format!("{sign}{}", a.bracketed()), Form::Prefix)
                 }
             },
-            Unary::LeadingZeros => match by_name(["findMSB", "firstbithigh", "clz", "leading_zeros"]) {
-                count if has_counts => count,
-                position => self.binary(Binary::Sub, ty, number(31), as_unsigned(position)),
-            },
-            Unary::TrailingZeros => match by_name(["findLSB", "firstbitlow", "ctz", "trailing_zeros"]) {
-                count if has_counts => count,
-                position => self.binary(Binary::Min, ty, as_unsigned(position), number(32)),
-            },
-            Unary::CountOnes => as_unsigned(by_name(["bitCount", "countbits", "popcount", "count_ones"])),
-            Unary::ReverseBits => by_name(["bitfieldReverse", "reversebits", "reverse_bits", "reverse_bits"]),
+            Unary::LeadingZeros => {
+                match by_name(["findMSB", "firstbithigh", "clz", "leading_zeros"]) {
+                    count if has_counts => count,
+                    position => self.binary(Binary::Sub, ty, number(31), as_unsigned(position)),
+                }
+            }
+            Unary::TrailingZeros => {
+                match by_name(["findLSB", "firstbitlow", "ctz", "trailing_zeros"]) {
+                    count if has_counts => count,
+                    position => self.binary(Binary::Min, ty, as_unsigned(position), number(32)),
+                }
+            }
+            Unary::CountOnes => {
+                as_unsigned(by_name(["bitCount", "countbits", "popcount", "count_ones"]))
+            }
+            Unary::ReverseBits => {
+                by_name(["bitfieldReverse", "reversebits", "reverse_bits", "reverse_bits"])
+            }
             Unary::Negate | Unary::Abs | Unary::HighestBit | Unary::LowestBit => {
                 unreachable!("libraries are lowered without {op:?}")
             }
@@ -168,13 +176,17 @@ impl Lang {
         let operand = |code: &Code, is_left| match (&code.form, sign) {
             (Form::Comparison(_), "&&" | "||") | (Form::Infix("*"), "+" | "-") => code.text.clone(),
             (Form::Infix("+" | "-"), "+" | "-") if is_left => code.text.clone(),
-            (Form::Infix(inner), "&" | "|" | "^" | "&&" | "||") if *inner == sign => code.text.clone(),
+            (Form::Infix(inner), "&" | "|" | "^" | "&&" | "||") if *inner == sign => {
+                code.text.clone()
+            }
             _ => code.operand(),
         };
         let (a, b) = (operand(&a, true), operand(&b, false));
         let opposites = [["==", "!="], ["<", ">="], [">", "<="]];
         let form = match opposites.iter().find(|pair| pair.contains(&sign)) {
-            Some(pair) => Form::Comparison(format!("{a} {} {b}", pair[usize::from(pair[0] == sign)])),
+            Some(pair) => {
+                Form::Comparison(format!("{a} {} {b}", pair[usize::from(pair[0] == sign)]))
+            }
             None => Form::Infix(sign),
         };
         Code::new(format!("{a} {sign} {b}"), form)

@@ -7,10 +7,11 @@ mod body;
 mod declarations;
 mod expressions;
 mod usage;
+mod wrap;
 
-pub use declarations::comment;
+pub use wrap::comment;
 
-use crate::ir::{Function, Ty};
+use crate::ir::{Function, Module, Ty};
 use crate::polyfill::Lang;
 
 /// Structs, constants and functions, each defined before its first use.
@@ -60,6 +61,12 @@ pub struct Bundle {
 impl Library {
     pub fn routine(&self, name: &str) -> Option<&Routine> {
         self.routines.iter().find(|routine| routine.function.name == name)
+    }
+
+    /// The same code, to be simulated or measured.
+    pub fn module(&self) -> Module {
+        let functions = self.routines.iter().map(|routine| routine.function.clone()).collect();
+        Module { element: self.limb, functions }
     }
 
     /// Everything but the opening comment.

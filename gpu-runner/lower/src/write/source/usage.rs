@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::ir::{Expression, Item, Loop, Place, Statement, VariableId};
+use crate::ir::{Expression, Function, Item, Loop, Place, Statement, VariableId};
 
 /// How often each is read. A variable that is indexed counts twice, since it needs a name.
 pub fn count(block: &[Statement], uses: &mut HashMap<Item, u32>) {
@@ -48,4 +48,23 @@ pub fn copy(repeat: &Loop) -> Option<[VariableId; 2]> {
         return None;
     };
     (loaded == stored && [read_at, written_at] == [repeat.counter; 2]).then_some([from, to])
+}
+
+/// Whether `block` sets every element of the array before it reads any.
+pub fn fills(block: &[Statement], function: &Function, array: VariableId) -> bool {
+    let is_read = |block: &[Statement]| {
+        let mut uses = HashMap::new();
+        count(block, &mut uses);
+        uses.contains_key(&Item::Variable(array))
+    };
+    let mut statements = block.iter().map(std::slice::from_ref);
+    let Some([Statement::Loop(repeat)]) =
+        statements.find(|it| is_read(it) || written(it).contains(&array))
+    else {
+        return false;
+    };
+    let sets_element = |statement: &Statement| matches!(statement, Statement::Store(Place::Element(id, at), _) if (*id, *at) == (array, repeat.counter));
+    function.scalar(repeat.end).constant == function.variable(array).len.map(u64::from)
+        && repeat.body.iter().any(sets_element)
+        && !is_read(&repeat.body)
 }

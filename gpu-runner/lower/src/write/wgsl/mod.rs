@@ -139,7 +139,9 @@ impl<'a> Writer<'a> {
                 Statement::Call { function, arguments, result } => {
                     self.call(*function, arguments, *result)
                 }
-                Statement::Invoke { .. } | Statement::Return(_) => unreachable!("only in libraries"),
+                Statement::Invoke { .. } | Statement::Return(_) => {
+                    unreachable!("only in libraries")
+                }
             }
         }
     }

@@ -1,14 +1,14 @@
 //! The statements of one function. A value waits, as text, for its users, and gets a name only if
 //! it is long, used often, or about to go stale.
 
+mod calls;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem;
 
 use super::expressions::{Code, Form};
-use super::{Library, Role, Routine, usage};
-use crate::ir::{
-    CarryLane, CarryOp, Expression, Function, Id, Item, Loop, Place, Statement, VariableId,
-};
+use super::{Library, Role, Routine, usage, wrap};
+use crate::ir::{Expression, Function, Id, Item, Loop, Place, Statement, VariableId};
 use crate::polyfill::Lang;
 
 /// The longest text that waits: if it is used several times, if it has a name, and otherwise.
@@ -33,7 +33,8 @@ pub fn write(library: &Library, routine: &Routine, lang: Lang) -> String {
         waiting: BTreeMap::new(),
         names: HashMap::new(),
         records: HashMap::new(),
-        in_scope: Vec::new(),
+        in_scope: HashMap::new(),
+        constant_texts: HashMap::new(),
         reads: HashSet::new(),
     };
     usage::count(&function.body, &mut writer.uses);
@@ -73,7 +74,10 @@ struct Writer<'a> {
     names: HashMap<Item, String>,
     /// Arrays that became structs by being copies of one.
     records: HashMap<VariableId, &'a str>,
-    in_scope: Vec<String>,
+    /// Each name with the depth of its block.
+    in_scope: HashMap<String, usize>,
+    /// The name of each text whose value cannot change, with the depth of its block.
+    constant_texts: HashMap<String, (String, usize)>,
     /// The variables that the current statement has read so far.
     reads: HashSet<VariableId>,
 }
@@ -96,7 +100,7 @@ impl<'a> Writer<'a> {
                         block = &rest[1..];
                         self.copy(source, *id, usage::written(block).contains(id));
                     }
-                    None => self.declare(*id, elements),
+                    None => self.declare(*id, elements, rest),
                 },
                 Statement::Store(place, value) => self.store(*place, *value),
                 Statement::If(condition, body) => {
@@ -127,6 +131,9 @@ impl<'a> Writer<'a> {
         let uses_left = self.uses.get(&item).copied().unwrap_or(0);
         let is_taken_whole = match next {
             Some(Statement::Store(_, value)) => item == Item::Scalar(*value),
+            Some(Statement::Declare(_, elements)) => {
+                matches!(elements[..], [id] if item == Item::Scalar(id))
+            }
             Some(Statement::Return(items)) => items[..] == [item],
             _ => false,
         };
@@ -134,17 +141,25 @@ impl<'a> Writer<'a> {
         let longest = match uses_left {
             1 if is_taken_whole => usize::MAX,
             // A user's name for a value stays.
-            _ if hint.is_some_and(|hint| hint.starts_with("v_")) => 0,
+            _ if hint.is_some_and(|hint| hint.starts_with("v_") || hint.len() == 1) => 0,
+            _ if is_load && !code.text.contains('[') => INLINE_LENGTH,
             _ if is_load && hint.is_none() => INLINE_LENGTH,
             1 if hint.is_none() => INLINE_LENGTH,
             1 => NAMED_LENGTH,
             _ if hint.is_none() && matches!(item, Item::Scalar(_)) => REPEATED_LENGTH,
             _ => 0,
         };
-        if code.text.len() <= longest {
-            self.waiting.insert(item, Waiting { code, reads: mem::take(&mut self.reads), uses_left });
+        let is_constant = self.reads.is_disjoint(&self.written);
+        if let Some((name, _)) = self.constant_texts.get(&code.text).filter(|_| is_constant) {
+            self.names.insert(item, name.clone());
+        } else if code.text.len() <= longest {
+            self.waiting
+                .insert(item, Waiting { code, reads: mem::take(&mut self.reads), uses_left });
         } else {
             self.bind(item, &code.text);
+            if is_constant && !matches!(code.form, Form::Number(_)) {
+                self.constant_texts.insert(code.text, (self.names[&item].clone(), self.depth));
+            }
         }
     }
 
@@ -181,11 +196,12 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn declare(&mut self, id: VariableId, elements: &[Id]) {
+    fn declare(&mut self, id: VariableId, elements: &[Id], rest: &[Statement]) {
         let (lang, item, variable) = (self.lang, Item::Variable(id), self.function.variable(id));
         let (mutable, record) = (self.written.contains(&id), self.record(id));
         let constant = self.library.constants.iter().find(|constant| {
-            let limb = |at| elements.get(at).map_or(Some(0), |id| self.function.scalar(*id).constant);
+            let limb =
+                |at| elements.get(at).map_or(Some(0), |id| self.function.scalar(*id).constant);
             Some(constant.record.as_str()) == record
                 && constant.limbs.iter().enumerate().all(|(at, bits)| limb(at) == Some(*bits))
         });
@@ -199,7 +215,8 @@ impl<'a> Writer<'a> {
             (_, Some(constant)) => constant.name.clone(),
             (None, _) => lang.typed(codes.pop().unwrap_or(lang.number(variable.ty, 0))).text,
             (Some(len), _) if codes.is_empty() => {
-                return self.line(&lang.zeroed_array(variable.ty, &name, len));
+                let is_filled = usage::fills(rest, self.function, id);
+                return self.line(&lang.empty_array(variable.ty, &name, len, is_filled));
             }
             (Some(len), _) => {
                 if record.is_none() && !matches!(lang, Lang::Wgsl | Lang::Rust) {
@@ -232,7 +249,7 @@ impl<'a> Writer<'a> {
         self.flush(|waiting| !waiting.reads.is_disjoint(&written));
         let end = self.scalar(repeat.end);
         self.nested(&repeat.body, |writer| {
-            let is_free = |name: &&str| !writer.in_scope.iter().any(|taken| taken == name);
+            let is_free = |name: &&str| !writer.in_scope.contains_key(*name);
             let counter = writer.fresh(["i", "j", "k"].into_iter().find(is_free).unwrap_or("i"));
             writer.names.insert(Item::Scalar(repeat.counter), counter.clone());
             writer.lang.loop_header(&counter, end, repeat.descending)
@@ -252,107 +269,17 @@ impl<'a> Writer<'a> {
                 self.waiting.insert(item, waiting);
             }
         }
-        let (scope, header) = (self.in_scope.len(), header(self));
+        // A loop's counter belongs to its body.
+        self.depth += 1;
+        let header = header(self);
+        self.depth -= 1;
         self.line(&header);
         self.depth += 1;
         self.block(body);
         self.depth -= 1;
         self.line("}");
-        self.in_scope.truncate(scope);
-    }
-
-    fn invoke(&mut self, callee: &str, arguments: &[Item], results: &[Item], next: Option<&Statement>) {
-        let arguments = Vec::from_iter(arguments.iter().map(|item| self.code(*item)));
-        let call = self.lang.call(callee, &arguments);
-        let Some(bundle) = self.library.routine(callee).and_then(|it| it.bundle.as_ref()) else {
-            return self.define(results[0], call, false, next);
-        };
-        let uses = Vec::from_iter(results.iter().map(|it| self.uses.get(it).copied().unwrap_or(0)));
-        if matches!(next, Some(Statement::Return(items)) if items == results) {
-            let waiting = Waiting { code: call, reads: HashSet::new(), uses_left: 1 };
-            self.waiting.insert(results[0], waiting);
-        } else if let [only] = Vec::from_iter((0..uses.len()).filter(|at| uses[*at] > 0))[..] {
-            let field = if self.lang == Lang::Rust { &only.to_string() } else { &bundle.fields[only] };
-            self.define(results[only], Code::atom(format!("{}.{field}", call.text)), false, next);
-        } else if self.lang == Lang::Rust {
-            let mut name = |at: usize| {
-                let name = self.fresh(self.hint(results[at]).unwrap_or(&bundle.fields[at]));
-                self.names.insert(results[at], name.clone());
-                name
-            };
-            let names = Vec::from_iter((0..results.len()).map(&mut name));
-            self.line(&format!("let ({}) = {};", names.join(", "), call.text));
-        } else {
-            let name = self.fresh(bundle.hint);
-            self.line(&self.lang.local(false, &bundle.name, &name, &call.text));
-            let fields = bundle.fields.iter().map(|field| format!("{name}.{field}"));
-            self.names.extend(results.iter().copied().zip(fields));
-        }
-    }
-
-    fn give(&mut self, items: &[Item]) {
-        // The results of a call that is passed on whole are not known one by one.
-        let is_known = |item: &&Item| {
-            let is_constant = matches!(item, Item::Scalar(id) if self.function.scalar(*id).constant.is_some());
-            is_constant || self.names.contains_key(item) || self.waiting.contains_key(item)
-        };
-        let known = Vec::from_iter(items.iter().filter(is_known));
-        let codes = Vec::from_iter(known.into_iter().map(|item| self.code(*item)));
-        let list = Vec::from_iter(codes.iter().map(|code| code.text.as_str())).join(", ");
-        let bundle = self.routine.bundle.as_ref().filter(|_| codes.len() > 1);
-        let line = match (self.lang, bundle.map(|bundle| &bundle.name)) {
-            (Lang::Rust, None) => self.tail(list),
-            (Lang::Rust, Some(_)) => format!("({list})"),
-            (_, None) => format!("return {list};"),
-            (Lang::Msl, Some(_)) => format!("return {{{list}}};"),
-            // HLSL has no constructors.
-            (Lang::Hlsl, Some(ty)) => {
-                let name = self.fresh("results");
-                format!("{ty} {name} = {{{list}}};\nreturn {name};")
-            }
-            (lang, Some(ty)) => format!("return {};", lang.call(ty, &codes).text),
-        };
-        self.line(&line);
-    }
-
-    /// Rust's last expression. It takes back a `let` that would only be returned.
-    fn tail(&mut self, value: String) -> String {
-        let start = self.text.rfind(&format!("    let {value} = "));
-        match start.filter(|start| self.text[*start..].matches(";\n").count() == 1 && self.text.ends_with(";\n")) {
-            Some(start) => {
-                let binding = self.text.split_off(start);
-                let (_, value) = binding.split_once(" = ").unwrap_or_default();
-                value.trim_end_matches(";\n").replace("\n    ", "\n")
-            }
-            None => value,
-        }
-    }
-
-    /// Only a language that has the instruction is given one.
-    fn carry(&mut self, op: CarryOp, lane: &CarryLane) {
-        let (lang, [a, b]) = (self.lang, lane.operands.map(|id| self.scalar(id)));
-        let ty = lang.item_type(self.function, Item::Scalar(lane.results[0]));
-        let [low, high] = lane.results.map(|id| self.name(Item::Scalar(id)));
-        let operands = format!("{}, {}", a.text, b.text);
-        let line = match (lang, op) {
-            (Lang::Glsl, CarryOp::Add | CarryOp::Sub) => {
-                let function = if op == CarryOp::Add { "uaddCarry" } else { "usubBorrow" };
-                format!("{ty} {high};\n{ty} {low} = {function}({operands}, {high});")
-            }
-            (Lang::Glsl, CarryOp::Mul) => {
-                format!("{ty} {low}, {high};\numulExtended({operands}, {high}, {low});")
-            }
-            (Lang::Msl, CarryOp::Mul) => {
-                format!("{ty} {low} = {} * {};\n{ty} {high} = mulhi({operands});", a.text, b.text)
-            }
-            (Lang::Rust, CarryOp::Add | CarryOp::Sub) => {
-                let method = if op == CarryOp::Add { "overflowing_add" } else { "overflowing_sub" };
-                self.names.insert(Item::Scalar(lane.results[1]), format!("{ty}::from({high})"));
-                format!("let ({low}, {high}) = {};", lang.method(a, method, &[b]).text)
-            }
-            _ => unreachable!("{lang} has no instruction for {op:?}"),
-        };
-        self.line(&line);
+        self.in_scope.retain(|_, depth| *depth <= self.depth);
+        self.constant_texts.retain(|_, (_, depth)| *depth <= self.depth);
     }
 
     fn expression(&mut self, id: Id, expression: Expression) -> Code {
@@ -436,14 +363,14 @@ impl<'a> Writer<'a> {
         let hint = RENAMED.iter().find(|(taken, _)| *taken == hint).map_or(hint, |(_, free)| free);
         let numbered = (2..).map(|number| format!("{hint}_{number}"));
         let mut candidates = [hint.to_owned()].into_iter().chain(numbered);
-        let name = candidates.find(|name| !self.in_scope.contains(name)).unwrap_or_default();
-        self.in_scope.push(name.clone());
+        let name = candidates.find(|name| !self.in_scope.contains_key(name)).unwrap_or_default();
+        self.in_scope.insert(name.clone(), self.depth);
         name
     }
 
     fn line(&mut self, lines: &str) {
-        for line in lines.lines() {
-            self.text.extend(std::iter::repeat_n("    ", self.depth).chain([line, "\n"]));
+        for line in lines.lines().flat_map(|line| wrap::code(line, self.depth)) {
+            self.text.extend([&line, "\n"]);
         }
     }
 }

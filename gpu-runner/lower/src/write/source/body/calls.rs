@@ -1,0 +1,114 @@
+//! Calls, returns and carry instructions, all of which may have several results.
+
+use std::collections::HashSet;
+
+use super::{Code, Waiting, Writer};
+use crate::ir::{CarryLane, CarryOp, Item, Statement};
+use crate::polyfill::Lang;
+
+impl Writer<'_> {
+    pub(super) fn invoke(
+        &mut self,
+        callee: &str,
+        arguments: &[Item],
+        results: &[Item],
+        next: Option<&Statement>,
+    ) {
+        let arguments = Vec::from_iter(arguments.iter().map(|item| self.code(*item)));
+        let call = self.lang.call(callee, &arguments);
+        let Some(bundle) = self.library.routine(callee).and_then(|it| it.bundle.as_ref()) else {
+            return self.define(results[0], call, false, next);
+        };
+        let uses = Vec::from_iter(results.iter().map(|it| self.uses.get(it).copied().unwrap_or(0)));
+        let is_alike = self.routine.bundle.as_ref().is_some_and(|own| own.name == bundle.name);
+        if is_alike && matches!(next, Some(Statement::Return(items)) if items == results) {
+            let waiting = Waiting { code: call, reads: HashSet::new(), uses_left: 1 };
+            self.waiting.insert(results[0], waiting);
+        } else if let [only] = Vec::from_iter((0..uses.len()).filter(|at| uses[*at] > 0))[..] {
+            let field =
+                if self.lang == Lang::Rust { &only.to_string() } else { &bundle.fields[only] };
+            self.define(results[only], Code::atom(format!("{}.{field}", call.text)), false, next);
+        } else if self.lang == Lang::Rust {
+            let mut name = |at: usize| {
+                let name = self.fresh(self.hint(results[at]).unwrap_or(&bundle.fields[at]));
+                self.names.insert(results[at], name.clone());
+                name
+            };
+            let names = Vec::from_iter((0..results.len()).map(&mut name));
+            self.line(&format!("let ({}) = {};", names.join(", "), call.text));
+        } else {
+            let name = self.fresh(bundle.hint);
+            self.line(&self.lang.local(false, &bundle.name, &name, &call.text));
+            let fields = bundle.fields.iter().map(|field| format!("{name}.{field}"));
+            self.names.extend(results.iter().copied().zip(fields));
+        }
+    }
+
+    pub(super) fn give(&mut self, items: &[Item]) {
+        // The results of a call that is passed on whole are not known one by one.
+        let is_known = |item: &&Item| {
+            let is_constant =
+                matches!(item, Item::Scalar(id) if self.function.scalar(*id).constant.is_some());
+            is_constant || self.names.contains_key(item) || self.waiting.contains_key(item)
+        };
+        let known = Vec::from_iter(items.iter().filter(is_known));
+        let codes = Vec::from_iter(known.into_iter().map(|item| self.code(*item)));
+        let list = Vec::from_iter(codes.iter().map(|code| code.text.as_str())).join(", ");
+        let bundle = self.routine.bundle.as_ref().filter(|_| codes.len() > 1);
+        let line = match (self.lang, bundle.map(|bundle| &bundle.name)) {
+            (Lang::Rust, None) => self.tail(list),
+            (Lang::Rust, Some(_)) => format!("({list})"),
+            (_, None) => format!("return {list};"),
+            (Lang::Msl, Some(_)) => format!("return {{{list}}};"),
+            // HLSL has no constructors.
+            (Lang::Hlsl, Some(ty)) => {
+                let name = self.fresh("results");
+                format!("{ty} {name} = {{{list}}};\nreturn {name};")
+            }
+            (lang, Some(ty)) => format!("return {};", lang.call(ty, &codes).text),
+        };
+        self.line(&line);
+    }
+
+    /// Rust's last expression. It takes back a `let` that would only be returned.
+    fn tail(&mut self, value: String) -> String {
+        let start = self.text.rfind(&format!("    let {value} = "));
+        match start.filter(|start| {
+            self.text[*start..].matches(";\n").count() == 1 && self.text.ends_with(";\n")
+        }) {
+            Some(start) => {
+                let binding = self.text.split_off(start);
+                let (_, value) = binding.split_once(" = ").unwrap_or_default();
+                value.trim_end_matches(";\n").replace("\n    ", "\n")
+            }
+            None => value,
+        }
+    }
+
+    /// Only a language that has the instruction is given one.
+    pub(super) fn carry(&mut self, op: CarryOp, lane: &CarryLane) {
+        let (lang, [a, b]) = (self.lang, lane.operands.map(|id| self.scalar(id)));
+        let ty = lang.item_type(self.function, Item::Scalar(lane.results[0]));
+        let [low, high] = lane.results.map(|id| self.name(Item::Scalar(id)));
+        let operands = format!("{}, {}", a.text, b.text);
+        let line = match (lang, op) {
+            (Lang::Glsl, CarryOp::Add | CarryOp::Sub) => {
+                let function = if op == CarryOp::Add { "uaddCarry" } else { "usubBorrow" };
+                format!("{ty} {high};\n{ty} {low} = {function}({operands}, {high});")
+            }
+            (Lang::Glsl, CarryOp::Mul) => {
+                format!("{ty} {low}, {high};\numulExtended({operands}, {high}, {low});")
+            }
+            (Lang::Msl, CarryOp::Mul) => {
+                format!("{ty} {low} = {} * {};\n{ty} {high} = mulhi({operands});", a.text, b.text)
+            }
+            (Lang::Rust, CarryOp::Add | CarryOp::Sub) => {
+                let method = if op == CarryOp::Add { "overflowing_add" } else { "overflowing_sub" };
+                self.names.insert(Item::Scalar(lane.results[1]), format!("{ty}::from({high})"));
+                format!("let ({low}, {high}) = {};", lang.method(a, method, &[b]).text)
+            }
+            _ => unreachable!("{lang} has no instruction for {op:?}"),
+        };
+        self.line(&line);
+    }
+}
