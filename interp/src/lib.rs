@@ -64,6 +64,8 @@ pub use op::{Edge, Family, Op, Syntax};
 pub use outcome::{Outcome, Outcomes};
 pub use program::{Attributes, Definition, Instruction, Program, ValueId};
 pub use signature::{Signature, Slot};
+#[doc(hidden)]
+pub use text::parts;
 pub use text::{Case, ParseError, Run};
 pub use value::Value;
 pub use width::Width;

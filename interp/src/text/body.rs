@@ -13,10 +13,7 @@ use crate::{Builder, Flag, Flags, Op, Program, Signature, Syntax, ValueId};
 const STRAIGHT_LINE: &str = "a program is one block that ends in `ret`";
 
 /// Reads what follows `define`, and gives the program with the token that names it.
-pub(super) fn function<'a>(
-    mut cursor: Cursor<'a>,
-    tables: &Tables,
-) -> Parsed<(Token<'a>, Program)> {
+pub fn function<'a>(mut cursor: Cursor<'a>, tables: &Tables) -> Parsed<(Token<'a>, Program)> {
     let cursor = &mut cursor;
     let promises = Promises::parse(cursor)?;
     let returns = Type::parse(cursor, tables)?;

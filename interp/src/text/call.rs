@@ -75,7 +75,7 @@ fn not_an_intrinsic(callee: Token) -> Fault {
 }
 
 /// The op that a function's name stands for, and whether the name has a type suffix.
-fn find_op(name: &str) -> Option<(Op, bool)> {
+pub fn find_op(name: &str) -> Option<(Op, bool)> {
     let (syntax, full) = split_intrinsic(name)?;
     let mut bare = full;
     while let Some((stem, digits)) = bare.rsplit_once(".i")

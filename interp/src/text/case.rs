@@ -39,7 +39,7 @@ impl Case {
     }
 
     fn parse_at_most(text: &str, functions: usize) -> Result<Self, ParseError> {
-        let source = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let source = clean(text);
         Self::read(&source, functions).map_err(|fault| ParseError::new(&source, fault))
     }
 
@@ -55,11 +55,7 @@ impl Case {
             programs.push(program);
         }
         let mut case = Self { programs, positions, runs: Vec::new(), lowering: None };
-        let dialect = &mut None;
-        lexed
-            .comments
-            .iter()
-            .try_for_each(|comment| directive::apply(*comment, &mut case, dialect))?;
+        apply_directives(&lexed.comments, &mut case)?;
         Ok(case)
     }
 
@@ -133,6 +129,17 @@ impl Case {
         self.lowering =
             Some(directive::without_comment(&line).to_owned()).filter(|text| !text.is_empty());
     }
+}
+
+/// The text without a byte order mark, and with `\n` for each line ending.
+pub fn clean(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// Adds to a case what the comments of its file say.
+pub fn apply_directives(comments: &[lexer::Token], case: &mut Case) -> Parsed<()> {
+    let dialect = &mut None;
+    comments.iter().try_for_each(|comment| directive::apply(*comment, case, dialect))
 }
 
 impl Run {

@@ -4,7 +4,7 @@ use super::diagnostic::Parsed;
 use super::lexer::{Kind, Token};
 
 #[derive(Clone, Copy)]
-pub(super) struct Cursor<'a> {
+pub struct Cursor<'a> {
     /// Never empty: the cursor stays on the last token, which is [`Kind::End`].
     rest: &'a [Token<'a>],
     /// The line of the token that was taken last.

@@ -6,12 +6,15 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 /// What is wrong, and at which bytes of the source.
 #[derive(Debug)]
-pub(super) struct Fault {
+pub struct Fault {
+    /// The bytes.
     pub span: Range<usize>,
+    /// The cause.
     pub message: String,
 }
 
-pub(super) type Parsed<T> = Result<T, Fault>;
+/// What was read, or why not.
+pub type Parsed<T> = Result<T, Fault>;
 
 /// Why a text is not a case. It prints the cause, the line, the column and the source line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +28,8 @@ pub struct ParseError {
 }
 
 impl ParseError {
-    pub(super) fn new(source: &str, Fault { span, message }: Fault) -> Self {
+    #[doc(hidden)]
+    pub fn new(source: &str, Fault { span, message }: Fault) -> Self {
         let (before, after) = source.split_at(span.start);
         let start = before.rfind('\n').map_or(0, |newline| newline + 1);
         let end = span.start + after.find('\n').unwrap_or(after.len());

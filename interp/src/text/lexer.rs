@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::diagnostic::{Fault, Parsed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub enum Kind {
     /// A keyword, a type, a number of any kind, a label or a `$comdat`.
     Word,
     /// `%x`, `%"x"` or `%0`.
@@ -22,7 +22,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Token<'a> {
+pub struct Token<'a> {
     pub kind: Kind,
     /// As written, with any sigil and quotes.
     pub text: &'a str,
@@ -32,7 +32,7 @@ pub(super) struct Token<'a> {
 
 /// `%0` and `%"0"` are different values, and a quoted name need not be UTF-8.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Name {
+pub enum Name {
     Number(u32),
     Text(Vec<u8>),
 }
@@ -118,7 +118,7 @@ pub(super) fn is_name_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '-' | '$' | '.' | '_')
 }
 
-pub(super) struct Lexed<'a> {
+pub struct Lexed<'a> {
     /// The last one is [`Kind::End`].
     pub tokens: Vec<Token<'a>>,
     /// From each `;` to the end of its line.
@@ -126,7 +126,7 @@ pub(super) struct Lexed<'a> {
 }
 
 /// Lexes `text`, which begins at byte `offset` and on line `line` of the source.
-pub(super) fn lex(text: &str, offset: usize, mut line: usize) -> Parsed<Lexed<'_>> {
+pub fn lex(text: &str, offset: usize, mut line: usize) -> Parsed<Lexed<'_>> {
     let (mut tokens, mut comments) = (Vec::new(), Vec::new());
     let mut end = Token { kind: Kind::End, text: "", start: offset, line };
     let mut rest = text;

@@ -7,7 +7,7 @@ use super::lexer::{Kind, Token};
 use crate::{Error, Value, Width};
 
 /// Reads a literal of the IR.
-pub(super) fn in_code(token: Token, width: Width) -> Parsed<Value> {
+pub fn in_code(token: Token, width: Width) -> Parsed<Value> {
     let token = token.bounded()?;
     let digits = token.text.strip_prefix('-').unwrap_or(token.text);
     if digits.starts_with("0x") {

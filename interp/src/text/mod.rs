@@ -4,11 +4,14 @@ mod attributes;
 mod body;
 mod call;
 mod case;
+#[doc(hidden)]
 mod cursor;
 mod diagnostic;
 mod directive;
+#[doc(hidden)]
 mod lexer;
 mod literal;
+#[doc(hidden)]
 mod module;
 mod names;
 mod printer;
@@ -18,10 +21,24 @@ mod types;
 pub use case::{Case, Run};
 pub use diagnostic::ParseError;
 
+/// The parser's parts, for the importer in `limbwise-formats`. Any release may change them.
+#[doc(hidden)]
+pub mod parts {
+    pub use super::argument_flag;
+    pub use super::body::function;
+    pub use super::call::find_op;
+    pub use super::case::{apply_directives, clean};
+    pub use super::cursor::Cursor;
+    pub use super::diagnostic::{Fault, Parsed};
+    pub use super::lexer::{Kind, Lexed, Name, Token, lex};
+    pub use super::literal::in_code as literal;
+    pub use super::module::{Tables, outline, skip_definition};
+}
+
 use crate::{Flag, Op, Syntax};
 
 /// The flag that a call of `op` spells as a last, constant `i1` argument.
-fn argument_flag(op: Op) -> Option<Flag> {
+pub fn argument_flag(op: Op) -> Option<Flag> {
     op.flags().iter().find(|flag| matches!(flag, Flag::MinPoison | Flag::ZeroPoison))
 }
 

@@ -1,6 +1,6 @@
 //! The top level of a file: finds the functions and what they refer to, and skips the rest.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::cursor::Cursor;
 use super::diagnostic::Parsed;
@@ -11,15 +11,23 @@ use crate::{Program, Syntax};
 /// What a function may refer to, before or after its definition. Types and metadata are read when
 /// used, so that an unused one may be outside the subset.
 #[derive(Default)]
-pub(super) struct Tables<'a> {
+pub struct Tables<'a> {
     pub types: HashMap<Name, Cursor<'a>>,
     pub metadata: HashMap<&'a str, Cursor<'a>>,
     /// Groups such as `#0`, each with an attribute that could change a result.
     pub unmodelled_groups: HashMap<&'a str, Token<'a>>,
+    /// The functions that have a `declare`.
+    pub declared: HashSet<String>,
 }
 
 /// Every function, with the token that names it.
 pub(super) fn parse<'a>(tokens: &'a [Token<'a>]) -> Parsed<Vec<(Token<'a>, Program)>> {
+    let (definitions, tables) = outline(tokens)?;
+    definitions.into_iter().map(|cursor| body::function(cursor, &tables)).collect()
+}
+
+/// What follows each `define`, and what the functions may refer to.
+pub fn outline<'a>(tokens: &'a [Token<'a>]) -> Parsed<(Vec<Cursor<'a>>, Tables<'a>)> {
     let (mut cursor, mut tables) = (Cursor::new(tokens), Tables::default());
     let mut definitions = Vec::new();
     while !cursor.at_end() {
@@ -34,11 +42,11 @@ pub(super) fn parse<'a>(tokens: &'a [Token<'a>]) -> Parsed<Vec<(Token<'a>, Progr
     if definitions.is_empty() {
         return Err(cursor.peek().fault("no function is defined: expected `define`"));
     }
-    definitions.into_iter().map(|cursor| body::function(cursor, &tables)).collect()
+    Ok((definitions, tables))
 }
 
 /// Moves to the first `}` that a top-level entity or the end follows.
-fn skip_definition(cursor: &mut Cursor) {
+pub fn skip_definition(cursor: &mut Cursor) {
     let mut depth = 0_usize;
     while !cursor.at_end() && !cursor.at("define") {
         let token = cursor.take();
@@ -93,7 +101,7 @@ fn entity<'a>(cursor: &mut Cursor<'a>, tables: &mut Tables<'a>) -> Parsed<()> {
                 tables.unmodelled_groups.insert(group.text, attribute);
             }
         }
-        _ if first.text == "declare" => return declaration(cursor),
+        _ if first.text == "declare" => return declaration(cursor, tables),
         _ => {}
     }
     skip_line(cursor)
@@ -108,7 +116,7 @@ fn skip_line(cursor: &mut Cursor) -> Parsed<()> {
 }
 
 /// LLVM replaces the attributes declared for its own intrinsics, but it would honour those on ours.
-fn declaration(cursor: &mut Cursor) -> Parsed<()> {
+fn declaration(cursor: &mut Cursor, tables: &mut Tables) -> Parsed<()> {
     let mut inside = *cursor;
     while cursor.peek().kind != Kind::Global {
         if cursor.at_end() || cursor.at("define") {
@@ -129,5 +137,6 @@ fn declaration(cursor: &mut Cursor) -> Parsed<()> {
             }
         }
     }
+    tables.declared.insert(name);
     Ok(())
 }
