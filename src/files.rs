@@ -1,12 +1,13 @@
 //! Reads cases from files, folders and the built-in corpus, and tries folders for writing.
 
+use std::collections::HashSet;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use include_dir::{Dir, DirEntry, include_dir};
 use limbwise_compilers::LlvmTool;
-use limbwise_formats::{SpirvError, from_spirv};
-use limbwise_fuzz::{Subject, Variant};
+use limbwise_formats::{SpirvError, case_from_llvm, from_spirv};
+use limbwise_fuzz::{Subject, Variant, generate_inputs};
 use limbwise_interp::{Case, Program};
 use limbwise_lower::Pins;
 use walkdir::WalkDir;
@@ -19,6 +20,8 @@ static CORPUS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/corpus");
 pub struct CaseFile {
     pub path: PathBuf,
     pub case: Case,
+    /// Whether the file has a function outside the subset.
+    pub is_imported: bool,
 }
 
 impl CaseFile {
@@ -28,10 +31,11 @@ impl CaseFile {
 
     fn parse(path: PathBuf, bytes: &[u8]) -> Result<Self> {
         let case = match has_extension(&path, "spv") {
-            true => case_of_spirv(&path, bytes),
-            false => Case::parse(&String::from_utf8_lossy(bytes)).map_err(Into::into),
+            true => case_of_spirv(&path, bytes).map(|case| (case, false)),
+            false => case_of_llvm(&path, &String::from_utf8_lossy(bytes)),
         };
-        Ok(Self { case: case.with_context(|| path.display().to_string())?, path })
+        let (case, is_imported) = case.with_context(|| path.display().to_string())?;
+        Ok(Self { path, case, is_imported })
     }
 
     /// The function of this name, with or without its `@`, or else the only function.
@@ -71,6 +75,38 @@ impl CaseFile {
     fn bad_lowering(&self) -> String {
         format!("{}: bad `; lowering:`", self.path.display())
     }
+}
+
+/// The case as it is written or else as it is imported, and whether it was imported.
+fn case_of_llvm(path: &Path, text: &str) -> Result<(Case, bool)> {
+    const MOST_WARNINGS: usize = 8;
+    if let Ok(case) = Case::parse(text) {
+        return Ok((case, false));
+    }
+    let (case, functions) = case_from_llvm(text)?;
+    let path = path.display();
+    let left_out = functions.iter().filter_map(|it| Some((&it.name, it.program.as_ref().err()?)));
+    for (name, why) in left_out.take(MOST_WARNINGS) {
+        terminal::log(format!("warning: @{} of {path} is left out: {why}", name.escape_debug()));
+    }
+    terminal::log(format!(
+        "note: imported the integer dataflow of {} of {} in {path}; `limbwise import` says what is cut",
+        case.programs().len(),
+        terminal::count(functions.len() as u64, "function"),
+    ));
+    Ok((case, true))
+}
+
+/// Adds run lines with generated inputs, and says whether there is one that a device can check.
+pub fn add_generated_runs(case: &mut Case, program: &Program, rows: usize) -> Result<bool> {
+    let (inputs, mut seen) = (generate_inputs(program, rows, 1), HashSet::new());
+    let (outcomes, mut has_value) = (program.eval_batch(&inputs)?, false);
+    for row in (0..inputs.rows()).filter(|row| seen.insert(inputs.row(*row))) {
+        let expected = outcomes.row(row);
+        has_value |= expected.iter().any(|outcome| outcome.value().is_some());
+        case.add_run(program.name(), inputs.row(row), expected)?;
+    }
+    Ok(has_value)
 }
 
 /// The functions of a module that are programs. Each of the others gets a warning, unless there are
@@ -160,7 +196,7 @@ fn is_case(path: &Path) -> bool {
     !hidden && (has_extension(path, "ll") || has_extension(path, "spv"))
 }
 
-fn has_extension(path: &Path, wanted: &str) -> bool {
+pub fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 

@@ -19,7 +19,7 @@ use anyhow::Result;
 use clap::Parser;
 
 use commands::{
-    agent, check, devices, emit, eval, fuzz, generate, oracle, polyfill, reduce, run, sweep, test,
+    agent, check, devices, emit, eval, fuzz, generate, import, oracle, polyfill, reduce, run, sweep, test,
 };
 
 const AFTER_HELP: &str = "\
@@ -46,6 +46,7 @@ enum Command {
     Emit(emit::Args),
     Polyfill(polyfill::Args),
     Check(check::Args),
+    Import(import::Args),
     Gen(generate::Args),
     Oracle(oracle::Args),
     Agent(agent::Args),
@@ -90,6 +91,7 @@ fn execute(command: Command) -> Result<Status> {
         Command::Emit(args) => args.execute()?,
         Command::Polyfill(args) => args.execute()?,
         Command::Check(args) => return args.execute(),
+        Command::Import(args) => args.execute()?,
         Command::Gen(args) => args.execute()?,
         Command::Oracle(args) => args.execute()?,
         Command::Agent(args) => args.execute()?,

@@ -9,6 +9,7 @@ pub mod emit;
 pub mod eval;
 pub mod fuzz;
 pub mod generate;
+pub mod import;
 pub mod oracle;
 pub mod polyfill;
 pub mod reduce;

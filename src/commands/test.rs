@@ -1,11 +1,12 @@
 //! `limbwise test`
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, bail, ensure};
 use limbwise_fuzz::{Identity, Subject, SubjectError, Variant, Verdict, replay};
+use limbwise_interp::{Run, Value};
 use limbwise_lower::Pins;
 use serde::Serialize;
 use serde_json::json;
@@ -15,6 +16,11 @@ use crate::junit::{self, Outcome, Suite};
 use crate::shard::Shard;
 use crate::subjects::{self, Target};
 use crate::{Status, interrupt, terminal};
+
+/// How many inputs a function gets that has no `; run:` line.
+const GENERATED_ROWS: usize = 256;
+
+const SELF_CHECK: &str = "generated inputs check nothing on the interpreter";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,7 +33,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// .ll files, findings' folders, or folders to search for both [default: the built-in corpus]
+    /// .ll or .spv files, findings' folders, or folders to search for them [default: the built-in corpus]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -115,6 +121,7 @@ impl Args {
     fn files(&self) -> Result<Vec<CaseFile>> {
         let mut files =
             if self.paths.is_empty() { files::corpus() } else { files::read_all(&self.paths) }?;
+        files.iter_mut().try_for_each(|file| self.supply_runs(file))?;
         for file in files.extract_if(.., |file| file.case.runs().is_empty()) {
             terminal::log(format!("warning: {} has no `; run:` line", file.path.display()));
         }
@@ -123,6 +130,39 @@ impl Args {
         // Shells on different machines may expand a pattern in different orders.
         files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(shard.deal(files))
+    }
+
+    /// Gives generated inputs to the functions that lack run lines, if the file is imported or has
+    /// no such line at all.
+    fn supply_runs(&self, file: &mut CaseFile) -> Result<()> {
+        let case = &mut file.case;
+        if !file.is_imported && !case.runs().is_empty() {
+            return Ok(());
+        }
+        let tested: HashSet<_> = case.runs().iter().map(|run| run.function()).collect();
+        let mut untested = case.programs().to_vec();
+        untested.retain(|program| !tested.contains(program.name()));
+        let path = file.path.display();
+        if !self.subjects.is_named() && !untested.is_empty() {
+            let functions = terminal::count(untested.len() as u64, "function");
+            terminal::log(format!(
+                "warning: {functions} of {path} not checked: {SELF_CHECK}; use --on"
+            ));
+            return Ok(());
+        }
+        if !file.is_imported {
+            // Its run lines may be mistyped, and then the pass would say nothing of them.
+            terminal::log(format!("note: {path} has no `; run:` line, so inputs are generated"));
+        }
+        for program in untested {
+            if !files::add_generated_runs(case, &program, GENERATED_ROWS)? {
+                let name = program.name().escape_debug();
+                terminal::log(format!(
+                    "warning: no input gives @{name} of {path} a value to check"
+                ));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -141,7 +181,14 @@ fn check(
                 false => replay(&file.case, subject, variant),
             };
             match verdicts {
-                Ok(verdicts) => tally.add(file, verdicts),
+                Ok(mut verdicts) => {
+                    for (run, verdict) in file.case.runs().iter().zip(&mut verdicts) {
+                        if run.line() == 0 && subject.is_interpreter() {
+                            *verdict = Verdict::Skipped(SELF_CHECK.into());
+                        }
+                    }
+                    tally.add(file, verdicts);
+                }
                 Err(error) => tally.unfinished = Some(error.to_string()),
             }
         }
@@ -170,7 +217,7 @@ impl Tally {
                 Verdict::Failed(failure) => {
                     self.failed += 1;
                     let file = file.path.display().to_string();
-                    let message = format!("@{}: {failure}", run.function());
+                    let message = format!("@{}{}: {failure}", run.function(), generated(run));
                     self.failures.push(FailedLine { file, line: run.line(), message });
                 }
             }
@@ -187,7 +234,10 @@ impl Tally {
                 Verdict::Failed(failure) => Outcome::Failed(failure.to_string()),
                 Verdict::Skipped(reason) => Outcome::Skipped(reason.clone()),
             };
-            let name = format!("@{}, line {}", run.function(), run.line());
+            let name = match run.line() {
+                0 => format!("@{}{}", run.function(), generated(run)),
+                line => format!("@{}, line {line}", run.function()),
+            };
             suite.add(&file.path.display().to_string(), &name, outcome);
         }
         if let Some(reason) = &self.unfinished {
@@ -209,6 +259,12 @@ impl Tally {
         let label = terminal::label(&self.identity);
         terminal::print(format!("{label}\n{}", terminal::indent(&lines.join("\n"))))
     }
+}
+
+/// The arguments of a generated run, which has no line to show them.
+fn generated(run: &Run) -> String {
+    let arguments = || Vec::from_iter(run.arguments().iter().map(Value::to_string)).join(", ");
+    if run.line() == 0 { format!("({})", arguments()) } else { String::new() }
 }
 
 fn status(tallies: &[Tally]) -> Result<Status> {

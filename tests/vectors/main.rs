@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod hlsl;
+mod kernels;
 mod wasm;
 
 use std::collections::BTreeMap;
