@@ -54,6 +54,16 @@ impl CaseFile {
         }
     }
 
+    /// For commands that show a function as the user's own.
+    pub fn warn_if_imported(&self) {
+        if self.is_imported {
+            terminal::log(
+                "warning: an imported function has no branches or memory, and its loads and phis \
+                 are parameters, so it may not do what the original does",
+            );
+        }
+    }
+
     /// The case's own lowering, with the axes that the user pinned changed.
     pub fn pins(&self, asked: Option<&Pins>) -> Result<Pins> {
         let mut own = self.choices()?;

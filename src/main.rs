@@ -19,7 +19,8 @@ use anyhow::Result;
 use clap::Parser;
 
 use commands::{
-    agent, check, devices, emit, eval, fuzz, generate, import, oracle, polyfill, reduce, run, sweep, test,
+    agent, check, devices, emit, eval, fuzz, generate, import, oracle, polyfill, reduce, run,
+    sweep, test,
 };
 
 const AFTER_HELP: &str = "\

@@ -32,6 +32,15 @@ pub struct Args {
 impl Args {
     pub fn execute(self) -> Result<Status> {
         let (source, target) = (CaseFile::read(&self.source)?, CaseFile::read(&self.target)?);
+        // Import cuts away branches, phis and memory, so functions that differ there would agree.
+        for file in [&source, &target] {
+            ensure!(
+                !file.is_imported,
+                "{} has code outside the subset, which `check` cannot compare; copy the \
+                 straight-line integer functions to a file of their own",
+                file.path.display()
+            );
+        }
         let by_name = source.case.programs().len() > 1 || target.case.programs().len() > 1;
         let (mut refuted, mut unchecked) = (false, Vec::new());
         for before in source.case.programs() {

@@ -75,6 +75,7 @@ impl Args {
             "SPIR-V is binary; write it to a file with -o, or pipe it to spirv-dis"
         );
         let file = CaseFile::read(&self.file)?;
+        file.warn_if_imported();
         let output = self.output.as_ref().and_then(|path| path.canonicalize().ok());
         ensure!(
             output.is_none() || output != self.file.canonicalize().ok(),

@@ -31,6 +31,7 @@ pub struct Args {
 impl Args {
     pub fn execute(self) -> Result<()> {
         let file = CaseFile::read(&self.file)?;
+        file.warn_if_imported();
         let (name, operands) = match self.operands.split_first() {
             Some((name, rest)) if name.starts_with('@') => (Some(name.as_str()), rest),
             _ => (None, &self.operands[..]),
