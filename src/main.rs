@@ -16,11 +16,11 @@ mod terminal;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use commands::{
-    agent, check, devices, emit, eval, fuzz, generate, import, oracle, polyfill, reduce, run,
-    sweep, test,
+    agent, check, completions, devices, emit, eval, fuzz, generate, import, oracle, polyfill,
+    reduce, run, sweep, test,
 };
 
 const AFTER_HELP: &str = "\
@@ -57,6 +57,7 @@ enum Command {
     Token(commands::token::Args),
     #[cfg(feature = "server")]
     Db(commands::db::Args),
+    Completions(completions::Args),
     /// Serve one device to the limbwise process that started this one
     #[command(hide = true)]
     Worker,
@@ -102,6 +103,7 @@ fn execute(command: Command) -> Result<Status> {
         Command::Token(args) => args.execute()?,
         #[cfg(feature = "server")]
         Command::Db(args) => args.execute()?,
+        Command::Completions(args) => args.execute(&Command::command())?,
         Command::Worker => limbwise_gpu::serve_worker()?,
     }
     Ok(Status::Success)

@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod check;
+pub mod completions;
 #[cfg(feature = "server")]
 pub mod db;
 pub mod devices;
