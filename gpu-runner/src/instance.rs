@@ -87,7 +87,8 @@ fn describe(backend: Backend, index: usize, handle: &wgpu::Adapter) -> Adapter {
 
 #[test]
 fn the_reported_versions_are_those_in_use() {
-    let lock = concat!(env!("CARGO_MANIFEST_DIR"), "/../Cargo.lock");
+    let folders = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
+    let lock = folders.map(|it| it.join("Cargo.lock")).find(|it| it.exists()).unwrap();
     let lock = std::fs::read_to_string(lock).unwrap().replace("\r\n", "\n");
     for (name, version) in [("wgpu", WGPU_VERSION), ("naga", NAGA_VERSION)] {
         let entry = format!("name = \"{name}\"\nversion = \"{version}\"");

@@ -30,7 +30,8 @@ fn succeeds(command: &mut Command) {
 /// compiled against the wgpu that is already beside this test.
 fn build(folder: &Path) {
     let project = folder.join("repro");
-    let lock = Path::new(env!("CARGO_MANIFEST_DIR")).join("../Cargo.lock");
+    let folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
+    let lock = folders.map(|it| it.join("Cargo.lock")).find(|it| it.exists()).unwrap();
     fs::copy(lock, project.join("Cargo.lock")).unwrap();
     succeeds(Command::new(env!("CARGO")).args(["tree", "--offline"]).current_dir(&project));
 
