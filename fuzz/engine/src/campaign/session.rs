@@ -107,8 +107,7 @@ impl<'a> Session<'a> {
         if self.halted.load(Ordering::Relaxed) {
             return None;
         }
-        let time_is_up = self.campaign.time.is_some_and(|time| self.started.elapsed() >= time);
-        lock(&self.schedule).claim(&self.plan, time_is_up)
+        lock(&self.schedule).claim(&self.plan, self.time_is_up())
     }
 
     /// Adds each finished job's choice and tally to `tallies`, so that an error loses none of them.
@@ -140,10 +139,15 @@ impl<'a> Session<'a> {
         let jobs = Vec::from_iter(batch.iter().map(|(_, variant, task)| task.job(variant)));
         for ((ticket, variant, task), answer) in batch.iter().zip(run_batch(subject, &jobs)?) {
             let (mut tally, failures) = check(subject, task, variant, answer)?;
+            let has_failed = !failures.is_empty();
             for failed in failures {
                 tally.known.push(self.record(subject, *lane, ticket, failed)?);
             }
             add(ticket, tally);
+            // Each further failure would take a reduction. The rest count as never started.
+            if has_failed && self.time_is_up() {
+                break;
+            }
         }
         Ok(())
     }
@@ -181,6 +185,10 @@ impl<'a> Session<'a> {
         ledger.record(lane, ticket.number, found);
         self.halted.fetch_or(ledger.error.is_some(), Ordering::Relaxed);
         Ok(known)
+    }
+
+    fn time_is_up(&self) -> bool {
+        self.campaign.time.is_some_and(|time| self.started.elapsed() >= time)
     }
 
     fn is_stopped(&self) -> bool {
@@ -234,5 +242,46 @@ struct HaltOnPanic<'a>(&'a AtomicBool);
 impl Drop for HaltOnPanic<'_> {
     fn drop(&mut self) {
         self.0.fetch_or(thread::panicking(), Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use limbwise_interp::{Flags, Op, Program, Width};
+
+    use super::*;
+    use crate::{Answer, Identity, Interpreter, Job};
+
+    struct Refuser;
+
+    impl Subject for Refuser {
+        fn identity(&self) -> Identity {
+            Identity::default()
+        }
+
+        fn run(&mut self, _: Job<'_>) -> Result<Answer, SubjectError> {
+            Ok(Answer::Failed(Kind::Rejected, "no".into()))
+        }
+    }
+
+    /// How many jobs of a batch of four are checked.
+    fn checked(subject: impl Subject + 'static, time: Duration) -> usize {
+        let program = Program::of_op(Op::Add, Flags::NONE, Width::new(8).unwrap(), None).unwrap();
+        let campaign = Campaign::new(Source::Programs(vec![program]))
+            .subject(Identity::default(), || unreachable!("the claim has an instance"))
+            .time(time);
+        let session = Session::new(&campaign);
+        let tickets = (0..4).map(|number| session.plan.ticket(number)).collect();
+        let mut claim = Claim { lane: 0, tickets, instance: Some(Box::new(subject)) };
+        let mut tallies = Vec::new();
+        session.attempt(&mut claim, &mut tallies).unwrap();
+        tallies.len()
+    }
+
+    #[test]
+    fn a_batch_ends_with_its_first_failure_once_the_time_is_up() {
+        assert_eq!(checked(Refuser, Duration::ZERO), 1);
+        assert_eq!(checked(Refuser, Duration::MAX), 4);
+        assert_eq!(checked(Interpreter, Duration::ZERO), 4);
     }
 }
