@@ -21,6 +21,20 @@ impl Column {
         &self.words[row * stride(self.width)..][..self.width.words()]
     }
 
+    /// The words with `size` of them to a row, in `room` if that takes a copy.
+    pub fn padded<'a>(&'a self, size: usize, room: &'a mut Vec<u64>) -> &'a [u64] {
+        let stride = stride(self.width);
+        if stride == size {
+            return &self.words;
+        }
+        room.clear();
+        room.resize(self.words.len() / stride * size, 0);
+        for (to, from) in room.chunks_exact_mut(size).zip(self.words.chunks_exact(stride)) {
+            to[..stride].copy_from_slice(from);
+        }
+        room
+    }
+
     #[inline]
     pub fn push(&mut self, words: &[u64]) {
         if let [word] = words {

@@ -22,7 +22,14 @@ impl<const B: usize, const L: usize> Type<B, L> {
     /// The one way to restore the invariant of [`Int`].
     #[inline(always)]
     pub fn wrap(&self, bits: Uint<B, L>) -> Int<'_, B, L> {
-        Int { bits: bits & self.mask, ty: self }
+        // The mask of a wide type is dear, and the usual widths need none.
+        Int { bits: if L > 2 && self.width == B { bits } else { bits & self.mask }, ty: self }
+    }
+
+    /// A row of a column, which keeps the invariant too.
+    #[inline(always)]
+    pub fn row(&self, words: &[u64; L]) -> Int<'_, B, L> {
+        Int { bits: Uint::from_limbs(*words), ty: self }
     }
 
     #[inline(always)]
@@ -79,7 +86,7 @@ impl<const B: usize, const L: usize> Int<'_, B, L> {
 
     #[inline(always)]
     pub fn is_zero(self) -> bool {
-        self.bits.is_zero()
+        self.bits.as_limbs().iter().all(|limb| *limb == 0)
     }
 
     #[inline(always)]
@@ -90,7 +97,11 @@ impl<const B: usize, const L: usize> Int<'_, B, L> {
     /// As a shift count or a field size: anything above the width acts as the width plus one.
     #[inline(always)]
     pub fn count(self) -> usize {
-        self.bits.saturating_to::<usize>().min(self.ty.width + 1)
+        let (limbs, width) = (self.bits.as_limbs(), self.ty.width as u64);
+        if limbs[0] > width || limbs[1..].iter().fold(0, |bits, limb| bits | limb) != 0 {
+            return self.ty.width + 1;
+        }
+        limbs[0] as usize
     }
 
     /// As the count of a funnel shift.

@@ -75,6 +75,8 @@ struct Machine<'a> {
     uses_left: Vec<u32>,
     spare: Vec<(Vec<u64>, Vec<State>)>,
     results: Vec<Lanes<'a>>,
+    /// Room for operands that are narrower than their instruction.
+    padded: [Vec<u64>; 4],
     ub: Vec<bool>,
     /// What to make unspecified values of, if they are to be chosen.
     fill: Option<u64>,
@@ -100,6 +102,7 @@ impl<'a> Machine<'a> {
             uses_left,
             spare: Vec::new(),
             results: Vec::new(),
+            padded: Default::default(),
             ub,
             fill: None,
         })
@@ -137,9 +140,13 @@ impl<'a> Machine<'a> {
         }
         let operands = &operands[..instruction.operands.len()];
 
-        self.results.iter_mut().for_each(|result| result.inherit(instruction.op, operands));
-        let step = &mut Step { operands, results: &mut self.results, ub: &mut self.ub };
-        match stride(instruction.width.max(instruction.target.unwrap_or(Width::BOOL))) {
+        let size = stride(instruction.width.max(instruction.target.unwrap_or(Width::BOOL)));
+        let mut words = [&[][..]; 4];
+        for ((words, operand), room) in words.iter_mut().zip(operands).zip(&mut self.padded) {
+            *words = operand.column.padded(size, room);
+        }
+        let step = &mut Step { operands, words, results: &mut self.results, ub: &mut self.ub };
+        match size {
             1 => semantics::execute::<64, 1>(instruction, step),
             2 => semantics::execute::<128, 2>(instruction, step),
             4 => semantics::execute::<256, 4>(instruction, step),
@@ -147,6 +154,7 @@ impl<'a> Machine<'a> {
             _ => semantics::execute::<1024, 16>(instruction, step),
         }
         for result in &mut self.results {
+            result.inherit(instruction.op, operands);
             self.fill.inspect(|fill| result.choose(State::Frozen, *fill));
             result.honour(&instruction.result_attributes, &mut self.ub);
         }
@@ -177,7 +185,6 @@ impl<'a> Machine<'a> {
             _ => (Value::zero(lanes.column.width), State::Unknown),
         };
         let column = lanes.column.to_mut();
-        column.words.clear();
         self.ub.iter().for_each(|_| column.push(literal.words()));
         if state != State::Defined {
             lanes.states.resize(self.ub.len(), state);
@@ -188,7 +195,8 @@ impl<'a> Machine<'a> {
 
     fn allocate(&mut self, width: Width) -> Lanes<'a> {
         let (mut words, mut states) = self.spare.pop().unwrap_or_default();
-        words.resize(self.ub.len() * stride(width), 0);
+        words.clear();
+        words.reserve(self.ub.len() * stride(width));
         states.clear();
         Lanes { column: Cow::Owned(Column { width, words }), states }
     }
