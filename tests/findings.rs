@@ -64,7 +64,8 @@ impl Subject for RefusesEverything {
 fn save_finding(out: &Path) -> String {
     let program = &Program::of_op(Op::Add, Flags::NONE, Width::BOOL, None).unwrap();
     let inputs = &Batch::of_row(&[Value::zero(Width::BOOL); 2]);
-    let job = Job { program, inputs, variant: &Default::default() };
+    let variant = Default::default();
+    let job = Job::new(program, inputs, &variant);
     match Triage::new(Known::default()).out(out).check(&mut RefusesEverything, job).unwrap() {
         Checked::Found(finding) => finding.signature,
         _ => panic!("it is no finding"),

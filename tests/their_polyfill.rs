@@ -78,7 +78,8 @@ fn options_that_would_do_nothing_are_refused() {
 
 #[test]
 fn no_server_hears_of_a_polyfill() {
-    let identity = limbwise_fuzz::Identity::new(limbwise_gpu::Polyfill::BACKEND, "p.wgsl", "");
+    let identity =
+        limbwise_fuzz::Identity::new(limbwise_gpu::PolyfillSubject::BACKEND, "p.wgsl", "");
     assert!(!limbwise_agent::is_reportable(&identity));
 }
 

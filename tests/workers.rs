@@ -62,7 +62,7 @@ fn i96(text: &str) -> Value {
 fn multiply(gpu: &mut Gpu) -> Result<Answer, SubjectError> {
     let inputs = Batch::of_row(&[i96("0xffff_ffff_ffff_ffff"), i96("3")]);
     let program = Program::of_op(Op::Mul, Flags::NONE, Width::new(96).unwrap(), None).unwrap();
-    gpu.run(Job { program: &program, inputs: &inputs, variant: &Variant::default() })
+    gpu.run(Job::new(&program, &inputs, &Variant::default()))
 }
 
 #[track_caller]

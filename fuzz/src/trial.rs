@@ -25,7 +25,7 @@ impl Trial {
     }
 
     pub fn job(&self) -> Job<'_> {
-        Job { program: &self.program, inputs: &self.inputs, variant: &self.variant }
+        Job::new(&self.program, &self.inputs, &self.variant)
     }
 
     /// Whether a result was compared and was right. Panics on a failure that is not known.

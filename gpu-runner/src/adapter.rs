@@ -91,7 +91,9 @@ impl Adapter {
 
     /// What a lowering may use on it.
     pub fn capabilities(&self) -> Capabilities {
-        Capabilities { int64: self.int64, spirv: self.spirv }
+        let mut capabilities = Capabilities::NONE;
+        (capabilities.int64, capabilities.spirv) = (self.int64, self.spirv);
+        capabilities
     }
 }
 

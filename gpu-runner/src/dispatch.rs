@@ -18,6 +18,7 @@ impl From<Shader> for Code {
         match shader {
             Shader::Wgsl(text) => Self::Wgsl(text),
             Shader::Spirv(words) => Self::Spirv(words),
+            _ => unreachable!("the shader's language is newer than this runner"),
         }
     }
 }

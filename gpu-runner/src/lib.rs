@@ -2,8 +2,8 @@
 //!
 //! Drivers crash and hang, so a [`Runner`] normally keeps each device in a child process that
 //! calls [`serve_worker`]. A [`Gpu`] is one adapter as a [`Subject`](limbwise_fuzz::Subject), and
-//! a [`Foreign`] runs the shaders of your own [`Compiler`] on one. A [`Polyfill`] does so for
-//! hand-written WGSL functions.
+//! a [`Foreign`] runs the shaders of your own [`Compiler`] on one. A [`PolyfillSubject`] does so
+//! for hand-written WGSL functions.
 //!
 //! ```no_run
 //! use limbwise_fuzz::{Job, Subject, Variant};
@@ -17,7 +17,7 @@
 //! let i96 = Width::new(96)?;
 //! let program = Program::of_op(Op::Mul, Flags::NONE, i96, None)?;
 //! let inputs = Batch::of_row(&[Value::all_ones(i96), Value::from_u64(i96, 3)]);
-//! println!("{:?}", gpu.run(Job { program: &program, inputs: &inputs, variant: &Variant::default() })?);
+//! println!("{:?}", gpu.run(Job::new(&program, &inputs, &Variant::default()))?);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -42,8 +42,10 @@ mod worker;
 
 pub use adapter::{Adapter, Backend, Selector, UnknownBackend};
 pub use foreign::{Compiled, Compiler, Foreign};
-pub use polyfill::{Polyfill, PolyfillError, PolyfillFile};
-pub use process::{NO_SHADER_CACHES, WorkerCommand};
+pub use polyfill::{PolyfillError, PolyfillFile, PolyfillSubject};
+#[doc(hidden)]
+pub use process::NO_SHADER_CACHES;
+pub use process::WorkerCommand;
 pub use reproducer::reproducer;
 pub use runner::Runner;
 pub use subject::Gpu;

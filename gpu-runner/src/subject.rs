@@ -138,7 +138,8 @@ fn a_shader_over_the_adapters_loop_limit_is_skipped() {
     let width = Width::new(256).unwrap();
     let program = &Program::of_op(Op::Mul, Flags::NONE, width, None).unwrap();
     let inputs = &Batch::of_row(&[Value::all_ones(width); 2]);
-    let job = Job { program, inputs, variant: &"shape=looped".parse().unwrap() };
+    let variant = "shape=looped".parse().unwrap();
+    let job = Job::new(program, inputs, &variant);
     let runner = Runner::in_process();
     let adapter = runner.adapters(crate::Backend::Vulkan).unwrap().remove(0);
     let mut gpu = Gpu::new(runner.clone(), adapter, Pins::default());

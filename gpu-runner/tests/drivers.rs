@@ -52,7 +52,7 @@ fn assert_every_carry_agrees(mut gpu: Gpu, limbs: &[&str]) {
         for carry in ["compare", "majority", "native", "native-lanes"] {
             for limb in limbs {
                 let variant = &format!("emit=spirv,carry={carry},limb={limb}").parse().unwrap();
-                assert!(agrees(&mut gpu, Job { program, inputs, variant }), "{op:?} {variant}");
+                assert!(agrees(&mut gpu, Job::new(program, inputs, variant)), "{op:?} {variant}");
             }
         }
     }

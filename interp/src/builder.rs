@@ -1,3 +1,4 @@
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use crate::program::ValueInfo;
@@ -59,6 +60,15 @@ impl Builder {
     /// Adds `trunc`, `zext` or `sext`, without flags.
     pub fn cast(&mut self, op: Op, operand: ValueId, to: Width) -> Result<ValueId, Error> {
         Ok(self.instruction(op, Flags::NONE, &[operand], Some(to))?[0])
+    }
+
+    /// Gives `operand` the width `to`: by `extend` (`zext` or `sext`), by `trunc`, or as it is.
+    pub fn resize(&mut self, extend: Op, operand: ValueId, to: Width) -> Result<ValueId, Error> {
+        match self.widths(&[operand])?[0].cmp(&to) {
+            Ordering::Less => self.cast(extend, operand, to),
+            Ordering::Equal => Ok(operand),
+            Ordering::Greater => self.cast(Op::Trunc, operand, to),
+        }
     }
 
     /// Adds any instruction, and gives its results. `target` is the result type of a cast or a
@@ -140,6 +150,10 @@ impl Builder {
                 last.operand_attributes = operands;
             }
         }
+    }
+
+    pub(crate) fn ops(&self) -> usize {
+        self.program.instructions.len()
     }
 
     pub(crate) fn widths(&self, values: &[ValueId]) -> Result<Vec<Width>, Error> {

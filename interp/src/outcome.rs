@@ -4,6 +4,8 @@ use crate::Value;
 use crate::eval::{Lanes, State};
 
 /// What one result of one evaluation is. Only values can be compared with an implementation.
+///
+/// No release will add a variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Outcome {
     /// The one right answer.

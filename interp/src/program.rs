@@ -12,6 +12,8 @@ impl ValueId {
 }
 
 /// Where a value comes from.
+///
+/// No release will add a variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Definition {
     /// The parameter at this position.

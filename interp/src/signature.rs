@@ -2,6 +2,7 @@ use crate::{Error, Op, Width};
 
 /// The type of one operand or result of an op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Slot {
     /// The op's own type, `iN`.
     Own,

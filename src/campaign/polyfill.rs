@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use limbwise_fuzz::{Source, SubjectSummary, Summary};
-use limbwise_gpu::Polyfill;
+use limbwise_gpu::PolyfillSubject;
 use limbwise_interp::Program;
 
 use super::{Options, Restrictions};
@@ -54,7 +54,7 @@ pub fn ensure_all_tested(summary: &Summary) -> Result<()> {
 }
 
 pub fn is_polyfill(subject: &SubjectSummary) -> bool {
-    subject.identity.backend == Polyfill::BACKEND
+    subject.identity.backend == PolyfillSubject::BACKEND
 }
 
 /// The functions that were never reached, or were skipped on some inputs, and did not fail.

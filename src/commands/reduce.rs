@@ -1,5 +1,6 @@
 //! `limbwise reduce`
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
@@ -28,7 +29,7 @@ Exit status 1 means that the case fails, and that its finding was saved.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("on", |on| on.required(true)))]
 pub struct Args {
-    /// A .ll or .spv file. Without `; run:` lines it gets generated inputs
+    /// A .ll or .spv file, or a finding's folder. Without `; run:` lines it gets generated inputs
     #[arg(value_name = "CASE.ll")]
     case: PathBuf,
     #[command(flatten)]
@@ -103,13 +104,15 @@ fn work(file: &CaseFile) -> Result<Vec<(&Program, Batch)>> {
             bail!("{path}:{}: {failure}", run.line());
         }
     }
+    let mut runs = HashMap::<_, Vec<_>>::new();
+    case.runs().iter().for_each(|run| runs.entry(run.function()).or_default().push(run));
     let mut work = Vec::new();
     for program in case.programs() {
         let mut inputs = match case.runs() {
             [] => generate_inputs(program, GENERATED_ROWS, 0),
             _ => Batch::new(program.parameter_widths()),
         };
-        for run in case.runs().iter().filter(|run| run.function() == program.name()) {
+        for run in runs.remove(program.name()).unwrap_or_default() {
             inputs.push(run.arguments())?;
         }
         work.extend((inputs.rows() > 0).then_some((program, inputs)));
@@ -127,7 +130,7 @@ fn check(
     let mut tally = Tally { identity: subject.identity(), ..Tally::default() };
     terminal::log(format!("Running it on {}", terminal::label(&tally.identity)));
     for (program, inputs) in work {
-        match triage.check(subject, Job { program, inputs, variant }) {
+        match triage.check(subject, Job::new(program, inputs, variant)) {
             Ok(Checked::Agreed { results }) => tally.results += results,
             Ok(Checked::Skipped(why)) => tally.skips.push(format!("@{}: {why}", program.name())),
             Ok(Checked::Found(finding)) => tally.findings.push(*finding),

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
-use limbwise_gpu::{Adapter, Polyfill, PolyfillFile, Runner};
+use limbwise_gpu::{Adapter, PolyfillFile, PolyfillSubject, Runner};
 
 use super::{INSTALL_HINT, Target};
 use crate::terminal::{self, count};
@@ -55,7 +55,9 @@ impl Named {
         }
         let target = |adapter: Adapter| {
             let (runner, file) = (runner.clone(), Arc::clone(file));
-            Target::new(move |_| Polyfill::new(runner.clone(), adapter.clone(), Arc::clone(&file)))
+            Target::new(move |_| {
+                PolyfillSubject::new(runner.clone(), adapter.clone(), Arc::clone(&file))
+            })
         };
         Ok(fit.into_iter().map(target).collect())
     }

@@ -127,8 +127,7 @@ fn on_device(
         batch.push(&Vec::from_iter(values)).unwrap();
     }
     let mut subject = Foreign::new(runner.clone(), adapter.clone(), Ready(shader(caller)));
-    let answer =
-        subject.run(Job { program: &program, inputs: &batch, variant: &Variant::default() });
+    let answer = subject.run(Job::new(&program, &batch, &Variant::default()));
     let names = Vec::from_iter(caller.functions.iter().map(|function| function.name()));
     let Ok(Answer::Results(answer)) = answer else { panic!("{names:?}: {answer:?}") };
     let values = answer.values();

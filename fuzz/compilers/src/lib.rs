@@ -5,5 +5,7 @@ mod command;
 mod llvm;
 
 pub use child::Patience;
-pub use command::*;
-pub use llvm::*;
+pub use command::{CommandLine, CommandLineError, Exec};
+#[doc(hidden)]
+pub use command::{Emitted, ShaderCommand};
+pub use llvm::{Llvm, LlvmTool};

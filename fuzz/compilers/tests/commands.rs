@@ -39,7 +39,7 @@ fn program() -> Program {
 fn with_job<T>(rows: usize, work: impl FnOnce(Job<'_>) -> T) -> T {
     let inputs = Batch::of_row(&[Value::from_u64(Width::new(8).unwrap(), 16)]);
     let inputs = &inputs.select(vec![0; rows]);
-    work(Job { program: &program(), inputs, variant: &Variant::default() })
+    work(Job::new(&program(), inputs, &Variant::default()))
 }
 
 fn run(subject: &mut Exec) -> Result<Answer, SubjectError> {

@@ -22,7 +22,7 @@ impl Sample {
     }
 
     fn job(&self) -> Job<'_> {
-        Job { program: &self.0, inputs: &self.1, variant: &self.2 }
+        Job::new(&self.0, &self.1, &self.2)
     }
 
     fn check(&self) -> Checked {

@@ -90,7 +90,7 @@ impl Owned {
     }
 
     fn job(&self) -> Job<'_> {
-        Job { program: &self.0, inputs: &self.1, variant: &self.2 }
+        Job::new(&self.0, &self.1, &self.2)
     }
 
     fn check(&self, subject: &mut Llvm) -> Checked {

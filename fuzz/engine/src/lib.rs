@@ -63,11 +63,15 @@ mod trial;
 mod tuning;
 mod variant;
 
+/// The version of the crate whose types [`Subject`], [`Generator`] and [`FuzzCase`] use.
+pub use arbitrary;
 pub use campaign::{
     Campaign, CampaignError, Cell, Counts, Progress, Source, SubjectSummary, Summary, Sweep,
 };
 pub use compare::Output;
 pub use finding::known::{Known, KnownError, Replayed, Retest};
+#[doc(hidden)]
+pub use finding::report::fenced;
 pub use finding::signature::signature;
 pub use finding::triage::{Checked, Triage, TriageError};
 pub use finding::{Finding, Layer, Symptom, WrongRow};

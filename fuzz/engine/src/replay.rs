@@ -8,6 +8,8 @@ use crate::compare::{compare, fields, outputs};
 use crate::{Answer, Job, Kind, Output, Subject, SubjectError, Variant};
 
 /// What became of one `; run:` line.
+///
+/// No release will add a variant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     /// The subject gave every expected value.

@@ -86,6 +86,7 @@ pub trait Subject: Send {
 
 /// A program to run on some inputs.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Job<'a> {
     /// The program.
     pub program: &'a Program,
@@ -93,6 +94,13 @@ pub struct Job<'a> {
     pub inputs: &'a Batch,
     /// How to run it. Keys that are missing take the subject's defaults.
     pub variant: &'a Variant,
+}
+
+impl<'a> Job<'a> {
+    /// A job from its parts. `inputs` must be as [its field](Self::inputs) says.
+    pub fn new(program: &'a Program, inputs: &'a Batch, variant: &'a Variant) -> Self {
+        Self { program, inputs, variant }
+    }
 }
 
 /// A subject's reply to a [`Job`].
@@ -209,6 +217,7 @@ impl Identity {
     /// What follows `--on` to pick this subject, quoted for a shell: the detail `on`, or else the back
     /// end, then the details `llvm-dir` and `llvm-args` as options. Text with control characters
     /// cannot be shown, and is given as a placeholder such as `COMMAND`.
+    #[doc(hidden)]
     pub fn quoted_selector(&self) -> String {
         let quote = |text: &str, placeholder: &str| {
             let shown = if text.contains(char::is_control) { placeholder } else { text };
@@ -245,9 +254,17 @@ impl Blame {
 
 /// A file in a finding's folder.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Attachment {
     /// A relative path with `/` between its parts.
     pub path: String,
     /// The bytes.
     pub contents: Vec<u8>,
+}
+
+impl Attachment {
+    /// A file at this relative path.
+    pub fn new(path: impl Into<String>, contents: impl Into<Vec<u8>>) -> Self {
+        Self { path: path.into(), contents: contents.into() }
+    }
 }

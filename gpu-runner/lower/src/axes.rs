@@ -137,6 +137,7 @@ pub(crate) const CONFLICTS: &[[(&str, &str); 2]] = &[
 
 /// What an adapter can run beyond WGSL on 32-bit integers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Capabilities {
     /// It has 64-bit integers.
     pub int64: bool,
@@ -145,6 +146,8 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
+    /// Nothing more. To describe an adapter, start from this and set what it has.
+    pub const NONE: Self = Self { int64: false, spirv: false };
     /// Everything.
     pub const ALL: Self = Self { int64: true, spirv: true };
 

@@ -27,6 +27,7 @@ pub struct Kernel {
 
 /// What is handed to a device.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Shader {
     /// WGSL text, for naga to translate.
     Wgsl(String),
@@ -77,21 +78,24 @@ impl Kernel {
 
     /// The files that show what was run.
     pub fn attachments(&self) -> Vec<Attachment> {
-        vec![Attachment { path: "shader.wgsl".to_owned(), contents: self.wgsl().into_bytes() }]
+        vec![Attachment::new("shader.wgsl", self.wgsl().into_bytes())]
     }
 
     /// The number of statements after inlining, a measure of the time to compile.
+    #[doc(hidden)]
     pub fn size(&self) -> usize {
         self.module.size()
     }
 
     /// Whether each function keeps to the 8,192 bytes of variables that WGSL guarantees. An adapter
     /// that cannot build a larger shader is not at fault.
+    #[doc(hidden)]
     pub fn is_portable(&self) -> bool {
         self.module.variable_bytes() <= 8192
     }
 
     /// A bound on the loop passes of one invocation.
+    #[doc(hidden)]
     pub fn loop_cost(&self) -> u64 {
         self.module.loop_cost()
     }
@@ -117,12 +121,14 @@ impl Kernel {
     ///
     /// # Panics
     /// If `inputs` does not have the types of the program's parameters.
+    #[doc(hidden)]
     pub fn input_rows(&self, inputs: &Batch) -> Vec<Vec<u64>> {
         (0..inputs.rows()).map(|row| self.inputs.pack(inputs, row..row + 1)).collect()
     }
 
     /// The elements that the interpreter expects in each row of the output buffer, with `None` for
     /// the limbs of a result that has no value. It is `None` if the job's inputs do not fit.
+    #[doc(hidden)]
     pub fn expected(&self, job: Job<'_>) -> Option<Vec<Vec<Option<u64>>>> {
         let outcomes = job.program.eval_batch(job.inputs).ok()?;
         let limbs = |row, (column, width)| {
@@ -162,6 +168,7 @@ impl Kernel {
     ///
     /// # Panics
     /// If `inputs` does not have the types of the program's parameters.
+    #[doc(hidden)]
     pub fn needs_wgsl_division(&self, inputs: &Batch) -> bool {
         self.simulate_with(inputs, false).is_err() && self.simulate(inputs).is_ok()
     }
@@ -193,6 +200,7 @@ impl Kernel {
     }
 
     /// The bytes in an element of either buffer.
+    #[doc(hidden)]
     pub fn element_size(&self) -> usize {
         self.module.element.bits() as usize / 8
     }

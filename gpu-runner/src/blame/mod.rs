@@ -164,7 +164,7 @@ impl Inquiry<'_> {
         let mut variant = self.job.variant.clone();
         variant.set("emit", "spirv");
         variant.set("guards", "ours");
-        let kernel = Kernel::of_job(Job { variant: &variant, ..self.job }).ok();
+        let kernel = Kernel::of_job(Job::new(self.job.program, self.job.inputs, &variant)).ok();
         let Some(kernel) = kernel.filter(|kernel| self.bench.simulator_is_right(kernel)) else {
             return self.bench.note("The program could not be lowered for the SPIR-V writer");
         };

@@ -169,7 +169,7 @@ pub(crate) fn reproducer(
     about: &str,
 ) -> Vec<Attachment> {
     let path = if matches!(shader, Shader::Wgsl(_)) { "shader.wgsl" } else { "shader.spv" };
-    let mut files = vec![Attachment { path: path.into(), contents: shader.clone().into_bytes() }];
+    let mut files = vec![Attachment::new(path, shader.clone().into_bytes())];
     if let Ok(buffers) = words::buffers(job.program, job.inputs) {
         let guide = format!("{path}\n    {about}\n");
         files.extend(buffers.attachments(adapter.identity(), shader, guide));
@@ -195,6 +195,7 @@ pub(crate) fn execute(
         }
         Shader::Spirv(module) => module.len() / 5,
         Shader::Wgsl(text) => text.matches(';').count(),
+        _ => return Ok(Answer::Skipped("the runner does not take this language".into())),
     };
     let buffers = words::buffers(program, inputs)?;
     let dispatch = Dispatch {

@@ -22,7 +22,8 @@ fn a_runner_without_workers_is_refused() {
     let adapter = runner.adapters(Backend::Vulkan).unwrap().remove(0);
     let program = &Program::of_op(Op::Add, Flags::NONE, width, None).unwrap();
     let inputs = &Batch::of_row(&[Value::zero(width); 2]);
-    let job = Job { program, inputs, variant: &Variant::default() };
+    let variant = Variant::default();
+    let job = Job::new(program, inputs, &variant);
     let refusal = Foreign::new(runner, adapter, NeverAsked).run(job).unwrap_err();
     assert!(refusal.to_string().contains("worker process"), "{refusal}");
 }

@@ -25,7 +25,7 @@ use harness::Loops;
 
 /// Runs the functions of a [`PolyfillFile`] on one adapter. A job's program names the function, and
 /// is skipped unless it means what that function must.
-pub struct Polyfill {
+pub struct PolyfillSubject {
     runner: Runner,
     adapter: Adapter,
     supervisor: Supervisor,
@@ -41,7 +41,7 @@ struct Call<'a> {
     expected: Outcomes,
 }
 
-impl Polyfill {
+impl PolyfillSubject {
     /// The back end in its [`Identity`].
     pub const BACKEND: &str = "polyfill";
 
@@ -133,7 +133,7 @@ impl<'a> Call<'a> {
     }
 }
 
-impl Subject for Polyfill {
+impl Subject for PolyfillSubject {
     fn identity(&self) -> Identity {
         let mut identity = Identity::new(Self::BACKEND, &self.file.path, "");
         identity.details.insert("on".into(), format!("{}:{}", Self::BACKEND, self.file.path));
@@ -172,8 +172,10 @@ impl Subject for Polyfill {
 
     fn explain(&mut self, job: Job<'_>, answer: &Answer) -> Result<Blame, SubjectError> {
         let call = Call::new(&self.file, job).map_err(SubjectError::Unusable)?;
-        let (shader, job) =
-            (call.shader(&self.file, Loops::Trusted), Job { inputs: &call.inputs, ..job });
+        let (shader, job) = (
+            call.shader(&self.file, Loops::Trusted),
+            Job::new(job.program, &call.inputs, job.variant),
+        );
         let mut blame = blame::explain_polyfill(&self.runner, &self.adapter, job, &shader, answer)?;
         blame.evidence.splice(..0, call.preamble(&self.file, answer));
         Ok(blame)
@@ -181,8 +183,10 @@ impl Subject for Polyfill {
 
     fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
         let files = |call: Call<'_>| {
-            let (shader, job) =
-                (call.shader(&self.file, Loops::Trusted), Job { inputs: &call.inputs, ..job });
+            let (shader, job) = (
+                call.shader(&self.file, Loops::Trusted),
+                Job::new(job.program, &call.inputs, job.variant),
+            );
             reproducer(
                 &self.adapter,
                 &shader,

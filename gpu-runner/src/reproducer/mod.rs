@@ -41,7 +41,7 @@ pub(crate) fn attachments(identity: &Identity, job: Job<'_>, kernel: &Kernel) ->
     };
     let mut files = kernel.attachments();
     let Some(expected) = kernel.expected(job) else { return files };
-    let mut attach = |path: &str, contents| files.push(Attachment { path: path.into(), contents });
+    let mut attach = |path: &str, contents| files.push(Attachment::new(path, contents));
     let shader = kernel.shader();
     let guide = match &shader {
         Shader::Spirv(_) => {
@@ -54,6 +54,7 @@ pub(crate) fn attachments(identity: &Identity, job: Job<'_>, kernel: &Kernel) ->
             let heading = "shader.wgsl\n    The exact WGSL that wgpu was given.\n".to_owned();
             heading + &translations(text, backend, &mut attach)
         }
+        _ => unreachable!("the shader's language is newer than this runner"),
     };
 
     let (element_size, inputs) = (kernel.element_size(), kernel.input_rows(job.inputs));
@@ -114,7 +115,7 @@ impl Buffers {
             ("repro/src/main.rs", project::source(on, shader, self).into()),
             ("files.txt", (guide + BUFFERS + &self.describe()).into()),
         ];
-        files.map(|(path, contents)| Attachment { path: path.into(), contents }).into()
+        files.map(|(path, contents)| Attachment::new(path, contents)).into()
     }
 
     pub fn input(&self) -> Vec<u8> {
@@ -153,7 +154,8 @@ fn a_reproducer_needs_no_device_but_a_back_end_and_a_lowering() {
     let program = &Program::of_op(Op::Add, Flags::NONE, width, None).unwrap();
     let inputs = &Batch::of_row(&[Value::all_ones(width); 2]);
     let paths = |backend, variant: &str| {
-        let job = Job { program, inputs, variant: &variant.parse().unwrap() };
+        let variant = variant.parse().unwrap();
+        let job = Job::new(program, inputs, &variant);
         let files = reproducer(&Identity::new(backend, "Any card", ""), job);
         Vec::from_iter(files.into_iter().map(|file| file.path))
     };

@@ -38,6 +38,7 @@ fn shader_literal(shader: &Shader) -> String {
             let lines = words.chunks(8).map(|words| list(words, |word| format!("{word:#010x}")));
             format!("Shader::Spirv(&[{}])", indented(lines))
         }
+        _ => unreachable!("the shader's language is newer than this runner"),
     }
 }
 

@@ -50,6 +50,6 @@ impl Example {
     }
 
     pub fn job(&self) -> Job<'_> {
-        Job { program: &self.program, inputs: &self.inputs, variant: &self.variant }
+        Job::new(&self.program, &self.inputs, &self.variant)
     }
 }

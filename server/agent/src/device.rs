@@ -24,6 +24,7 @@ pub trait Device: Send + Sync {
 
 /// Whether a server may hear of this subject. What Limbwise's own interpreter and simulator,
 /// a compiler or a user's code gets wrong is no driver's fault.
+#[doc(hidden)]
 pub fn is_reportable(identity: &Identity) -> bool {
     let backend = identity.backend.as_str();
     !["sim", "interp", "exec", "shader", "polyfill"].contains(&backend)

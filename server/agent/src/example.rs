@@ -37,7 +37,7 @@ impl Vetted {
     }
 
     pub fn job(&self) -> Job<'_> {
-        Job { program: &self.case.programs()[0], inputs: &self.inputs, variant: &self.variant }
+        Job::new(&self.case.programs()[0], &self.inputs, &self.variant)
     }
 
     pub fn shader_hash(&self, device: &dyn Device) -> String {

@@ -3,13 +3,10 @@
 //! Within version 1, fields may be added, and readers ignore those that they do not know. The
 //! types hold plain text and numbers, so that a change to Limbwise's own types cannot change them.
 //!
-//! ```
-//! use limbwise_protocol::{Driver, Report};
-//!
-//! let driver = Driver { backend: "vulkan".into(), adapter: "A card".into(), ..Driver::default() };
-//! let report = Report { id: "run-1".into(), driver, programs: 10, ..Report::default() };
-//! assert_eq!(report.driver.id().len(), 16);
-//! ```
+//! The JSON is stable, and a server describes it in its OpenAPI document. The Rust items here serve
+//! Limbwise's own agent and server, and any release may change them.
+
+#![doc(hidden)]
 
 mod driver;
 mod report;

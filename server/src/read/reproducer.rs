@@ -2,7 +2,7 @@
 
 use std::io;
 
-use limbwise_fuzz::{Attachment, Identity, Job};
+use limbwise_fuzz::{Attachment, Identity, Job, fenced};
 use limbwise_interp::{Batch, Case};
 use limbwise_protocol::Driver;
 use serde_json::json;
@@ -40,7 +40,7 @@ fn files(
     let mut subject = Identity::new(&driver.backend, &driver.adapter, &driver.driver);
     subject.details.clone_from(&driver.details);
 
-    let job = Job { program, inputs: &inputs, variant: &variant };
+    let job = Job::new(program, &inputs, &variant);
     let mut files = (app.options.attachments)(&subject, job);
     let record = json!({
         "version": 1,
@@ -58,7 +58,7 @@ fn files(
         ("finding.json", format!("{record:#}\n")),
         ("report.md", report(finding, example, &case, driver)),
     ];
-    files.extend(own.map(|(path, text)| Attachment { path: path.into(), contents: text.into() }));
+    files.extend(own.map(|(path, text)| Attachment::new(path, text)));
     Ok(files)
 }
 
@@ -98,17 +98,9 @@ fn report(
     sections.join("\n\n")
 }
 
-/// A code block that nothing in `text` can close.
-fn fenced(language: &str, text: &str) -> String {
-    let text = text.replace(|c: char| c.is_control() && !"\n\t".contains(c), "\u{fffd}");
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
-}
-
 fn archive(folder: &str, files: &[Attachment], modified: i64) -> io::Result<Vec<u8>> {
     let mut archive = tar::Builder::new(Vec::new());
-    for Attachment { path, contents } in files {
+    for Attachment { path, contents, .. } in files {
         let mut header = tar::Header::new_gnu();
         header.set_size(contents.len() as u64);
         header.set_mode(0o644);

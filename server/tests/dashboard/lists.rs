@@ -225,8 +225,8 @@ fn no_cell_of_the_csv_is_a_formula(farm: &Farm) {
 fn the_reproducer_is_a_known_finding() {
     let mut options = Options::default();
     options.attachments = Arc::new(|subject, job| {
-        let contents = format!("{} {}", subject.driver, job.inputs.row(0)[0]).into();
-        vec![Attachment { path: "repro/made.txt".into(), contents }]
+        let contents = format!("{} {}", subject.driver, job.inputs.row(0)[0]);
+        vec![Attachment::new("repro/made.txt", contents)]
     });
     let (farm, add) = (Farm::on_sqlite(options), mismatch("add", 64));
     farm.found(&driver(HOSTILE, "1.0"), &[&add]);

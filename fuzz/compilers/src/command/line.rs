@@ -46,7 +46,7 @@ impl CommandLine {
     pub(super) fn attachments(&self, request: String) -> Vec<Attachment> {
         let files =
             [("command.txt", format!("{self} < request.json\n")), ("request.json", request)];
-        files.map(|(path, text)| Attachment { path: path.into(), contents: text.into() }).into()
+        files.map(|(path, text)| Attachment::new(path, text)).into()
     }
 }
 

@@ -26,7 +26,7 @@ pub(super) struct Prepared<'a> {
 
 impl Prepared<'_> {
     pub fn job(&self) -> Job<'_> {
-        Job { program: &self.program, inputs: self.inputs, variant: &self.variant }
+        Job::new(&self.program, self.inputs, &self.variant)
     }
 }
 
@@ -40,9 +40,7 @@ impl Llvm {
         let variant = self.own_variant(job.variant)?;
         let program = release::fit(job.program, self.installed.major);
         let program = program.renamed(format!("f{position}"));
-        if let Some(reason) =
-            self.tool.exclusion(Job { program: &program, variant: &variant, ..job })
-        {
+        if let Some(reason) = self.tool.exclusion(Job::new(&program, job.inputs, &variant)) {
             return Err(reason);
         }
         let arguments = self.tool.arguments(&variant, &self.arguments);
@@ -117,7 +115,7 @@ impl Llvm {
         // Line ends, which a stream in text mode would change.
         let value = |width| Value::from_u64(width, 0x8a0a_0d0a);
         let inputs = Batch::of_row(&program.parameter_widths().map(value).collect::<Vec<_>>());
-        let job = self.prepare(Job { program: &program, inputs: &inputs, variant }, 0);
+        let job = self.prepare(Job::new(&program, &inputs, variant), 0);
         let job = job.map_err(SubjectError::Unusable)?;
         let patient = Self { patience: at_ease(&self.patience), ..self.clone() };
         let answer =

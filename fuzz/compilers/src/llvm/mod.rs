@@ -46,6 +46,7 @@ pub enum LlvmTool {
 
 impl LlvmTool {
     /// Whether any of the tools has this key in its variants.
+    #[doc(hidden)]
     pub fn is_choice(key: &str) -> bool {
         let tools = [Self::Opt, Self::Jit, Self::Spirv].map(|tool| tool.of_release(u32::MAX));
         tools.iter().flat_map(|tool| tool.axes()).any(|axis| axis.0 == key)
@@ -234,7 +235,7 @@ impl Subject for Llvm {
         ];
         let files = files.into_iter().filter(|(_, contents)| !contents.is_empty());
         let mut files: Vec<_> =
-            files.map(|(path, contents)| Attachment { path: path.into(), contents }).collect();
+            files.map(|(path, contents)| Attachment::new(path, contents)).collect();
         if let Ok(Ok(output)) = self.output(&[&job]) {
             files.extend(self.tool.attachments(&output));
         }

@@ -77,7 +77,7 @@ impl Tool for Opt {
     }
 
     fn attachments(&self, output: &[u8]) -> Vec<Attachment> {
-        vec![Attachment { path: "llvm/optimised.ll".into(), contents: output.to_vec() }]
+        vec![Attachment::new("llvm/optimised.ll", output.to_vec())]
     }
 }
 

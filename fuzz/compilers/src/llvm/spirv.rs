@@ -99,7 +99,7 @@ impl Tool for Spirv {
     }
 
     fn attachments(&self, output: &[u8]) -> Vec<Attachment> {
-        let file = |path: &str, contents| Attachment { path: path.into(), contents };
+        let file = |path: &str, contents| Attachment::new(path, contents);
         let as_read = compiled(output).map(|it| file("llvm/output.ll", it.to_string().into()));
         [file("llvm/output.spv", output.to_vec())].into_iter().chain(as_read).collect()
     }

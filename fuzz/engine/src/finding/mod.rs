@@ -2,7 +2,7 @@
 
 pub(crate) mod folder;
 pub(crate) mod known;
-mod report;
+pub(crate) mod report;
 pub(crate) mod signature;
 pub(crate) mod triage;
 

@@ -132,7 +132,7 @@ fn how_to_replay(subject: &Identity) -> String {
 }
 
 /// A code block that nothing in `text` can close, and that is safe to print to a terminal.
-fn fenced(language: &str, text: &str) -> String {
+pub fn fenced(language: &str, text: &str) -> String {
     let text = text.replace(|c: char| c.is_control() && !"\n\t".contains(c), "\u{fffd}");
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);

@@ -77,10 +77,8 @@ impl Subject for Fake {
     }
 
     fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
-        let attach = |path: &&str| Attachment {
-            path: (*path).to_owned(),
-            contents: format!("attached {}", job.variant).into_bytes(),
-        };
+        let attach =
+            |path: &&str| Attachment::new(*path, format!("attached {}", job.variant).into_bytes());
         self.attachment_paths.iter().map(attach).collect()
     }
 }

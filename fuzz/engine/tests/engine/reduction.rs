@@ -30,9 +30,7 @@ fn wrong_wide_multiply() -> Fake {
 fn found(subject: &mut dyn Subject, text: &str, variant: &str) -> Finding {
     let program: Program = text.parse().unwrap();
     let (inputs, variant) = (generate_inputs(&program, 256, 1), variant.parse().unwrap());
-    match Triage::default()
-        .check(subject, Job { program: &program, inputs: &inputs, variant: &variant })
-    {
+    match Triage::default().check(subject, Job::new(&program, &inputs, &variant)) {
         Ok(Checked::Found(finding)) => *finding,
         other => panic!("{other:?}"),
     }

@@ -1,6 +1,5 @@
 //! A flattened function as LLVM's instructions.
 
-use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use limbwise_interp::{Builder, Flags, Op, Program, Value, ValueId, Width};
@@ -120,13 +119,8 @@ impl Writer<'_> {
     }
 
     fn resize(&mut self, value: ValueId, to: Width, is_signed: bool) -> ValueId {
-        let op = match self.builder.width(value).cmp(&to) {
-            Ordering::Equal => return value,
-            Ordering::Greater => Op::Trunc,
-            Ordering::Less if is_signed => Op::Sext,
-            Ordering::Less => Op::Zext,
-        };
-        self.builder.cast(op, value, to).expect("the cast fits the widths")
+        let extend = if is_signed { Op::Sext } else { Op::Zext };
+        self.builder.resize(extend, value, to).expect("the cast fits the widths")
     }
 
     fn value(&mut self, id: Id) -> ValueId {

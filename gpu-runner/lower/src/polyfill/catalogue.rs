@@ -224,13 +224,8 @@ impl Draft {
     }
 
     fn resize(&mut self, value: ValueId, to: Width, signed: bool) -> ValueId {
-        let op = match self.0.width(value).cmp(&to) {
-            Ordering::Equal => return value,
-            Ordering::Greater => Op::Trunc,
-            Ordering::Less if signed => Op::Sext,
-            Ordering::Less => Op::Zext,
-        };
-        self.0.cast(op, value, to).expect("the cast fits the widths")
+        let extend = if signed { Op::Sext } else { Op::Zext };
+        self.0.resize(extend, value, to).expect("the cast fits the widths")
     }
 
     /// A `u32` as a value of `width`, after `op` with that width has made it fit.

@@ -1,7 +1,5 @@
 //! SPIR-V's scalar instructions: the types that each takes, and its meaning in our ops.
 
-use std::cmp::Ordering;
-
 use limbwise_interp::{Builder, Family, Flags, Op, Value, ValueId, Width};
 
 use super::binary::Instruction;
@@ -183,11 +181,7 @@ impl Lane<'_> {
     }
 
     fn resize(&mut self, extend: Op, value: ValueId, to: Width) -> Result<ValueId> {
-        match self.builder.width(value).cmp(&to) {
-            Ordering::Less => built(self.builder.cast(extend, value, to)),
-            Ordering::Equal => Ok(value),
-            Ordering::Greater => built(self.builder.cast(Op::Trunc, value, to)),
-        }
+        built(self.builder.resize(extend, value, to))
     }
 
     /// The op with the instruction's `NoSignedWrap` and `NoUnsignedWrap`. One that can have undefined
