@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use limbwise_interp::{Case, Dialect, Op, Outcome, Program, Value, Width};
+use limbwise_interp::{Case, Dialect, Op, Outcome, Program, Value, Width, parts};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
@@ -31,7 +31,7 @@ struct Question {
 pub fn answer(line: &str) -> String {
     let mut id = None;
     let question = serde_json::from_str::<Json>(line.trim_start_matches('\u{feff}'));
-    let outcomes = question.map_err(Box::from).and_then(|mut question| {
+    let outcomes = question.map_err(not_json).and_then(|mut question| {
         id = question.as_object_mut().ok_or("a question is a JSON object")?.remove("id");
         evaluate(&Question::deserialize(question)?)
     });
@@ -45,6 +45,11 @@ pub fn answer(line: &str) -> String {
         answer["id"] = id;
     }
     answer.to_string()
+}
+
+/// The usual cause is a question that is spread over lines, as `jq` prints it without `-c`.
+fn not_json(error: serde_json::Error) -> Box<dyn Error> {
+    format!("a question is a JSON object on one line: {error}").into()
 }
 
 fn evaluate(question: &Question) -> Result<Vec<Outcome>> {
@@ -87,7 +92,7 @@ fn program(question: &Question) -> Result<Program> {
             ..
         } => {
             let Some(name) = function else { return Ok(text.parse()?) };
-            let program = Case::parse(text)?.program(name.trim_start_matches('@')).cloned();
+            let program = parts::find_program(&Case::parse(text)?, name).cloned();
             Ok(program.ok_or_else(|| format!("the program has no function `{name}`"))?)
         }
         _ => Err("give `op` and `type`, with `to` and `dialect` if need be; or `program`, with \
@@ -98,7 +103,10 @@ fn program(question: &Question) -> Result<Program> {
 
 fn operand((width, json): (Width, &Json)) -> Result<Value> {
     match json {
-        Json::String(text) => Ok(Value::parse(width, text)?),
+        Json::String(text) => {
+            parts::check_literal(text)?;
+            Ok(Value::parse(width, text)?)
+        }
         Json::Number(number) if !number.is_f64() => Ok(Value::parse(width, &number.to_string())?),
         Json::Bool(truth) if width == Width::BOOL => Ok(Value::from_u64(width, (*truth).into())),
         _ => Err(format!(

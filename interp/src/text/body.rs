@@ -7,7 +7,7 @@ use super::lexer::{Kind, Token};
 use super::module::{self, Tables};
 use super::scope::{Scope, Typed};
 use super::types::{self, Type};
-use super::{call, namespace, split_intrinsic};
+use super::{call, limits, namespace, split_intrinsic};
 use crate::{Builder, Flag, Flags, Op, Program, Signature, Syntax, ValueId};
 
 const STRAIGHT_LINE: &str = "a program is one block that ends in `ret`";
@@ -64,7 +64,9 @@ fn block(cursor: &mut Cursor, scope: &mut Scope, returns: &Type) -> Parsed<Vec<V
     cursor.eat(":");
     scope.declare(label, cursor.peek())?;
     while !cursor.eat("ret") {
+        let start = cursor.peek();
         statement(cursor, scope)?;
+        limits::check_ops(&scope.builder).map_err(|limit| start.fault(limit))?;
     }
     let start = cursor.peek();
     let value = scope.typed(cursor)?;

@@ -1,6 +1,6 @@
 //! A file of programs, with the results that are expected of them.
 
-use std::{collections::HashMap, fmt, str::FromStr};
+use std::{collections::HashMap, fmt, str::FromStr, sync::Arc};
 
 use super::diagnostic::{ParseError, Parsed};
 use super::{directive, lexer, module, names, printer};
@@ -21,7 +21,7 @@ pub struct Case {
 pub struct Run {
     pub(super) function: String,
     pub(super) arguments: Vec<Value>,
-    pub(super) expected: Vec<Outcome>,
+    pub(super) expected: Arc<[Outcome]>,
     pub(super) line: usize,
 }
 
@@ -113,6 +113,7 @@ impl Case {
         if expected.contains(&Outcome::Ub) && expected.iter().any(|field| *field != Outcome::Ub) {
             return Err(misuse("has `ub` in every result or in none"));
         }
+        let expected = expected.into();
         self.runs.push(Run { function: function.to_owned(), arguments, expected, line: 0 });
         Ok(())
     }
@@ -138,8 +139,19 @@ pub fn clean(text: &str) -> String {
 
 /// Adds to a case what the comments of its file say.
 pub fn apply_directives(comments: &[lexer::Token], case: &mut Case) -> Parsed<()> {
-    let dialect = &mut None;
-    comments.iter().try_for_each(|comment| directive::apply(*comment, case, dialect))
+    let earlier = &mut directive::Earlier::default();
+    comments.iter().try_for_each(|comment| directive::apply(*comment, case, earlier))
+}
+
+/// The function that a person names: with or without `@`, and with or without LLVM's quotes.
+pub fn find_program<'a>(case: &'a Case, written: &str) -> Option<&'a Program> {
+    let name = written.strip_prefix('@').unwrap_or(written);
+    case.program(name).or_else(|| match lexer::lex(name, 0, 1).ok()?.tokens[..] {
+        [quoted, _end] if quoted.kind == lexer::Kind::String => {
+            case.program(&quoted.name().ok()?.to_text())
+        }
+        _ => None,
+    })
 }
 
 impl Run {

@@ -13,6 +13,9 @@ pub struct Fault {
     pub message: String,
 }
 
+/// How many bytes of a message are kept, and of its line on each side of the fault.
+const EXCERPT: usize = 2048;
+
 /// What was read, or why not.
 pub type Parsed<T> = Result<T, Fault>;
 
@@ -33,9 +36,16 @@ impl ParseError {
         let (before, after) = source.split_at(span.start);
         let start = before.rfind('\n').map_or(0, |newline| newline + 1);
         let end = span.start + after.find('\n').unwrap_or(after.len());
+        let column = before[start..].chars().count() + 1;
+        // A binary or generated file may be one huge line.
+        let start = start.max(source.floor_char_boundary(span.start.saturating_sub(EXCERPT)));
+        let end = end.min(source.floor_char_boundary(span.start + EXCERPT));
+        let kept = message.floor_char_boundary(EXCERPT);
+        let message =
+            if kept < message.len() { format!("{}...", &message[..kept]) } else { message };
         Self {
             line: before.matches('\n').count() + 1,
-            column: before[start..].chars().count() + 1,
+            column,
             // The message quotes the source, and must not drive a terminal.
             message: message.replace(char::is_control, "\u{fffd}"),
             source_line: source[start..end].to_owned(),

@@ -1,15 +1,28 @@
 //! The comments that make a file a case: `run:`, `lowering:` and `dialect:`.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use super::case::{Case, Run};
 use super::cursor::Cursor;
 use super::diagnostic::{Fault, Parsed};
 use super::lexer::{self, Kind, Token};
-use super::literal;
-use crate::{Dialect, Error, Outcome, Value, Width};
+use super::{limits, literal};
+use crate::{Dialect, Error, Outcome, Program, Value, Width};
 
-/// Adds what a comment says to `case`, if the comment is a directive. `dialect` is the one that an
-/// earlier comment named.
-pub(super) fn apply(comment: Token, case: &mut Case, dialect: &mut Option<Dialect>) -> Parsed<()> {
+/// What the directives before this one have said.
+#[derive(Default)]
+pub(super) struct Earlier {
+    dialect: Option<Dialect>,
+    /// How many arguments and results the `run:` lines have.
+    values: usize,
+    /// What a word such as `poison` means for so many fields. Lines share it, so that a short line
+    /// takes little memory however large the struct is.
+    filled: HashMap<(Outcome, usize), Arc<[Outcome]>>,
+}
+
+/// Adds what a comment says to `case`, if the comment is a directive.
+pub(super) fn apply(comment: Token, case: &mut Case, earlier: &mut Earlier) -> Parsed<()> {
     let text = comment.text.trim_start_matches(|c: char| c == ';' || c.is_whitespace());
     let (keyword, rest) =
         text.split_at(text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len()));
@@ -33,7 +46,9 @@ pub(super) fn apply(comment: Token, case: &mut Case, dialect: &mut Option<Dialec
     let names_a_function = rest.starts_with('@') && (after_colon.is_some() || rest.contains("=="));
     if is("run", names_a_function || states_a_result) {
         let tokens = lexer::lex(rest, start, comment.line)?.tokens;
-        let run = run(&mut Cursor::new(&tokens), case)?;
+        let run = run(&mut Cursor::new(&tokens), case, earlier)?;
+        earlier.values += run.arguments.len() + run.expected.len();
+        limits::check_run_values(earlier.values).map_err(|limit| comment.fault(limit))?;
         case.runs.push(run);
     } else if is("lowering", first_word.contains('=')) {
         if setting.text.is_empty() {
@@ -45,7 +60,7 @@ pub(super) fn apply(comment: Token, case: &mut Case, dialect: &mut Option<Dialec
     } else if is("dialect", one_word) {
         let named =
             setting.text.parse().map_err(|error: Error| setting.fault(error.to_string()))?;
-        match dialect.replace(named) {
+        match earlier.dialect.replace(named) {
             None => case.rewrite(named).map_err(|cause| setting.fault(cause))?,
             Some(earlier) if earlier == named => {}
             Some(_) => return Err(comment.fault("a case has at most one `dialect:`")),
@@ -73,7 +88,7 @@ pub(super) fn without_comment(text: &str) -> &str {
 }
 
 /// Reads `@f(1, 2) == 3`.
-fn run(cursor: &mut Cursor, case: &Case) -> Parsed<Run> {
+fn run(cursor: &mut Cursor, case: &Case, earlier: &mut Earlier) -> Parsed<Run> {
     let token = cursor.expect_kind(Kind::Global, "a call such as `@f(1, 2) == 3`")?;
     let function = token.name()?.to_text();
     let undefined = || token.fault(format!("`{}` is not defined in this file", token.text));
@@ -83,22 +98,27 @@ fn run(cursor: &mut Cursor, case: &Case) -> Parsed<Run> {
         return Err(cursor.peek().unexpected("`==` and the expected result"));
     }
     cursor.take();
-    let widths: Vec<_> = program.result_widths().collect();
-    let expected = expectation(cursor, &widths)?;
+    let expected = expectation(cursor, program, earlier)?;
     cursor.expect_kind(Kind::End, "the end of the line")?;
     Ok(Run { function, arguments, expected, line: token.line })
 }
 
-fn expectation(cursor: &mut Cursor, widths: &[Width]) -> Parsed<Vec<Outcome>> {
-    if cursor.at("{") {
-        one_each(cursor, ["{", "}"], "field", widths.iter().copied(), field)
+fn expectation(cursor: &mut Cursor, of: &Program, earlier: &mut Earlier) -> Parsed<Arc<[Outcome]>> {
+    let (first, fields) = (of.width(of.results()[0]), of.results().len());
+    let each = if cursor.at("{") {
+        return Ok(one_each(cursor, ["{", "}"], "field", of.result_widths(), field)?.into());
     } else if cursor.eat("ub") {
-        Ok(vec![Outcome::Ub; widths.len()])
-    } else if widths.len() == 1 || cursor.at("poison") || cursor.at("unspecified") {
-        Ok(vec![field(cursor, widths[0])?; widths.len()])
+        Outcome::Ub
+    } else if fields == 1 {
+        return Ok([field(cursor, first)?].into());
+    } else if cursor.at("poison") || cursor.at("unspecified") {
+        field(cursor, first)?
     } else {
-        Err(cursor.peek().unexpected(&format!("{} fields in braces", widths.len())))
-    }
+        return Err(cursor.peek().unexpected(&format!("{fields} fields in braces")));
+    };
+    Ok(Arc::clone(
+        earlier.filled.entry((each, fields)).or_insert_with(|| vec![each; fields].into()),
+    ))
 }
 
 /// Reads a list with one item for each of `widths`.

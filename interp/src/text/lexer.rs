@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::diagnostic::{Fault, Parsed};
+use super::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -70,10 +71,7 @@ impl Token<'_> {
     /// Refuses a number padded beyond reason. One in a named type or in metadata is read at each
     /// use, which would otherwise take quadratic time.
     pub fn bounded(self) -> Parsed<Self> {
-        const LONGEST: usize = 1024;
-        if self.text.len() > LONGEST {
-            return Err(self.fault(format!("a type or a literal has at most {LONGEST} characters")));
-        }
+        limits::check_literal(self.text).map_err(|limit| self.fault(limit))?;
         Ok(self)
     }
 

@@ -23,7 +23,7 @@ pub fn in_code(token: Token, width: Width) -> Parsed<Value> {
 
 /// Reads a literal of a directive, which may also be as on the command line.
 pub(super) fn in_directive(token: Token, width: Width) -> Parsed<Value> {
-    if token.kind != Kind::Word {
+    if token.bounded()?.kind != Kind::Word {
         return Err(token.unexpected(&format!("a value of type {width}")));
     }
     let value = spelled(token.text, width).unwrap_or_else(|| Value::parse(width, token.text));

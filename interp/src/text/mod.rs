@@ -10,6 +10,7 @@ mod diagnostic;
 mod directive;
 #[doc(hidden)]
 mod lexer;
+mod limits;
 mod literal;
 #[doc(hidden)]
 mod module;
@@ -21,18 +22,20 @@ mod types;
 pub use case::{Case, Run};
 pub use diagnostic::ParseError;
 
-/// The parser's parts, for the importer in `limbwise-formats`. Any release may change them.
+/// The parser's parts, for `limbwise-formats` and the command. Any release may change them.
 #[doc(hidden)]
 pub mod parts {
     pub use super::argument_flag;
     pub use super::body::function;
     pub use super::call::find_op;
-    pub use super::case::{apply_directives, clean};
+    pub use super::case::{apply_directives, clean, find_program};
     pub use super::cursor::Cursor;
     pub use super::diagnostic::{Fault, Parsed};
     pub use super::lexer::{Kind, Lexed, Name, Token, lex};
+    pub use super::limits::{check_fields, check_literal, check_ops, check_run_values};
     pub use super::literal::in_code as literal;
     pub use super::module::{Tables, outline, skip_definition};
+    pub use super::names::global;
 }
 
 use crate::{Flag, Op, Syntax};

@@ -43,7 +43,8 @@ pub(super) fn local(name: &str) -> String {
     format!("%{}", quoted(name))
 }
 
-pub(super) fn global(name: &str) -> String {
+/// A function's name as it is written, with `@` and any quotes.
+pub fn global(name: &str) -> String {
     let prefix = if name.is_empty() || split_intrinsic(name).is_some() { "_" } else { "" };
     format!("@{}", quoted(&format!("{prefix}{}", name.replace('\0', "_"))))
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use super::cursor::Cursor;
 use super::diagnostic::Parsed;
 use super::lexer::{Kind, Token};
+use super::limits;
 use super::module::Tables;
 use crate::{Error, Width};
 
@@ -52,6 +53,7 @@ impl Type {
             return integer(cursor).map(Self::Integer);
         }
         let fields = cursor.list(["{", "}"], integer)?;
+        limits::check_fields(fields.len()).map_err(|limit| token.fault(limit))?;
         if fields.is_empty() {
             return Err(token.outside("an empty struct", "it holds no integer"));
         }

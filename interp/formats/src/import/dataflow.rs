@@ -29,6 +29,8 @@ pub(super) struct Dataflow<'m, 'a> {
     /// What each store has written, by its position.
     pub stored: HashMap<usize, Lanes>,
     pub literals: HashMap<ValueId, Value>,
+    /// The type in the function's header, if it could be read.
+    pub returns: Option<Rc<Type>>,
     pub returned: Vec<ValueId>,
     /// The other outputs, in order and with repeats.
     pub outputs: Vec<ValueId>,
@@ -45,9 +47,15 @@ pub(super) struct Dataflow<'m, 'a> {
 }
 
 /// Fills in `function` from the tokens in `range`, which start at its parameters.
-pub(super) fn cut(module: &Module, range: Range<usize>, function: &mut LlvmFunction) -> Parsed<()> {
+pub(super) fn cut(
+    module: &Module,
+    returns: Option<Rc<Type>>,
+    range: Range<usize>,
+    function: &mut LlvmFunction,
+) -> Parsed<()> {
     let body = Body::parse(module, range)?;
     let mut flow = Dataflow::new(module, &function.name, memory::forward(module, &body));
+    flow.returns = returns;
     for (name, of) in &body.parameters {
         let lanes = of.lanes.iter().map(|lane| lane.map(|it| flow.builder.parameter(it))).collect();
         flow.define(name, Local::Known(lanes));
@@ -81,6 +89,7 @@ impl<'m, 'a> Dataflow<'m, 'a> {
             forwarding,
             stored: HashMap::new(),
             literals: HashMap::new(),
+            returns: None,
             returned: Vec::new(),
             outputs: Vec::new(),
             computed: HashSet::new(),
@@ -99,6 +108,10 @@ impl<'m, 'a> Dataflow<'m, 'a> {
         results.retain(|value| !self.origins.contains_key(value));
         let mut seen: HashSet<_> = results.iter().copied().collect();
         results.extend(self.outputs.into_iter().filter(|value| seen.insert(*value)));
+        if let Err(limit) = parts::check_fields(results.len()) {
+            function.program = Err(limit);
+            return;
+        }
         let Ok(whole) = self.builder.finish(&results) else {
             function.program = Err("it computes no integer".to_owned());
             return;
@@ -171,6 +184,7 @@ impl<'m, 'a> Dataflow<'m, 'a> {
         }
         let results = self.builder.instruction(op, flags, &operands, target);
         let results = results.map_err(|error| at.fault(error))?;
+        parts::check_ops(&self.builder).map_err(|limit| at.fault(limit))?;
         self.computed.extend(&results);
         Ok(results)
     }

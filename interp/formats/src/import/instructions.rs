@@ -17,8 +17,9 @@ pub(super) fn obstacle(of: &Type) -> Modelled {
 /// The kind of an instruction that is never modelled.
 fn unmodelled(opcode: &str) -> Option<&'static str> {
     Some(match opcode {
-        "fneg" | "fadd" | "fsub" | "fmul" | "fdiv" | "frem" | "fcmp" | "fpext" | "fptrunc"
-        | "fptoui" | "fptosi" | "uitofp" | "sitofp" => "floating point",
+        "fcmp" | "fpext" | "fptrunc" | "fptoui" | "fptosi" | "uitofp" | "sitofp" => {
+            "floating point"
+        }
         "getelementptr" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "addrspacecast" => "a pointer",
         "atomicrmw" | "cmpxchg" | "fence" => "an atomic operation",
         "landingpad" | "resume" | "catchswitch" | "catchret" | "catchpad" | "cleanupret"
@@ -44,6 +45,9 @@ impl<'a> Dataflow<'_, 'a> {
             }
             "store" => self.store(cursor, position)?,
             "ret" => self.ret(cursor)?,
+            "fneg" | "fadd" | "fsub" | "fmul" | "fdiv" | "frem" => {
+                self.float_arithmetic(statement.opcode, cursor)?
+            }
             _ if statement.is_call() => return self.call(statement),
             _ => match unmodelled(opcode) {
                 Some(kind) => Err(kind),
@@ -61,11 +65,24 @@ impl<'a> Dataflow<'_, 'a> {
     }
 
     fn ret(&mut self, cursor: &mut Cursor<'a>) -> Modelled {
-        if !cursor.at("void") || cursor.second().text == "(" {
-            let lanes = self.typed(cursor)?.1;
-            self.returned.extend(lanes.into_iter().flatten());
+        let start = cursor.peek();
+        let is_void = cursor.at("void") && cursor.second().text != "(";
+        let lanes = if is_void { vec![None] } else { self.typed(cursor)?.1 };
+        let widths = lanes.iter().map(|lane| lane.map(|it| self.builder.width(it)));
+        if self.returns.as_ref().is_some_and(|of| !widths.eq(of.lanes.iter().copied())) {
+            return Err(start.fault("the function returns another type than this"));
         }
+        self.returned.extend(lanes.into_iter().flatten());
         Ok(Ok(Vec::new()))
+    }
+
+    /// Floating point is not modelled, but it cannot be done on integers.
+    fn float_arithmetic(&self, at: Token, cursor: &mut Cursor<'a>) -> Modelled {
+        flags(cursor);
+        if self.module.types.parse(cursor).is_ok_and(|of| of.element().is_some()) {
+            return Err(at.fault(format!("`{}` takes floating point, not integers", at.text)));
+        }
+        Ok(Err("floating point"))
     }
 
     fn store(&mut self, cursor: &mut Cursor<'a>, position: usize) -> Modelled {

@@ -10,11 +10,12 @@ mod types;
 mod vectors;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::rc::Rc;
 
 use limbwise_interp::parts::{self, Cursor, Fault, Kind, Parsed, Tables, Token};
 use limbwise_interp::{Case, ParseError, Program};
 
-use types::Types;
+use types::{Type, Types};
 
 /// One function that an LLVM module defines.
 #[derive(Clone, Debug)]
@@ -122,6 +123,27 @@ impl<'a> Module<'a> {
         self.tokens.partition_point(|token| token.start < start).min(self.tokens.len() - 1)
     }
 
+    /// The type before the name that ends `header`, whatever linkage and attributes come first.
+    fn return_type(&self, header: &'a [Token<'a>]) -> Option<Rc<Type>> {
+        let name = header.last()?;
+        let count =
+            |brackets: [&str; 4]| header.iter().filter(|it| brackets.contains(&it.text)).count();
+        // An unclosed bracket would be followed to the end of the file.
+        if count(["(", "[", "{", "<"]) != count([")", "]", "}", ">"]) {
+            return None;
+        }
+        let mut cursor = Cursor::new(&self.tokens[self.position(&Cursor::new(header))..]);
+        while cursor.peek().start < name.start {
+            let mut after = cursor;
+            match self.types.parse(&mut after) {
+                Ok(of) if after.peek().start == name.start => return Some(of),
+                Ok(_) => cursor = after,
+                Err(_) => cursor.skip().ok()?,
+            }
+        }
+        None
+    }
+
     fn read(&self, start: Cursor<'a>) -> Parsed<Reading<'a>> {
         let mut end = start;
         parts::skip_definition(&mut end);
@@ -146,9 +168,12 @@ impl<'a> Module<'a> {
                 None
             }
             Err(strict) if !is_foreign && !is_valid_llvm(&strict) => Some(strict),
-            Err(strict) => dataflow::cut(self, first + at + 1..last, &mut function)
-                .err()
-                .map(|lenient| if is_foreign { lenient } else { later(strict, lenient) }),
+            Err(strict) => {
+                let returns = self.return_type(&tokens[..=at]);
+                dataflow::cut(self, returns, first + at + 1..last, &mut function)
+                    .err()
+                    .map(|lenient| if is_foreign { lenient } else { later(strict, lenient) })
+            }
         };
         if let Some(Fault { span, message }) = &mistake {
             let at = self.tokens.partition_point(|token| token.start <= span.start);

@@ -4,7 +4,7 @@ mod objects;
 
 use std::collections::HashMap;
 
-use limbwise_interp::{Builder, Dialect, Flags, Program};
+use limbwise_interp::{Builder, Dialect, Flags, Program, parts};
 use spirv::Op;
 
 use super::binary::Instruction;
@@ -59,7 +59,12 @@ pub(super) fn read(module: &Module, id: u32, name: &str, budget: &mut Budget) ->
     let results = walk.outermost(id);
     budget.for_the_rest -= steps_left - walk.steps_left;
     let results: Vec<_> = results?.iter().map(|result| result.id).collect();
+    parts::check_fields(results.len()).or_else(beyond)?;
     built(walk.builder.finish(&results).and_then(|program| Dialect::Spirv.rewrite(&program)))
+}
+
+fn beyond(limit: String) -> Result<()> {
+    unsupported(format!("code past a limit ({limit})"))
 }
 
 impl<'a> Walk<'a> {
@@ -314,6 +319,7 @@ impl<'a> Walk<'a> {
     }
 
     fn spend(&mut self, steps: usize) -> Result<()> {
+        parts::check_ops(&self.builder).or_else(beyond)?;
         let left = self.steps_left.checked_sub(steps);
         self.steps_left = left.unwrap_or(0);
         left.map_or_else(|| unsupported("code that grows this much when it is inlined"), |_| Ok(()))
