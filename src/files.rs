@@ -1,6 +1,7 @@
 //! Reads cases from files, folders and the built-in corpus, and tries folders for writing.
 
 use std::collections::HashSet;
+use std::io::Read;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail, ensure};
@@ -8,13 +9,25 @@ use include_dir::{Dir, DirEntry, include_dir};
 use limbwise_compilers::LlvmTool;
 use limbwise_formats::{SpirvError, case_from_llvm, from_spirv};
 use limbwise_fuzz::{Subject, Variant, generate_inputs};
-use limbwise_interp::{Case, Program};
+use limbwise_interp::{Case, Program, parts};
 use limbwise_lower::Pins;
 use walkdir::WalkDir;
 
 use crate::terminal;
 
 static CORPUS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/corpus");
+
+const MAX_FILE_MIB: u64 = 256;
+
+/// Reads a file, a pipe or a device, but never more than the limit.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let (file, most) = (fs_err::File::open(path)?, MAX_FILE_MIB << 20);
+    let too_large = || format!("{}: a file has at most {MAX_FILE_MIB} MiB", path.display());
+    ensure!(file.metadata()?.len() <= most, too_large());
+    let mut bytes = Vec::new();
+    ensure!(file.take(most + 1).read_to_end(&mut bytes)? as u64 <= most, too_large());
+    Ok(bytes)
+}
 
 /// A case and where it came from.
 pub struct CaseFile {
@@ -25,8 +38,12 @@ pub struct CaseFile {
 }
 
 impl CaseFile {
+    /// Reads a file, or the case in a finding's folder.
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(path.to_owned(), &fs_err::read(path)?)
+        let path = if is_finding(path) { path.join("case.ll") } else { path.to_owned() };
+        ensure!(!path.is_dir(), "{} is a folder, and no finding's: name a file", path.display());
+        let bytes = read(&path)?;
+        Self::parse(path, &bytes)
     }
 
     fn parse(path: PathBuf, bytes: &[u8]) -> Result<Self> {
@@ -40,18 +57,27 @@ impl CaseFile {
 
     /// The function of this name, with or without its `@`, or else the only function.
     pub fn program(&self, name: Option<&str>) -> Result<&Program> {
-        let (path, programs) = (self.path.display(), self.case.programs());
-        let names: Vec<_> = programs.iter().map(|program| format!("@{}", program.name())).collect();
-        let names = names.join(", ");
-        match (name.map(|name| name.strip_prefix('@').unwrap_or(name)), programs) {
+        let path = self.path.display();
+        match (name, self.case.programs()) {
             (_, []) => bail!("{path} defines no function"),
-            (Some(name), _) => self
-                .case
-                .program(name)
-                .with_context(|| format!("{path} has no function @{name}; it has {names}")),
+            (Some(name), _) => parts::find_program(&self.case, name).with_context(|| {
+                let name = name.strip_prefix('@').unwrap_or(name);
+                format!("{path} has no function @{name}; it has {}", self.names())
+            }),
             (None, [only]) => Ok(only),
-            (None, _) => bail!("{path} has several functions; name one of {names}"),
+            (None, _) => bail!("{path} has several functions; name one of {}", self.names()),
         }
+    }
+
+    fn names(&self) -> String {
+        const MOST: usize = 50;
+        let programs = self.case.programs();
+        let mut names: Vec<_> =
+            programs.iter().take(MOST).map(|program| parts::global(program.name())).collect();
+        if programs.len() > MOST {
+            names.push(format!("and {}", terminal::count((programs.len() - MOST) as u64, "other")));
+        }
+        names.join(", ")
     }
 
     /// For commands that show a function as the user's own.
@@ -101,7 +127,7 @@ fn case_of_llvm(path: &Path, text: &str) -> Result<(Case, bool)> {
     }
     terminal::log(format!(
         "note: imported the integer dataflow of {} of {} in {path}; `limbwise import` says what is cut",
-        case.programs().len(),
+        indicatif::HumanCount(case.programs().len() as u64),
         terminal::count(functions.len() as u64, "function"),
     ));
     Ok((case, true))
@@ -163,8 +189,8 @@ pub fn read_all(paths: &[PathBuf]) -> Result<Vec<CaseFile>> {
         let before = files.len();
         let mut entries = WalkDir::new(path).sort_by_file_name().into_iter();
         while let Some(entry) = entries.next().transpose()? {
-            if entry.file_type().is_dir() && entry.path().join("finding.json").is_file() {
-                files.push(CaseFile::read(&entry.path().join("case.ll"))?);
+            if entry.file_type().is_dir() && is_finding(entry.path()) {
+                files.push(CaseFile::read(entry.path())?);
                 entries.skip_current_dir();
             } else if is_case(entry.path()) && entry.path().is_file() {
                 match CaseFile::read(entry.path()) {
@@ -198,6 +224,10 @@ pub fn corpus() -> Result<Vec<CaseFile>> {
     }
     files.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(files)
+}
+
+fn is_finding(path: &Path) -> bool {
+    path.join("finding.json").is_file()
 }
 
 /// Hidden files are editors' and macOS's leftovers, such as `._add.ll`.

@@ -1,10 +1,13 @@
 //! Printing. Results go to standard output, and logs to standard error.
 
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use limbwise_fuzz::Identity;
 use serde::Serialize;
+
+static IS_CLOSED: AtomicBool = AtomicBool::new(false);
 
 /// Prints lines of results.
 pub fn print(text: impl AsRef<str>) -> Result<()> {
@@ -20,9 +23,19 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 pub fn write(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+            if !IS_CLOSED.swap(true, Ordering::Relaxed) {
+                log("note: standard output was closed, so the rest is not printed");
+            }
+            Ok(())
+        }
         result => result.context("cannot write to standard output"),
     }
+}
+
+/// Whether a write has found that the reader of standard output has left.
+pub fn is_closed() -> bool {
+    IS_CLOSED.load(Ordering::Relaxed)
 }
 
 /// Prints lines of progress or diagnostics.

@@ -214,7 +214,11 @@ fn a_closed_output_changes_no_exit_status() {
     let folder = folder(&[("halve.ll", &HALVE.replace("== 2", "== 3"))]);
     for (arguments, status) in [("emit halve.ll --as wgsl", 0), ("test halve.ll", 1)] {
         let (_, writer) = std::io::pipe().unwrap();
-        assert_eq!(exits(status, limbwise(&folder, arguments).stdout(writer)).stderr, "");
+        let printed = exits(status, limbwise(&folder, arguments).stdout(writer));
+        assert_eq!(
+            printed.stderr,
+            "note: standard output was closed, so the rest is not printed\n"
+        );
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use limbwise_fuzz::{Ops, Sweep, Widths, generate_inputs};
-use limbwise_interp::{Case, Flags, Op, Outcome, Program, Run, Value, Width};
+use limbwise_interp::{Case, Flags, Op, Outcome, Program, Value, Width, parts};
 use serde_json::json;
 
 use crate::terminal;
@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u16).range(1..))]
     inputs: u16,
     /// Picks the inputs
-    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = parse_seed)]
     seed: u64,
     /// The format to write
     #[arg(long = "as", value_name = "FORMAT")]
@@ -52,27 +52,45 @@ impl Args {
         let mut case =
             Case::new(programs.next().context("none of these ops exists at these widths")??);
         programs.try_for_each(|program| anyhow::Ok(case.add_program(program?)?))?;
+        let mut values = 0;
         for (number, program) in (0..).zip(case.programs().to_vec()) {
-            let inputs =
-                generate_inputs(&program, self.inputs.into(), self.seed.rotate_left(32) ^ number);
-            let mut seen = HashSet::new();
-            for arguments in (0..inputs.rows()).map(|row| inputs.row(row)) {
-                let results = program.eval(&arguments)?;
-                // Another project's suite can check values only.
-                if results.iter().all(|result| result.value().is_some())
-                    && seen.insert(arguments.clone())
-                {
-                    case.add_run(program.name(), arguments, results)?;
+            for (arguments, results) in self.tests(&program, number)? {
+                match self.format {
+                    Format::Jsonl if terminal::is_closed() => return Ok(()),
+                    Format::Jsonl => terminal::print_json(&vector(&program, &arguments, &results))?,
+                    Format::Ll => {
+                        values += arguments.len() + results.len();
+                        parts::check_run_values(values).map_err(|limit| {
+                            anyhow!("{limit}; ask for fewer, or use `--as jsonl`")
+                        })?;
+                        case.add_run(program.name(), arguments, results)?;
+                    }
                 }
             }
         }
         match self.format {
             Format::Ll => terminal::write(case.to_string().as_bytes()),
-            Format::Jsonl => {
-                case.runs().iter().try_for_each(|run| terminal::print_json(&vector(&case, run)))
-            }
+            Format::Jsonl => Ok(()),
         }
     }
+
+    /// Distinct inputs with their results.
+    fn tests(&self, program: &Program, number: u64) -> Result<Vec<(Vec<Value>, Vec<Outcome>)>> {
+        let inputs =
+            generate_inputs(program, self.inputs.into(), self.seed.rotate_left(32) ^ number);
+        let (outcomes, mut seen) = (program.eval_batch(&inputs)?, HashSet::new());
+        let tests = (0..inputs.rows()).map(|row| (inputs.row(row), outcomes.row(row)));
+        // Another project's suite can check values only.
+        let tests = tests.filter(|(arguments, results)| {
+            results.iter().all(|result| result.value().is_some()) && seen.insert(arguments.clone())
+        });
+        Ok(tests.collect())
+    }
+}
+
+/// Reads `--seed` as any other integer is read.
+pub fn parse_seed(text: &str) -> Result<u64, limbwise_interp::Error> {
+    Ok(Value::parse(Width::new(u64::BITS)?, text)?.words()[0])
 }
 
 /// A cast goes to twice or half the width, where there is one.
@@ -83,14 +101,13 @@ fn program(op: Op, width: Width) -> Result<Program> {
     Ok(Program::of_op(op, Flags::NONE, width, target)?)
 }
 
-fn vector(case: &Case, run: &Run) -> serde_json::Value {
-    let instruction =
-        &case.program(run.function()).expect("a run names its function").instructions()[0];
+fn vector(program: &Program, arguments: &[Value], results: &[Outcome]) -> serde_json::Value {
+    let instruction = &program.instructions()[0];
     let mut vector = json!({
         "op": instruction.op().name(),
         "type": instruction.width().to_string(),
-        "operands": Vec::from_iter(run.arguments().iter().map(Value::to_string)),
-        "results": Vec::from_iter(run.expected().iter().map(Outcome::to_string)),
+        "operands": Vec::from_iter(arguments.iter().map(Value::to_string)),
+        "results": Vec::from_iter(results.iter().map(Outcome::to_string)),
     });
     if let Some(target) = instruction.target() {
         vector["to"] = target.to_string().into();

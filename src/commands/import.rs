@@ -71,8 +71,12 @@ impl Args {
     pub fn execute(self) -> Result<()> {
         let mut entries = Vec::new();
         for path in &self.files {
-            let bytes = fs_err::read(path)?;
+            let bytes = files::read(path)?;
             entries.extend(read(path, &bytes).with_context(|| path.display().to_string())?);
+        }
+        if let Some(out) = &self.out {
+            files::check_writable(out)
+                .with_context(|| format!("cannot save cases in {}", out.display()))?;
         }
         let mut folder = Folder { path: self.out.as_deref(), ..Folder::default() };
         entries.iter_mut().try_for_each(|entry| folder.add(entry))?;
@@ -235,9 +239,12 @@ impl Folder<'_> {
             let suffix = if *tried > 1 { format!("-{tried}") } else { String::new() };
             let path = folder.join(format!("{stem}{suffix}.ll"));
             match fs_err::OpenOptions::new().write(true).create_new(true).open(&path) {
-                Ok(mut file) => file.write_all(text.as_bytes())?,
+                // Part of a case could pass for a whole one with fewer run lines.
+                Ok(file) => { file }
+                    .write_all(text.as_bytes())
+                    .inspect_err(|_| _ = fs_err::remove_file(&path))?,
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
-                Err(_) if fs_err::read(&path).is_ok_and(|old| old == text.as_bytes()) => {}
+                Err(_) if files::read(&path).is_ok_and(|old| old == text.as_bytes()) => {}
                 Err(_) => continue,
             }
             return Ok(path);

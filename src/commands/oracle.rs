@@ -1,8 +1,13 @@
 //! `limbwise oracle`
 
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, Read};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use serde_json::json;
+
+use crate::terminal;
+
+const MAX_LINE_MIB: u64 = 64;
 
 const EXAMPLES: &str = r#"Example:
   echo '{"op": "udiv", "type": "i256", "operands": ["0xff", 7]}' | limbwise oracle"#;
@@ -14,16 +19,23 @@ pub struct Args {}
 
 impl Args {
     pub fn execute(self) -> Result<()> {
-        let mut stdout = io::stdout().lock();
-        for line in io::stdin().lock().split(b'\n') {
-            let line = line.context("cannot read standard input")?;
-            if !line.trim_ascii().is_empty() {
-                let answer = limbwise_formats::answer(&String::from_utf8_lossy(&line));
-                match writeln!(stdout, "{answer}").and_then(|()| stdout.flush()) {
-                    // The reader has left, and the questions may never end.
-                    Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
-                    written => written.context("cannot write to standard output")?,
-                }
+        let (mut stdin, most) = (io::stdin().lock(), MAX_LINE_MIB << 20);
+        // Once the reader has left, the questions may never end.
+        while !terminal::is_closed() {
+            let mut line = Vec::new();
+            let read = stdin.by_ref().take(most + 1).read_until(b'\n', &mut line);
+            if read.context("cannot read standard input")? == 0 {
+                break;
+            }
+            let line = line.strip_suffix(b"\n").unwrap_or(&line);
+            if line.len() as u64 > most {
+                // The line may never end either, so it is not skipped.
+                let limit = format!("a question's line has at most {MAX_LINE_MIB} MiB");
+                terminal::print_json(&json!({ "error": limit }))?;
+                bail!(limit);
+            } else if !line.trim_ascii().is_empty() {
+                let answer = limbwise_formats::answer(&String::from_utf8_lossy(line));
+                terminal::write(format!("{answer}\n").as_bytes())?;
             }
         }
         Ok(())

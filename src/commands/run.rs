@@ -18,7 +18,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, override_usage = "limbwise run [OPTIONS] <FILE> [@FUNCTION] [OPERAND]...")]
 pub struct Args {
-    /// A .ll or .spv file
+    /// A .ll or .spv file, or a finding's folder
     file: PathBuf,
     /// @FUNCTION if the file has several, then an integer for each parameter
     #[arg(value_name = "OPERAND")]

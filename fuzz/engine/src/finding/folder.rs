@@ -1,6 +1,6 @@
 //! Saves a finding as a folder that is either whole or absent.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
 
 use fs_err as fs;
@@ -28,9 +28,9 @@ pub(crate) fn create(
         fs::create_dir_all(path.parent().unwrap_or(draft.path()))?;
         fs::write(path, &attachment.contents)?;
     }
-    fs::write(draft.path().join(CASE), finding.case.to_string())?;
-    fs::write(draft.path().join(REPORT), finding.report(command))?;
-    fs::write(draft.path().join(RECORD), record(finding))?;
+    write_through(&draft.path().join(CASE), &finding.case.to_string())?;
+    write_through(&draft.path().join(REPORT), &finding.report(command))?;
+    write_through(&draft.path().join(RECORD), &record(finding))?;
 
     let name = format!("{}-{}", finding.kind, finding.signature);
     let (mut folder, mut copy) = (out.join(&name), 1);
@@ -46,8 +46,16 @@ pub(crate) fn create(
 /// Brings the record in a saved finding's folder up to date.
 pub(crate) fn update(folder: &Path, finding: &Finding) -> io::Result<()> {
     let draft = folder.join(format!(".{RECORD}"));
-    fs::write(&draft, record(finding))?;
-    fs::rename(draft, folder.join(RECORD))
+    write_through(&draft, &record(finding))
+        .and_then(|()| fs::rename(&draft, folder.join(RECORD)))
+        .inspect_err(|_| _ = fs::remove_file(&draft))
+}
+
+/// Network file systems and quotas may report a full disk only when the file is flushed.
+fn write_through(path: &Path, text: &str) -> io::Result<()> {
+    let mut file = fs::File::create(path)?;
+    file.write_all(text.as_bytes())?;
+    file.sync_all()
 }
 
 fn move_if_free(from: &Path, to: &Path) -> io::Result<bool> {
