@@ -23,7 +23,6 @@ mod http;
 mod read;
 mod server;
 mod store;
-mod verify;
 
 pub use database::Database;
 pub use error::Error;

@@ -3,11 +3,12 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
+use limbwise_verify as verify;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::store::upkeep;
-use crate::{Admin, AppState, Problem, verify};
+use crate::{Admin, AppState, Problem};
 
 /// A maintainer's word on a finding. It replaces the last one whole.
 #[derive(Deserialize, ToSchema)]

@@ -4,10 +4,10 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::State;
 use limbwise_protocol::{Assignment, Receipt, Report, WorkRequest};
+use limbwise_verify::{self as verify, Verified};
 
 use super::auth::Machine;
 use crate::store::assign;
-use crate::verify::{self, Verified};
 use crate::{AppState, Problem};
 
 /// Store what a machine did on one driver
@@ -50,7 +50,7 @@ async fn verify_elsewhere(
         let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
         let report =
             Json::from_bytes(json).map_err(|why| Problem::new(why.status(), why.body_text()))?;
-        verify::report(machine, report.0)
+        Ok(verify::report(machine, report.0)?)
     };
     tokio::task::spawn_blocking(work).await.map_err(Problem::internal)?
 }

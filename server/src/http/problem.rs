@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use limbwise_verify::Refusal;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -51,6 +52,15 @@ impl Problem {
 
     pub fn with_header(self, name: HeaderName, value: HeaderValue) -> Self {
         Self { header: Some(Box::new((name, value))), ..self }
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        match refusal.is_too_large {
+            true => Self::new(StatusCode::PAYLOAD_TOO_LARGE, refusal.detail),
+            false => Self::refused(refusal.detail),
+        }
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use limbwise_verify::Verified;
 use sqlx::AnyConnection;
 
 use super::rows::{self, add, add_up, row};
-use crate::verify::Verified;
 
 /// What a transaction has done that bears on states.
 #[derive(Default)]

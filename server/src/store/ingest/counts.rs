@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use limbwise_verify::{Verified, storable};
 use sqlx::AnyConnection;
 
 use crate::store::rows::{self, Cell, MAX_COUNT, add, add_up, row, to_json};
-use crate::verify::{Verified, storable};
 
 const DAY: i64 = 86_400_000;
 

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use limbwise_protocol::{Finding, Retest};
+use limbwise_verify::{Example, Verified};
 use sqlx::AnyConnection;
 
 use super::verdicts;
 use crate::store::rows::{self, add_up, row, to_json};
-use crate::verify::{Example, Verified};
 
 /// Every driver replays them all.
 const MAX_EXAMPLES: usize = 8;

@@ -7,13 +7,13 @@ mod verdicts;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use limbwise_verify::Verified;
 use prometheus_client::metrics::counter::Counter;
 use tokio::sync::{mpsc, oneshot};
 
 use super::rows::{self, row};
 use super::{Store, Transaction, now, states};
 use crate::Problem;
-use crate::verify::Verified;
 
 const MAX_BATCH: usize = 256;
 

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use limbwise_protocol::{Retest, Verdict};
+use limbwise_verify::Verified;
 use sqlx::AnyConnection;
 
 use crate::store::rows::{self, row};
 use crate::store::states::Changes;
-use crate::verify::Verified;
 
 /// A run outweighs "not applicable", and runs that disagree are flaky.
 const UPSERT: &str = "

@@ -112,7 +112,7 @@ fn text(column: &str, value: Value) -> Checked {
         ("finding", Some(json)) => _ = from_str::<Finding>(json)?,
         ("ops", Some(json)) => _ = from_str::<Vec<(&str, u32)>>(json)?,
         ("cells", Some(json)) => _ = from_str::<BTreeMap<&str, BTreeMap<&str, i64>>>(json)?,
-        ("tracker", Some(link)) => crate::verify::link(link).map_err(|problem| problem.detail)?,
+        ("tracker", Some(link)) => limbwise_verify::link(link).map_err(|refusal| refusal.detail)?,
         _ => {}
     }
     Ok(Cell::Text(text))

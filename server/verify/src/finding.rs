@@ -10,8 +10,7 @@ use limbwise_protocol::{
 use serde::de::DeserializeOwned;
 use serde::de::value::{Error as NameError, StrDeserializer};
 
-use super::{at_most, key, message};
-use crate::Problem;
+use crate::{Refusal, at_most, key, message};
 
 /// The back ends whose variants are lowerings.
 const ADAPTER_BACKENDS: [&str; 4] = ["vulkan", "gl", "metal", "dx12"];
@@ -20,7 +19,7 @@ const ADAPTER_BACKENDS: [&str; 4] = ["vulkan", "gl", "metal", "dx12"];
 const WRONG_RESULTS_KEPT: usize = 256;
 
 /// A finding that holds up, with its case as this server prints it.
-pub(crate) struct Example {
+pub struct Example {
     pub id: String,
     pub finding: Finding,
     /// Smaller is simpler.
@@ -32,7 +31,7 @@ pub(crate) struct Example {
     pub reason: String,
 }
 
-pub(super) fn verify(mut finding: Finding, backend: &str) -> Result<Example, Problem> {
+pub(crate) fn verify(mut finding: Finding, backend: &str) -> Result<Example, Refusal> {
     let kind: Kind = named("kind", &finding.kind)?;
     named::<Layer>("layer", &finding.layer)?;
     key("the shader hash", &finding.shader_hash)?;
@@ -47,11 +46,11 @@ pub(super) fn verify(mut finding: Finding, backend: &str) -> Result<Example, Pro
     at_most("bytes in the printed case", finding.case.len(), MAX_CASE_BYTES)?;
     let signature = signature(kind, program, &choices(&case, backend)?);
     if signature != finding.signature {
-        return Err(Problem::refused(format!("its signature should be {signature}")));
+        return Err(Refusal::invalid(format!("its signature should be {signature}")));
     }
     check_runs(&case, program)?;
     if kind == Kind::Mismatch && finding.wrong.is_empty() {
-        return Err(Problem::refused("a mismatch needs a wrong result"));
+        return Err(Refusal::invalid("a mismatch needs a wrong result"));
     }
     finding.wrong.iter_mut().try_for_each(|wrong| check_wrong(&case, wrong))?;
     finding.wrong.truncate(WRONG_RESULTS_KEPT);
@@ -60,23 +59,23 @@ pub(super) fn verify(mut finding: Finding, backend: &str) -> Result<Example, Pro
     Ok(Example {
         id: digest([&finding.signature, &finding.case]),
         size: size(program, &finding.case),
-        ops: serde_json::to_string(&ops.collect::<Vec<_>>()).map_err(Problem::internal)?,
+        ops: serde_json::json!(ops.collect::<Vec<_>>()).to_string(),
         verdict: if kind == Kind::Flaky { Verdict::Flaky } else { Verdict::Failing },
         reason,
         finding,
     })
 }
 
-fn named<T: DeserializeOwned>(what: &str, name: &str) -> Result<T, Problem> {
+fn named<T: DeserializeOwned>(what: &str, name: &str) -> Result<T, Refusal> {
     T::deserialize(StrDeserializer::<NameError>::new(name))
-        .map_err(|error| Problem::refused(format!("its {what}: {error}")))
+        .map_err(|error| Refusal::invalid(format!("its {what}: {error}")))
 }
 
 /// Gives a case of one function, within the limits.
-fn parse(text: &str) -> Result<Case, Problem> {
+fn parse(text: &str) -> Result<Case, Refusal> {
     at_most("bytes in the case", text.len(), MAX_CASE_BYTES)?;
     let read = |text: &str| {
-        Case::parse(text).map_err(|error| Problem::refused(format!("its case: {error}")))
+        Case::parse(text).map_err(|error| Refusal::invalid(format!("its case: {error}")))
     };
     // A short `== poison` stands for every result, so a small text can fill the memory. Reading it
     // first with the directives spoiled tells how far it could grow.
@@ -86,19 +85,19 @@ fn parse(text: &str) -> Result<Case, Problem> {
     at_most("expected results in the case", values, MAX_CASE_BYTES)?;
     let case = read(text)?;
     let [program] = case.programs() else {
-        return Err(Problem::refused("its case has more than one function"));
+        return Err(Refusal::invalid("its case has more than one function"));
     };
     let (ops, runs) = (program.instructions().len(), case.runs().len());
     at_most("instructions in the case", ops, MAX_CASE_OPS)?;
     at_most("steps (instructions times run lines)", ops * runs, MAX_CASE_STEPS)?;
     if runs == 0 {
-        return Err(Problem::refused("its case has no run line"));
+        return Err(Refusal::invalid("its case has no run line"));
     }
     Ok(case)
 }
 
-fn choices(case: &Case, backend: &str) -> Result<Variant, Problem> {
-    let refuse = |error: String| Problem::refused(format!("its lowering: {error}"));
+fn choices(case: &Case, backend: &str) -> Result<Variant, Refusal> {
+    let refuse = |error: String| Refusal::invalid(format!("its lowering: {error}"));
     let variant = case.lowering().unwrap_or_default().parse::<Variant>();
     let variant = variant.map_err(|error| refuse(error.to_string()))?;
     if !ADAPTER_BACKENDS.contains(&backend) {
@@ -108,9 +107,9 @@ fn choices(case: &Case, backend: &str) -> Result<Variant, Problem> {
     Ok(lowering.unusual_choices())
 }
 
-fn check_runs(case: &Case, program: &Program) -> Result<(), Problem> {
+fn check_runs(case: &Case, program: &Program) -> Result<(), Refusal> {
     for run in case.runs() {
-        let refuse = |why| Problem::refused(format!("line {} of its case: {why}", run.line()));
+        let refuse = |why| Refusal::invalid(format!("line {} of its case: {why}", run.line()));
         let outcomes = program.eval(run.arguments()).map_err(|error| refuse(error.to_string()))?;
         if outcomes.contains(&Outcome::Ub) {
             return Err(refuse(
@@ -125,9 +124,9 @@ fn check_runs(case: &Case, program: &Program) -> Result<(), Problem> {
 }
 
 /// Also spells the value in the one usual way.
-fn check_wrong(case: &Case, wrong: &mut WrongResult) -> Result<(), Problem> {
+fn check_wrong(case: &Case, wrong: &mut WrongResult) -> Result<(), Refusal> {
     let (run, result) = (wrong.run as usize, wrong.result as usize);
-    let refuse = |why: &str| Problem::refused(format!("result {result} of run {run} {why}"));
+    let refuse = |why: &str| Refusal::invalid(format!("result {result} of run {run} {why}"));
     let expected = case.runs().get(run).and_then(|run| run.expected().get(result));
     let expected = expected.ok_or_else(|| refuse("is not in its case"))?.value();
     let expected =
