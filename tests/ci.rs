@@ -53,7 +53,7 @@ fn junit_tells_passed_skipped_and_failed_apart() {
     exits(1, &mut limbwise(&folder, "test halve.ll --on sim --on interp --junit new/out.xml"));
     let report = junit(&folder, "new/out.xml");
     assert_eq!((report.tests, report.failures), (6, 2));
-    let sim = &report.test_suites[1];
+    let sim = &report.test_suites[0];
     assert!(sim.name.starts_with("sim"));
     let [passed, skipped, failed] = [0, 1, 2].map(|at| &sim.test_cases[at].status);
     assert!(matches!(passed, TestCaseStatus::Success { .. }));

@@ -211,8 +211,8 @@ fn a_run_says_when_its_upload_stays_in_the_spool_and_the_next_sends_it() {
 fn the_simulator_is_never_reported() {
     let farm = Farm::start();
     let run = exits(0, &mut farm.on("a", "fuzz --on sim --programs 3 --seed 1"));
-    assert!(run.stderr.contains("never reported"), "{}", run.stderr);
-    assert!(exits(2, &mut farm.on("a", "agent --on sim")).stderr.contains("never reported"));
+    assert!(run.stderr.contains("only adapters"), "{}", run.stderr);
+    assert!(exits(2, &mut farm.on("a", "agent --on sim")).stderr.contains("only adapters"));
     assert_eq!(items(&farm.get("adapters")["items"]).count(), 0);
 }
 
