@@ -43,6 +43,8 @@ impl Shelf {
 #[derive(Serialize, Deserialize)]
 struct Envelope<T> {
     version: u32,
+    /// A later format may have none, and is still to be known by its version.
+    #[serde(default)]
     report: T,
 }
 

@@ -39,6 +39,8 @@ pub enum KnownError {
 }
 
 /// What a known finding does on a subject now.
+///
+/// No release will add a variant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Retest {
     /// It fails, in whatever way.
@@ -160,8 +162,11 @@ fn inputs(case: &Case) -> Batch {
 impl Saved {
     fn read(folder: &Path) -> Result<Self, KnownError> {
         #[derive(Deserialize)]
-        struct Record {
+        struct Header {
             version: u32,
+        }
+        #[derive(Deserialize)]
+        struct Record {
             signature: String,
             kind: Kind,
         }
@@ -169,12 +174,15 @@ impl Saved {
             KnownError::Invalid(folder.join(file), cause.to_string())
         };
         let text = fs::read_to_string(folder.join(RECORD))?;
-        let Record { version, signature, kind } =
-            serde_json::from_str(text.trim_start_matches('\u{feff}'))
-                .map_err(|error| invalid(RECORD, &error))?;
+        let text = text.trim_start_matches('\u{feff}');
+        // The version comes first, since a later record may have any other shape.
+        let Header { version } =
+            serde_json::from_str(text).map_err(|error| invalid(RECORD, &error))?;
         if version > VERSION {
             return Err(invalid(RECORD, &format!("format {version} is from a later Limbwise")));
         }
+        let Record { signature, kind } =
+            serde_json::from_str(text).map_err(|error| invalid(RECORD, &error))?;
         let case = Case::parse(&fs::read_to_string(folder.join(CASE))?)
             .map_err(|error| invalid(CASE, &error))?;
         let ([program], [_, ..]) = (case.programs(), case.runs()) else {
