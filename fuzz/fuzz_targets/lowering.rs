@@ -2,8 +2,8 @@
 #![no_main]
 
 use libfuzzer_sys::{Corpus, fuzz_target};
-use limbwise_fuzz_targets::Lowered;
+use limbwise_fuzz_targets::{Lowered, use_plain_schedule};
 
-fuzz_target!(|input: Lowered| -> Corpus {
+fuzz_target!(init: use_plain_schedule(), |input: Lowered| -> Corpus {
     if input.check() { Corpus::Keep } else { Corpus::Reject }
 });

@@ -1,12 +1,17 @@
 //! Makes the most of short inputs, which are all that libFuzzer has at first.
 
+use std::sync::LazyLock;
+
 use arbitrary::{Arbitrary, Unstructured};
 use fastrand::Rng;
-use limbwise_fuzz::FuzzCase;
+use limbwise_fuzz::{FuzzCase, Generator};
+use limbwise_interp::Program;
 use sha2::{Digest, Sha256};
 
 /// More bytes than a case or a variant reads.
 const ENOUGH: usize = 2048;
+
+pub(crate) static GENERATOR: LazyLock<Generator> = LazyLock::new(Generator::default);
 
 /// Uses up an input. Gives its bytes, and a source of noise that depends on every one of them.
 pub(crate) fn take<'a>(input: &mut Unstructured<'a>) -> arbitrary::Result<(&'a [u8], Rng)> {
@@ -25,6 +30,11 @@ pub(crate) fn noise(rng: &mut Rng) -> [u8; ENOUGH] {
 /// would give the same plain program every time.
 pub(crate) fn case(bytes: &[u8], rng: &mut Rng) -> arbitrary::Result<FuzzCase> {
     FuzzCase::arbitrary(&mut Unstructured::new(&[bytes, &noise(rng)].concat()))
+}
+
+/// The same for a program alone, which saves the search for its inputs.
+pub(crate) fn program(bytes: &[u8], rng: &mut Rng) -> Program {
+    GENERATOR.program(&mut Unstructured::new(&[bytes, &noise(rng)].concat()))
 }
 
 /// What the inputs of one byte stand for.

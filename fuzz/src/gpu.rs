@@ -2,23 +2,22 @@
 
 use std::ffi::OsString;
 use std::panic::{self, AssertUnwindSafe};
-use std::process::{self, Command};
-use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock};
-use std::{env, fmt, io};
+use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::{env, fmt, process};
 
 use anyhow::{Context, Result, bail};
 use arbitrary::{Arbitrary, Unstructured};
-use limbwise_fuzz::{Generator, Known, Subject, Triage};
+use limbwise_fuzz::{Known, Subject, Triage};
 use limbwise_gpu::{Adapter, Backend, Gpu, NO_SHADER_CACHES, Runner, Selector};
 use limbwise_lower::Pins;
 
-use crate::bytes;
+use crate::bytes::{self, GENERATOR};
+use crate::restart;
 use crate::trial::Trial;
 
 /// One input in this many is a single program of any size, which may take long to compile.
 const SINGLE_PROGRAM_ODDS: u8 = 8;
 
-static GENERATOR: LazyLock<Generator> = LazyLock::new(Generator::default);
 static BENCH: OnceLock<Mutex<Bench>> = OnceLock::new();
 
 /// The input of `gpu`: a pack of tiny programs or one larger one, with arguments and a lowering
@@ -122,22 +121,7 @@ fn turn_caches_off() -> Result<()> {
     if unset.is_empty() {
         return Ok(());
     }
-    let mut command = Command::new(env::current_exe()?);
-    let error = hand_over(command.args(env::args_os().skip(1)).envs(unset));
-    Err(error).context("cannot start again with shader caches off")
-}
-
-#[cfg(unix)]
-fn hand_over(command: &mut Command) -> io::Error {
-    std::os::unix::process::CommandExt::exec(command)
-}
-
-#[cfg(not(unix))]
-fn hand_over(command: &mut Command) -> io::Error {
-    match command.status() {
-        Ok(status) => process::exit(status.code().unwrap_or(1)),
-        Err(error) => error,
-    }
+    restart::with(&[], &unset).context("cannot start again with shader caches off")
 }
 
 #[cfg(test)]

@@ -3,25 +3,38 @@
 use std::fmt;
 
 use arbitrary::{Arbitrary, Unstructured};
-use limbwise_fuzz::{Known, Triage};
+use limbwise_fuzz::{Known, Triage, generate_inputs};
+use limbwise_interp::{Family, Instruction, Program};
 use limbwise_lower::{Kernel, Simulator};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use crate::bytes;
 use crate::trial::Trial;
 
+const ROWS: usize = 32;
+/// A program of twice this [`cost`] is kept half of the time, and so on, so each size gets a share
+/// of the time and none is left out.
+const USUAL_COST: usize = 16;
+/// Under `emit=spirv` the WGSL is only for a finding's readers, so naga gets one in this many.
+const UNUSED_WGSL_ODDS: u8 = 8;
+
 /// The input of `lowering`: a program, its arguments and a value for every axis.
-pub struct Lowered(Trial);
+pub struct Lowered {
+    trial: Trial,
+    validates: bool,
+}
 
 impl Lowered {
     /// Panics unless the simulator agrees with the interpreter, and naga accepts the shader.
     /// Tells whether any result was compared.
     pub fn check(&self) -> bool {
         // A lowering that is too large is skipped by the simulator too.
-        if let Ok(kernel) = Kernel::of_job(self.0.job()) {
+        if self.validates
+            && let Ok(kernel) = Kernel::of_job(self.trial.job())
+        {
             validate(&kernel.wgsl());
         }
-        self.0.check(&Triage::new(Known::default()), &mut Simulator::default())
+        self.trial.check(&Triage::new(Known::default()), &mut Simulator::default())
     }
 }
 
@@ -36,18 +49,39 @@ fn validate(wgsl: &str) {
 impl<'a> Arbitrary<'a> for Lowered {
     fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
         let (bytes, mut rng) = bytes::take(input)?;
-        let mut case = bytes::case(bytes, &mut rng)?;
+        let mut program = bytes::program(bytes, &mut rng);
+        // By noise, or libFuzzer would steer to the largest programs, which reach the most code.
+        while rng.usize(..=cost(&program)) > USUAL_COST {
+            program = bytes::program(&[], &mut rng);
+        }
         // Simulating a wide row is slow under instrumentation, and more programs find more.
-        let words = case.program.values().map(|value| case.program.width(value).words()).max();
-        let rows = case.inputs.rows().div_ceil(words.unwrap_or(1));
-        case.inputs = case.inputs.select(0..rows);
-        Ok(Self(Trial::of_case(case, &Simulator::default())))
+        let words = program.values().map(|value| program.width(value).words()).max();
+        let inputs = generate_inputs(&program, ROWS.div_ceil(words.unwrap_or(1)), rng.u64(..));
+        let trial = Trial::new(program, inputs, &Simulator::default(), &bytes::noise(&mut rng));
+        let validates =
+            trial.variant.get("emit") != Some("spirv") || rng.u8(..UNUSED_WGSL_ODDS) == 0;
+        Ok(Self { trial, validates })
     }
+}
+
+/// Roughly the number of operations on 32-bit limbs.
+fn cost(program: &Program) -> usize {
+    let of = |instruction: &Instruction| {
+        let width = instruction.width().max(instruction.target().unwrap_or(instruction.width()));
+        let limbs = width.bits().div_ceil(32) as usize;
+        match instruction.op().family() {
+            Family::Divide => 4 * limbs * limbs,
+            Family::Multiply => 2 * limbs * limbs,
+            Family::Shift | Family::Bits => 3 * limbs,
+            _ => limbs,
+        }
+    };
+    program.instructions().iter().map(of).sum()
 }
 
 impl fmt::Debug for Lowered {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        self.trial.fmt(f)
     }
 }
 
@@ -65,11 +99,24 @@ mod tests {
         for input in bytes::shortest::<Lowered>() {
             compared += usize::from(input.check());
             let case = Case::parse(&format!("{input:#?}")).unwrap();
-            assert_eq!(case.runs().len(), input.0.inputs.rows());
-            assert_eq!(case.lowering().unwrap().parse(), Ok(input.0.variant.clone()));
-            lowerings.insert(input.0.variant);
+            assert_eq!(case.runs().len(), input.trial.inputs.rows());
+            assert_eq!(case.lowering().unwrap().parse(), Ok(input.trial.variant.clone()));
+            lowerings.insert(input.trial.variant);
         }
         assert!(compared > 230 && lowerings.len() > 200, "{compared}, {}", lowerings.len());
+    }
+
+    #[test]
+    fn wide_programs_still_come_and_naga_sees_all_wgsl_that_a_driver_would() {
+        let inputs: Vec<_> = bytes::shortest::<Lowered>().collect();
+        let wider_than = |bits| {
+            let is_wider = |it: &&Program| it.values().any(|value| it.width(value).bits() > bits);
+            inputs.iter().map(|input| &input.trial.program).filter(is_wider).count()
+        };
+        assert!(wider_than(64) > 25 && wider_than(256) > 5, "{}", wider_than(256));
+        let unseen = inputs.iter().filter(|input| !input.validates);
+        let languages: HashSet<_> = unseen.map(|input| input.trial.variant.get("emit")).collect();
+        assert_eq!(languages, HashSet::from([Some("spirv")]));
     }
 
     #[test]

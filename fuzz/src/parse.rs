@@ -3,11 +3,10 @@
 use std::fmt;
 
 use arbitrary::{Arbitrary, Unstructured};
-use fastrand::Rng;
 use limbwise_fuzz::Variant;
 use limbwise_interp::{Case, Program};
 
-use crate::bytes;
+use crate::{bytes, typos};
 
 /// The input of `parse`. Bytes that are UTF-8 stand for themselves, so case files can be seeds.
 /// The others, which never reach the parser as they are, stand for a generated case with typos.
@@ -41,20 +40,6 @@ fn contents(case: &Case) -> impl PartialEq + fmt::Debug {
     (Vec::from_iter(instructions), Vec::from_iter(runs), case.lowering().map(str::to_owned))
 }
 
-/// Deletes, or copies from elsewhere, a few words.
-fn with_typos(text: &str, rng: &mut Rng) -> String {
-    let mut words: Vec<_> = text.split_inclusive([' ', '\n', '(', ',', '.']).collect();
-    for _ in 0..rng.u8(..3) {
-        let (place, other) = (rng.usize(..words.len()), words[rng.usize(..words.len())]);
-        match rng.u8(..3) {
-            0 => words[place] = "",
-            1 => words[place] = other,
-            _ => words.insert(place, other),
-        }
-    }
-    words.concat()
-}
-
 impl<'a> Arbitrary<'a> for Text {
     fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
         let (bytes, mut rng) = bytes::take(input)?;
@@ -64,7 +49,7 @@ impl<'a> Arbitrary<'a> for Text {
         let mut case = bytes::case(bytes, &mut rng)?;
         // With more, nearly every typo would fall in a `; run:` line.
         case.inputs = case.inputs.select(0..case.inputs.rows().min(2));
-        Ok(Self(with_typos(&case.to_case(&Variant::default()).to_string(), &mut rng)))
+        Ok(Self(typos::in_text(&case.to_case(&Variant::default()).to_string(), &mut rng)))
     }
 }
 
