@@ -14,7 +14,9 @@ use ruint::Uint;
 
 /// As many as a campaign's job has.
 const ROWS: usize = 2048;
-const PASSES: usize = 300;
+const PASSES: usize = 50;
+const ROUNDS: usize = 40;
+const WIDTHS: [u32; 4] = [64, 128, 256, 1024];
 const OPS: [Op; 4] = [Op::Add, Op::Mul, Op::Udiv, Op::Shl];
 
 /// Nanoseconds per op, and the sum of the results' words.
@@ -25,26 +27,38 @@ fn main() {
         eprintln!("Nothing was measured: run `scripts/bench interpreter`.");
         return;
     };
+    let cells = OPS.into_iter().flat_map(|op| WIDTHS.map(|bits| (op, bits)));
+    let mut least = Vec::from_iter(cells.map(|cell| (cell, [f64::MAX; 3])));
+    // A shared machine is slow for seconds at a time, so each cell comes round again.
+    for _ in 0..ROUNDS {
+        for ((op, bits), least) in &mut least {
+            let times = measure(Command::new(&apint), *op, *bits);
+            *least = [0, 1, 2].map(|at| least[at].min(times[at]));
+        }
+    }
     println!("ns per op   limbwise     ruint     APInt");
     let mut products = [1.0; 2];
-    let widths = [64, 128, 256, 1024];
-    for (op, bits) in OPS.into_iter().flat_map(|op| widths.map(|bits| (op, bits))) {
-        let inputs = operands(op, Width::new(bits).unwrap());
-        let fixed = match bits {
-            64 => with_ruint::<64, 1>(op, &inputs),
-            128 => with_ruint::<128, 2>(op, &inputs),
-            256 => with_ruint::<256, 4>(op, &inputs),
-            _ => with_ruint::<1024, 16>(op, &inputs),
-        };
-        let (ours, llvm) =
-            (with_limbwise(op, &inputs), with_apint(Command::new(&apint), op, &inputs));
-        assert_eq!((fixed.1, llvm.1), (ours.1, ours.1), "{op} i{bits} differs");
-        println!("{op:4} i{bits:<5} {:8.1}  {:8.1}  {:8.1}", ours.0, fixed.0, llvm.0);
-        products = [products[0] * llvm.0 / ours.0, products[1] * ours.0 / fixed.0];
+    for ((op, bits), [ours, fixed, llvm]) in &least {
+        println!("{op:4} i{bits:<5} {ours:8.2}  {fixed:8.2}  {llvm:8.2}");
+        products = [products[0] * llvm / ours, products[1] * ours / fixed];
     }
-    let [speed, time] = products.map(|it| it.powf(1.0 / (OPS.len() * widths.len()) as f64));
+    let [speed, time] = products.map(|it| it.powf(1.0 / least.len() as f64));
     println!("Geometric mean: {speed:.2} times APInt's speed (target: at least 5)");
     println!("                {time:.2} times ruint's time (target: at most 1.4)");
+}
+
+/// Our time, ruint's and APInt's.
+fn measure(apint: Command, op: Op, bits: u32) -> [f64; 3] {
+    let inputs = operands(op, Width::new(bits).unwrap());
+    let fixed = match bits {
+        64 => with_ruint::<64, 1>(op, &inputs),
+        128 => with_ruint::<128, 2>(op, &inputs),
+        256 => with_ruint::<256, 4>(op, &inputs),
+        _ => with_ruint::<1024, 16>(op, &inputs),
+    };
+    let (ours, llvm) = (with_limbwise(op, &inputs), with_apint(apint, op, &inputs));
+    assert_eq!((fixed.1, llvm.1), (ours.1, ours.1), "{op} i{bits} differs");
+    [ours.0, fixed.0, llvm.0]
 }
 
 /// Uniform operands, but divisors of every length and shift counts in range.

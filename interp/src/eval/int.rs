@@ -23,7 +23,7 @@ impl<const B: usize, const L: usize> Type<B, L> {
     #[inline(always)]
     pub fn wrap(&self, bits: Uint<B, L>) -> Int<'_, B, L> {
         // The mask of a wide type is dear, and the usual widths need none.
-        Int { bits: if L > 2 && self.width == B { bits } else { bits & self.mask }, ty: self }
+        Int { bits: if L > 1 && self.width == B { bits } else { bits & self.mask }, ty: self }
     }
 
     /// A row of a column, which keeps the invariant too.
@@ -125,6 +125,11 @@ impl<const B: usize, const L: usize> Int<'_, B, L> {
     /// Zero for a zero divisor, which the edge rule then overrides.
     #[inline(always)]
     pub fn udiv(self, divisor: Self) -> Self {
+        // Rust's own division is quicker than ruint's at this size.
+        if L == 2 {
+            let [a, b] = [self, divisor].map(|it| it.bits.wrapping_to::<u128>());
+            return self.with(Uint::wrapping_from(a.checked_div(b).unwrap_or(0)));
+        }
         self.with(self.bits.checked_div(divisor.bits).unwrap_or_default())
     }
 
@@ -177,6 +182,23 @@ impl<const B: usize, const L: usize> Int<'_, B, L> {
     }
 }
 
+/// Past four limbs, a window on a padded copy is quicker than ruint's shift.
+#[inline(always)]
+fn shifted_left<const B: usize, const L: usize>(a: Uint<B, L>, count: usize) -> Uint<B, L> {
+    if L <= 4 {
+        return a.wrapping_shl(count);
+    }
+    let (limbs, bits) = ((count / 64).min(L), count % 64);
+    let padded = [[0; L], [0; L], a.into_limbs()];
+    let window = &padded.as_flattened()[2 * L - 1 - limbs..][..L + 1];
+    let mut shifted = [0; L];
+    for i in 0..L {
+        // In two steps, since `bits` may be zero.
+        shifted[i] = window[i + 1] << bits | window[i] >> 1 >> (63 - bits);
+    }
+    Uint::from_limbs(shifted)
+}
+
 macro_rules! operators {
     ($($trait:ident $method:ident($rhs:ty) = |$a:ident, $b:ident| $body:expr;)*) => {$(
         impl<const B: usize, const L: usize> $trait<$rhs> for Int<'_, B, L> {
@@ -198,7 +220,7 @@ operators! {
     BitAnd bitand(Self) = |a, b| a.with(a.bits & b.bits);
     BitOr bitor(Self) = |a, b| a.with(a.bits | b.bits);
     BitXor bitxor(Self) = |a, b| a.with(a.bits ^ b.bits);
-    Shl shl(usize) = |a, count| a.ty.wrap(a.bits.wrapping_shl(count));
+    Shl shl(usize) = |a, count| a.ty.wrap(shifted_left(a.bits, count));
     Shr shr(usize) = |a, count| a.with(a.bits.wrapping_shr(count));
 }
 

@@ -47,8 +47,10 @@ impl<'a> Step<'a, '_> {
         let (rows, columns) = (self.ub.len(), self.columns::<L, N>(positions));
         let (operands, result) = (positions.map(|at| self.operands[at]), &mut self.results[0]);
         let is_defined = |row| operands.iter().all(|it| it.state(row) == State::Defined);
-        for row in 0..rows {
-            if broken(read(ty, &columns, row)) && is_defined(row) {
+        // The search is a loop of its own, which has nothing to write and so stays in registers.
+        let mut rest = 0..rows;
+        while let Some(row) = rest.find(|row| broken(read(ty, &columns, *row))) {
+            if is_defined(row) {
                 result.degrade(row, State::Poison);
             }
         }
