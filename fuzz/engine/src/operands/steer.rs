@@ -12,6 +12,10 @@ use super::patterns::{from_words, unwrap, wrap};
 use super::recipes::{Recipe, subtracts};
 use super::tuning::TUNING;
 
+/// How many rows are traced together, and at how many instructions of a long program they aim. A
+/// trace of every value in every row would fill the memory.
+const AT_ONCE: usize = 256;
+
 pub(super) struct Steering<'a> {
     program: &'a Program,
     /// For each value, through how many instructions a parameter sets it, if one does.
@@ -39,15 +43,46 @@ impl<'a> Steering<'a> {
 
     /// Aims each row at one instruction, and hands it to `emit`.
     pub fn aim(&self, rng: &mut Rng, rows: &Batch, mut emit: impl FnMut(&mut Rng, &mut [Value])) {
-        let values: Vec<_> = self.program.values().collect();
-        let trace =
-            &self.program.eval_values(rows, &values).expect("rows have the program's types");
-        for row in 0..rows.rows() {
-            let target = self.targets[rng.usize(..self.targets.len())];
-            let mut attempt = Attempt { steering: self, rng, trace, row, inputs: rows.row(row) };
-            attempt.aim_at(target);
-            emit(attempt.rng, &mut attempt.inputs);
+        for first in (0..rows.rows()).step_by(AT_ONCE) {
+            let rows = rows.select(first..rows.rows().min(first + AT_ONCE));
+            let targets = self.some_targets(rng);
+            let trace = &self.trace(&targets, &rows);
+            for row in 0..rows.rows() {
+                let target = targets[rng.usize(..targets.len())];
+                let mut attempt =
+                    Attempt { steering: self, rng, trace, row, inputs: rows.row(row) };
+                attempt.aim_at(target);
+                emit(attempt.rng, &mut attempt.inputs);
+            }
         }
+    }
+
+    /// All of them, or a sample if the program is long.
+    fn some_targets(&self, rng: &mut Rng) -> Vec<&'a Instruction> {
+        if self.program.instructions().len() <= AT_ONCE {
+            return self.targets.clone();
+        }
+        (0..AT_ONCE).map(|_| self.targets[rng.usize(..self.targets.len())]).collect()
+    }
+
+    /// Evaluates the values that an attempt on one of `targets` can read.
+    fn trace(&self, targets: &[&Instruction], rows: &Batch) -> Trace {
+        let (mut values, mut columns) = (Vec::new(), vec![None; self.distances.len()]);
+        let mut reached = targets.to_vec();
+        for _ in 0..=TUNING.steering_depth {
+            for value in std::mem::take(&mut reached).into_iter().flat_map(Instruction::operands) {
+                if columns[value.index()].is_some() {
+                    continue;
+                }
+                columns[value.index()] = Some(values.len());
+                values.push(*value);
+                if let Definition::Result { instruction, .. } = *self.program.definition(*value) {
+                    reached.push(&self.program.instructions()[instruction]);
+                }
+            }
+        }
+        let outcomes = self.program.eval_values(rows, &values);
+        Trace { columns, outcomes: outcomes.expect("rows have the program's types") }
     }
 
     fn distance(&self, value: ValueId) -> Option<u32> {
@@ -82,12 +117,18 @@ fn ways_through(instruction: &Instruction) -> &[ValueId] {
     }
 }
 
+/// Some values of the program, before any input was changed.
+struct Trace {
+    /// By [`ValueId::index`].
+    columns: Vec<Option<usize>>,
+    outcomes: Outcomes,
+}
+
 /// The work on one row.
 struct Attempt<'a> {
     steering: &'a Steering<'a>,
     rng: &'a mut Rng,
-    /// Every value of the program before any input was changed.
-    trace: &'a Outcomes,
+    trace: &'a Trace,
     row: usize,
     inputs: Vec<Value>,
 }
@@ -157,7 +198,10 @@ impl Attempt<'_> {
         match self.steering.program.definition(value) {
             Definition::Parameter(position) => unwrap(&self.inputs[*position]),
             Definition::Literal(literal) => unwrap(literal),
-            _ => from_words(self.trace.words(self.row, value.index()).unwrap_or(&[])),
+            _ => {
+                let column = self.trace.columns[value.index()].expect("it is near the target");
+                from_words(self.trace.outcomes.words(self.row, column).unwrap_or(&[]))
+            }
         }
     }
 }
@@ -174,5 +218,31 @@ fn undo(op: Op, place: usize, result: U1024, other: U1024) -> U1024 {
         _ if subtracts(op) => other.wrapping_sub(result),
         _ if op.family() == Family::Add => result.wrapping_sub(other),
         _ => result,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_program_is_aimed_at_without_holding_all_of_its_values() {
+        let step = |n| format!("%v{} = xor i64 %v{n}, %a\n", n + 1);
+        let steps: String = (0..20_000).map(step).collect();
+        let last = "%key = xor i64 %v0, 1234567\n%hit = icmp eq i64 %key, 987654321";
+        let text = format!("define i1 @f(i64 %v0, i64 %a) {{\n{steps}{last}\nret i1 %hit\n}}");
+        let program: Program = text.parse().unwrap();
+        let zeros = Batch::of_row(&Vec::from_iter(program.parameter_widths().map(Value::zero)));
+        let (mut steering, rng) = (Steering::new(&program).unwrap(), &mut Rng::with_seed(1));
+        let held = steering.trace(&steering.some_targets(rng), &zeros).outcomes.columns();
+        assert!((AT_ONCE..2000).contains(&held), "{held}");
+
+        // A quarter of the rows now aim at the comparison, which no input meets by chance.
+        steering.targets = Vec::from_iter(program.instructions().iter().rev().take(4));
+        let mut aimed = Batch::new(program.parameter_widths());
+        steering.aim(rng, &zeros.select([0; 600]), |_, row| aimed.push(row).unwrap());
+        let outcomes = program.eval_batch(&aimed).unwrap();
+        let hits = (0..aimed.rows()).filter(|row| outcomes.words(*row, 0) == Some(&[1])).count();
+        assert!(aimed.rows() == 600 && hits > 5, "{hits}");
     }
 }
