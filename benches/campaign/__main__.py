@@ -1,4 +1,4 @@
-"""Measures campaigns, and prints each figure beside its baseline and its target.
+"""Measures the command, and prints each figure beside its baseline and its target.
 
 A missed target is a result. The exit status is 1 if a part could not measure. Linux only.
 """
@@ -11,11 +11,13 @@ from pathlib import Path
 
 import cpu_share
 import gpu
+import growth
 import memory
 import rates
 from harness import Bench, BenchError, vulkan_adapters
 
 PARTS: dict[str, Callable[[Bench], None]] = {
+    "growth": growth.measure,
     "share": cpu_share.measure,
     "batching": rates.batching,
     "jobs": rates.jobs,
@@ -24,7 +26,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "u128": gpu.u128,
     "memory": memory.measure,
 }
-USUAL = ["share", "batching", "jobs", "sweep", "gpu"]
+USUAL = ["growth", "share", "batching", "jobs", "sweep", "gpu"]
 
 
 def parse_arguments() -> argparse.Namespace:
