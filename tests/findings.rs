@@ -5,8 +5,8 @@ mod common;
 use std::fs;
 use std::path::Path;
 
-use common::{exits, folder, limbwise};
-use limbwise_fuzz::{Answer, Checked, Identity, Job, Kind, Known, Subject, SubjectError, Triage};
+use common::{RefusesEverything, exits, folder, limbwise};
+use limbwise_fuzz::{Checked, Job, Known, Triage};
 use limbwise_interp::{Batch, Flags, Op, Program, Value, Width};
 use serde_json::json;
 
@@ -45,18 +45,6 @@ fn reduce_refuses_a_wrong_case_and_one_that_compares_nothing() {
         let printed = exits(2, &mut limbwise(&folder, "reduce case.ll --on sim"));
         assert!(printed.stderr.contains(cause), "{case}{}", printed.stderr);
         assert!(!printed.stdout.contains("does not fail"), "{case}");
-    }
-}
-
-struct RefusesEverything;
-
-impl Subject for RefusesEverything {
-    fn identity(&self) -> Identity {
-        Identity::new("fake", "refuses everything", "1")
-    }
-
-    fn run(&mut self, _: Job<'_>) -> Result<Answer, SubjectError> {
-        Ok(Answer::Failed(Kind::Rejected, "no".into()))
     }
 }
 

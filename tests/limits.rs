@@ -4,9 +4,9 @@ mod common;
 
 use std::fs;
 
-use common::{exits, folder, limbwise};
+use common::{RefusesEverything, exits, folder, limbwise};
 use limbwise_formats::{answer, from_llvm};
-use limbwise_fuzz::{Answer, Identity, Job, Kind, Known, Subject, SubjectError, Triage, Variant};
+use limbwise_fuzz::{Job, Known, Triage, Variant};
 use limbwise_interp::{Batch, Case, Flags, Op, Program, Value, Width};
 
 const IDENTITY: &str = "define i8 @f(i8 %a) {\n  ret i8 %a\n}\n; run: @f(1) == 1\n";
@@ -120,18 +120,6 @@ fn a_seed_may_be_hexadecimal() {
     };
     assert_eq!(tests("0x1_0"), tests("16"));
     assert_ne!(tests("0x10"), tests("10"));
-}
-
-struct RefusesEverything;
-
-impl Subject for RefusesEverything {
-    fn identity(&self) -> Identity {
-        Identity::new("fake", "refuses everything", "1")
-    }
-
-    fn run(&mut self, _: Job<'_>) -> Result<Answer, SubjectError> {
-        Ok(Answer::Failed(Kind::Rejected, "no".into()))
-    }
 }
 
 #[test]

@@ -8,6 +8,8 @@ use std::process::{Command, Output};
 use std::time::Duration;
 use std::{fs, thread};
 
+use limbwise_fuzz::{Answer, Identity, Job, Kind, Subject, SubjectError};
+
 pub const LIMBWISE: &str = env!("CARGO_BIN_EXE_limbwise");
 
 /// The command, to be run in `folder` with these space-separated arguments.
@@ -87,4 +89,16 @@ pub fn names(report: &quick_junit::Report) -> Vec<String> {
     let mut names: Vec<_> = tests.map(name).collect();
     names.sort();
     names
+}
+
+pub struct RefusesEverything;
+
+impl Subject for RefusesEverything {
+    fn identity(&self) -> Identity {
+        Identity::new("fake", "refuses everything", "1")
+    }
+
+    fn run(&mut self, _: Job<'_>) -> Result<Answer, SubjectError> {
+        Ok(Answer::Failed(Kind::Rejected, "no".into()))
+    }
 }
