@@ -35,6 +35,8 @@ pub struct CaseFile {
     pub case: Case,
     /// Whether the file has a function outside the subset.
     pub is_imported: bool,
+    /// The functions of a SPIR-V module that are no programs, each with its `@`.
+    pub left_out: Vec<String>,
 }
 
 impl CaseFile {
@@ -47,12 +49,14 @@ impl CaseFile {
     }
 
     fn parse(path: PathBuf, bytes: &[u8]) -> Result<Self> {
-        let case = match has_extension(&path, "spv") {
-            true => case_of_spirv(&path, bytes).map(|case| (case, false)),
-            false => case_of_llvm(&path, &String::from_utf8_lossy(bytes)),
-        };
-        let (case, is_imported) = case.with_context(|| path.display().to_string())?;
-        Ok(Self { path, case, is_imported })
+        let place = || path.display().to_string();
+        if has_extension(&path, "spv") {
+            let (case, left_out) = case_of_spirv(&path, bytes).with_context(place)?;
+            return Ok(Self { path, case, is_imported: false, left_out });
+        }
+        let text = String::from_utf8_lossy(bytes);
+        let (case, is_imported) = case_of_llvm(&path, &text).with_context(place)?;
+        Ok(Self { path, case, is_imported, left_out: Vec::new() })
     }
 
     /// The function of this name, with or without its `@`, or else the only function.
@@ -145,16 +149,18 @@ pub fn add_generated_runs(case: &mut Case, program: &Program, rows: usize) -> Re
     Ok(has_value)
 }
 
-/// The functions of a module that are programs. Each of the others gets a warning, unless there are
-/// only others.
-fn case_of_spirv(path: &Path, bytes: &[u8]) -> Result<Case> {
-    let (mut programs, mut left_out) = (Vec::new(), Vec::new());
+/// The functions of a module that are programs, and the names of the others. Each of those gets a
+/// warning, unless there are only others.
+fn case_of_spirv(path: &Path, bytes: &[u8]) -> Result<(Case, Vec<String>)> {
+    let (mut programs, mut left_out, mut names) = (Vec::new(), Vec::new(), Vec::new());
     for function in from_spirv(bytes)? {
-        let place = format!("in @{}", function.name.escape_debug());
+        let name = format!("@{}", function.name.escape_debug());
+        let place = format!("in {name}");
         match function.program {
             Ok(program) => programs.push(program),
             Err(error @ SpirvError::Unsupported(_)) => {
-                left_out.push(Error::new(error).context(place))
+                left_out.push(Error::new(error).context(place));
+                names.push(name);
             }
             Err(error) => return Err(error).context(place),
         }
@@ -166,7 +172,7 @@ fn case_of_spirv(path: &Path, bytes: &[u8]) -> Result<Case> {
     for why in left_out {
         terminal::log(format!("warning: a function of {} is left out: {why:#}", path.display()));
     }
-    case_of(programs)
+    Ok((case_of(programs)?, names))
 }
 
 /// A case without directives.

@@ -68,3 +68,18 @@ fn expansion_leaves_only_what_llvm_has() {
     exits(0, &mut limbwise(&folder, "check k.ll plain.ll"));
     exits(2, &mut limbwise(&folder, "emit k.ll @bump --as wgsl --expand"));
 }
+
+#[test]
+fn check_does_not_pass_over_a_function_that_it_cannot_read() {
+    const OP_SMOD: [u8; 4] = [139, 0, 5, 0];
+    const OP_FMOD: [u8; 4] = [141, 0, 5, 0];
+    let folder = with_module();
+    let mut bytes = fs::read(folder.path().join("k.spv")).unwrap();
+    bytes.chunks_mut(4).find(|word| *word == OP_SMOD).unwrap().copy_from_slice(&OP_FMOD);
+    fs::write(folder.path().join("part.spv"), bytes).unwrap();
+    let printed = exits(2, &mut limbwise(&folder, "check part.spv k.spv"));
+    assert!(printed.stdout.contains("@bump: no counterexample"), "{}", printed.stdout);
+    assert!(printed.stderr.contains("@modulo could not be read"), "{}", printed.stderr);
+    exits(0, &mut limbwise(&folder, "emit part.spv --as ll -o rest.ll"));
+    exits(0, &mut limbwise(&folder, "check rest.ll part.spv"));
+}

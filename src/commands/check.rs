@@ -25,7 +25,7 @@ pub struct Args {
     /// The .ll or .spv file after it. Functions are paired by name, unless each file has one
     target: PathBuf,
     /// Picks the inputs
-    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = super::parse_seed)]
     seed: u64,
 }
 
@@ -41,7 +41,8 @@ impl Args {
                 file.path.display()
             );
         }
-        let by_name = source.case.programs().len() > 1 || target.case.programs().len() > 1;
+        let has_several = |file: &CaseFile| file.case.programs().len() + file.left_out.len() > 1;
+        let by_name = has_several(&source) || has_several(&target);
         let (mut refuted, mut unchecked) = (false, Vec::new());
         for before in source.case.programs() {
             let name = format!("@{}", before.name());
@@ -62,6 +63,12 @@ impl Args {
             refuted || unchecked.is_empty(),
             "no input gave a value in the source's {}",
             unchecked.join(", ")
+        );
+        ensure!(
+            refuted || source.left_out.is_empty(),
+            "the source's {} could not be read; `limbwise emit --as ll` writes the others to a file \
+             of their own",
+            source.left_out.join(", ")
         );
         Ok(if refuted { Status::Found } else { Status::Success })
     }

@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u16).range(1..))]
     inputs: u16,
     /// Picks the inputs
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = parse_seed)]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = super::parse_seed)]
     seed: u64,
     /// The format to write
     #[arg(long = "as", value_name = "FORMAT")]
@@ -86,11 +86,6 @@ impl Args {
         });
         Ok(tests.collect())
     }
-}
-
-/// Reads `--seed` as any other integer is read.
-pub fn parse_seed(text: &str) -> Result<u64, limbwise_interp::Error> {
-    Ok(Value::parse(Width::new(u64::BITS)?, text)?.words()[0])
 }
 
 /// A cast goes to twice or half the width, where there is one.

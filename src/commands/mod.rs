@@ -21,3 +21,10 @@ pub mod sweep;
 pub mod test;
 #[cfg(feature = "server")]
 pub mod token;
+
+use limbwise_interp::{Error, Value, Width};
+
+/// A seed is spelled like any literal.
+fn parse_seed(text: &str) -> Result<u64, Error> {
+    Ok(Value::parse(Width::new(u64::BITS)?, text)?.words()[0])
+}

@@ -1,11 +1,11 @@
 //! Whether one program may replace another.
 
-use std::mem::replace;
+use std::collections::HashSet;
 
 use fastrand::Rng;
-use limbwise_interp::{Batch, Definition, Error, Outcome, Outcomes, Program, Value, ValueId};
+use limbwise_interp::{Batch, Error, Instruction, Outcome, Outcomes, Program, Value, ValueId};
 
-use crate::generate_inputs;
+use crate::operands::{every_input, every_input_in_range, generate_inputs};
 
 /// A function that holds many values at once is tested in batches of about this many 64-bit words.
 const WORDS_AT_ONCE: usize = 1 << 23;
@@ -48,15 +48,19 @@ pub fn check_refinement(
     {
         return Err(Error::Type("the two functions have different types".to_owned()));
     }
-    // The source's inputs are then all that it is defined on, and the target's would repeat them.
-    let bits: u32 = source.parameter_widths().map(|width| width.bits()).sum();
-    let is_exhaustive = rows.checked_ilog2().is_some_and(|most| bits <= most);
     let affordable = WORDS_AT_ONCE / most_live_words(source).max(most_live_words(target)).max(1);
-    let at_once = if is_exhaustive { rows } else { affordable.max(LEAST_ROWS) };
-    let programs = &[source, target][..if is_exhaustive { 1 } else { 2 }];
+    let at_once = affordable.max(LEAST_ROWS);
+    // Arguments outside a `range` count too: a function that ignores one still gives a value.
+    let plans = match every_input(source, rows) {
+        Some(all) => vec![(source, Some(all))],
+        None => [source, target].map(|it| (it, every_input_in_range(it, rows))).into(),
+    };
     let batches = (0..rows).step_by(at_once).flat_map(|first| {
         let (rows, seed) = (at_once.min(rows - first), seed.wrapping_add(first as u64));
-        programs.iter().map(move |program| generate_inputs(program, rows, seed))
+        plans.iter().map(move |(program, all)| match all {
+            Some(all) => all.select(first..all.rows().min(first + rows)),
+            None => generate_inputs(program, rows, seed),
+        })
     });
     let mut compared = 0;
     for inputs in batches {
@@ -81,28 +85,29 @@ pub fn check_refinement(
     Ok(Refinement { compared, counterexample: None })
 }
 
-/// The most words that one row's values take at a time.
+/// The most words that one row's values take at a time. The evaluator reuses its buffers, so each
+/// may grow to the widest type. A literal takes one from its first use to its last.
 fn most_live_words(program: &Program) -> usize {
-    let mut is_live = vec![false; program.values().len()];
-    let mut set = |value: &ValueId, live| match replace(&mut is_live[value.index()], live) {
-        was if was == live => 0,
-        _ => program.width(*value).words(),
-    };
-    let kept = program.results().iter().chain(program.parameters());
-    let mut words: usize = kept.map(|value| set(value, true)).sum();
-    let mut most = words;
-    for instruction in program.instructions().iter().rev() {
-        words += instruction.operands().iter().map(|value| set(value, true)).sum::<usize>();
-        most = most.max(words);
-        let literals = instruction.operands().iter().filter(|it| is_constant(program, **it));
-        words -=
-            instruction.results().iter().chain(literals).map(|it| set(it, false)).sum::<usize>();
+    let mut last_use = vec![0; program.values().len()];
+    for (at, instruction) in program.instructions().iter().enumerate() {
+        values_of(instruction).for_each(|value| last_use[value.index()] = at);
     }
-    most
+    program.results().iter().for_each(|value| last_use[value.index()] = usize::MAX);
+    let mut live: HashSet<_> = program.parameters().iter().collect();
+    let mut most = live.len();
+    for (at, instruction) in program.instructions().iter().enumerate() {
+        live.extend(values_of(instruction));
+        most = most.max(live.len());
+        for value in values_of(instruction).filter(|value| last_use[value.index()] == at) {
+            live.remove(value);
+        }
+    }
+    let widest = program.values().map(|value| program.width(value).words()).max().unwrap_or(1);
+    most.max(program.results().len()) * widest.next_power_of_two()
 }
 
-fn is_constant(program: &Program, value: ValueId) -> bool {
-    !matches!(program.definition(value), Definition::Parameter(_) | Definition::Result { .. })
+fn values_of(instruction: &Instruction) -> impl Iterator<Item = &ValueId> {
+    instruction.operands().iter().chain(instruction.results())
 }
 
 fn allows(source: &Outcomes, target: &Outcomes, row: usize) -> bool {
@@ -138,5 +143,44 @@ mod tests {
         let same = check_refinement(&source, &source, rows, 1).unwrap();
         assert_eq!((same.compared, same.counterexample), (2 * rows as u64, None));
         assert!(check_refinement(&source, &hoarder(0), 9, 1).unwrap().counterexample.is_some());
+    }
+
+    #[test]
+    fn a_literal_is_held_between_its_uses() {
+        let step = |n: usize| format!("%s{} = xor i192 %s{n}, {}\n", n + 1, n % 50);
+        let body: String = (0..100).map(step).collect();
+        let text = format!("define i192 @f(i192 %s0) {{\n{body}ret i192 %s100\n}}");
+        assert_eq!(most_live_words(&text.parse().unwrap()), 52 * 4);
+    }
+
+    #[test]
+    fn batches_cover_few_inputs_once_each() {
+        for (of, range, programs) in [("i16", "", 1), ("i32", "range(i32 0, 65536)", 2)] {
+            let function = |tail: &str| -> Program {
+                let make = |n| format!("%v{n} = zext {of} %a to i1024\n");
+                let combine = |n| format!("%s{} = or i1024 %s{n}, %v{n}\n", n + 1);
+                let start = format!("%s0 = zext {of} %a to i1024\n");
+                let body: String =
+                    (0..9).map(make).chain([start]).chain((0..9).map(combine)).collect();
+                format!("define i1 @f({of} {range} %a) {{\n{body}{tail}\n}}").parse().unwrap()
+            };
+            let (source, rows) = (function("ret i1 false"), 1 << 16);
+            assert!(rows * most_live_words(&source) > WORDS_AT_ONCE);
+            let same = check_refinement(&source, &source, rows, 1).unwrap();
+            assert_eq!(same.compared, programs * rows as u64);
+            let target =
+                function("%m = mul i1024 %s9, 3\n%r = icmp eq i1024 %m, 195003\nret i1 %r");
+            let found = check_refinement(&source, &target, rows, 1).unwrap().counterexample;
+            assert_eq!(found.unwrap().arguments[0].to_u64(), Some(65_001));
+        }
+    }
+
+    #[test]
+    fn an_argument_outside_the_sources_range_is_tried() {
+        let source = "define i1 @f(i8 range(i8 0, 10) %a) {\nret i1 false\n}".parse().unwrap();
+        let target =
+            "define i1 @f(i8 %a) {\n%r = icmp eq i8 %a, 200\nret i1 %r\n}".parse().unwrap();
+        let found = check_refinement(&source, &target, 256, 1).unwrap().counterexample;
+        assert_eq!(found.unwrap().arguments[0].to_u64(), Some(200));
     }
 }

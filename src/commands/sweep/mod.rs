@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "LIST")]
     ops: Option<Ops>,
     /// Choose other inputs and lowerings [default: 1]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = super::parse_seed)]
     seed: Option<u64>,
     /// Run only the Ith of N parts of the table, counted from 1
     #[arg(long, value_name = "I/N")]

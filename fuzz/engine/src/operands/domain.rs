@@ -27,6 +27,10 @@ impl Domain {
         program.parameter_widths().enumerate().map(domain).collect()
     }
 
+    pub fn whole(width: Width) -> Self {
+        Self { width, low: U1024::ZERO, span: low_bits(width.bits() as usize) }
+    }
+
     pub fn is_whole(&self) -> bool {
         self.span.count_ones() == self.width.bits() as usize
     }

@@ -40,6 +40,16 @@ pub fn generate_inputs(program: &Program, rows: usize, seed: u64) -> Batch {
     if search.kept.rows() > 0 { search.kept } else { search.spare }
 }
 
+/// Every row of the parameters' types, unless there are more than `most`.
+pub(crate) fn every_input(program: &Program, most: usize) -> Option<Batch> {
+    domain::every_row(&Vec::from_iter(program.parameter_widths().map(Domain::whole)), most)
+}
+
+/// Every row that the parameters' `range`s allow, unless there are more than `most`.
+pub(crate) fn every_input_in_range(program: &Program, most: usize) -> Option<Batch> {
+    domain::every_row(&Domain::of_parameters(program), most)
+}
+
 struct Search<'a> {
     program: &'a Program,
     parameters: Vec<(Width, Role)>,
