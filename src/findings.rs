@@ -106,5 +106,8 @@ pub fn to_json(finding: &Finding) -> Value {
     if let Some(function) = &finding.function {
         json["function"] = function.as_str().into();
     }
+    if finding.folder.is_none() {
+        json["unsaved_case"] = finding.case.to_string().into();
+    }
     json
 }

@@ -60,6 +60,10 @@ impl Destination {
         let Some(path) = &self.junit else { return Ok(()) };
         let problem = format!("cannot write a JUnit report to {}", path.display());
         ensure!(!path.is_dir(), "{problem}: it is a folder");
+        // Opening a pipe would wait for its reader, and then end its input.
+        if path.is_file() {
+            fs_err::OpenOptions::new().append(true).open(path).context(problem.clone())?;
+        }
         if path.exists() {
             return Ok(());
         }

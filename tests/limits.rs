@@ -120,6 +120,8 @@ fn a_seed_may_be_hexadecimal() {
     };
     assert_eq!(tests("0x1_0"), tests("16"));
     assert_ne!(tests("0x10"), tests("10"));
+    let mut fuzz = limbwise(".", "fuzz --on sim --programs 1 --json --seed 0x10");
+    assert_eq!(exits(0, &mut fuzz).json()["seed"], 16);
 }
 
 #[test]
@@ -165,4 +167,29 @@ fn a_failed_import_leaves_no_part_of_a_case() {
     assert!(printed.stderr.contains("cases/f-2.ll"), "{}", printed.stderr);
     assert_eq!(fs::read_dir(folder.path().join("cases")).unwrap().count(), 1);
     assert_eq!(fs::read_to_string(folder.path().join("cases/f.ll")).unwrap(), "earlier");
+}
+
+#[test]
+#[cfg(unix)]
+fn reduce_prints_a_finding_that_it_cannot_save() {
+    // The subject takes the folder's name, after `--out` has been tried.
+    let script = r#"touch findings
+      while read -r line; do
+        id=${line#*\"id\":}
+        case $line in *\"op\"*) key=reject;; *) key=skip;; esac
+        echo "{\"id\":${id%%,*},\"$key\":\"no\"}"
+      done"#;
+    let case = "define i8 @f(i8 %a) {\n%r = mul i8 %a, %a\nret i8 %r\n}\n; run: @f(3) == 9\n";
+    let reduce = |options: &str| {
+        let folder = folder(&[("subject.sh", script), ("f.ll", case)]);
+        let mut command = limbwise(&folder, &format!("reduce f.ll {options} --on"));
+        let printed = exits(2, command.arg("exec:sh subject.sh"));
+        assert!(printed.stderr.contains("cannot save a finding"), "{}", printed.stderr);
+        printed
+    };
+    let text = reduce("").stdout;
+    assert!(text.contains("; run: ") && text.contains("not saved"), "{text}");
+    let json = reduce("--json").json();
+    let unsaved = Case::parse(json["findings"][0]["unsaved_case"].as_str().unwrap()).unwrap();
+    assert!(!unsaved.runs().is_empty());
 }

@@ -31,7 +31,7 @@ impl Trial {
     /// Whether a result was compared and was right. Panics on a failure that is not known.
     pub fn check(&self, triage: &Triage, subject: &mut dyn Subject) -> bool {
         match triage.check(subject, self.job()) {
-            Ok(Checked::Agreed { results }) => results > 0,
+            Ok(Checked::Agreed { results, .. }) => results > 0,
             Ok(Checked::Found(finding)) if !finding.known => {
                 let (kind, detail) = (finding.kind, finding.symptom.detail());
                 panic!("{kind}, reduced to:\n\n{}\n{detail}", finding.case)

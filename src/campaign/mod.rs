@@ -139,7 +139,7 @@ impl Options {
             Ok(summary) => {
                 Ended { status: status(&summary, subjects.is_named()), summary, upload: Ok(()) }
             }
-            Err(CampaignError::Save { source, summary }) => {
+            Err(CampaignError::Save { source, summary, .. }) => {
                 let status = Err(anyhow!(source).context("a finding could not be saved"));
                 Ended { summary: *summary, status, upload: Ok(()) }
             }

@@ -240,8 +240,7 @@ impl Folder<'_> {
             let path = folder.join(format!("{stem}{suffix}.ll"));
             match fs_err::OpenOptions::new().write(true).create_new(true).open(&path) {
                 // Part of a case could pass for a whole one with fewer run lines.
-                Ok(file) => { file }
-                    .write_all(text.as_bytes())
+                Ok(mut file) => (file.write_all(text.as_bytes()).and_then(|()| file.sync_all()))
                     .inspect_err(|_| _ = fs_err::remove_file(&path))?,
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
                 Err(_) if files::read(&path).is_ok_and(|old| old == text.as_bytes()) => {}

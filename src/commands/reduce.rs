@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use limbwise_fuzz::{Checked, Finding, Identity, Interpreter, Job, Known, Subject, Triage};
-use limbwise_fuzz::{Variant, Verdict, generate_inputs, replay};
+use limbwise_fuzz::{TriageError, Variant, Verdict, generate_inputs, replay};
 use limbwise_interp::{Batch, Program};
 use limbwise_lower::Pins;
 use serde::Serialize;
@@ -77,16 +77,17 @@ impl Args {
             tallies.push(tally);
         }
         let found: Vec<_> = tallies.iter().flat_map(|tally| &tally.findings).collect();
+        let is_found = !found.is_empty() && found.iter().all(|finding| finding.folder.is_some());
         if self.json {
             terminal::print_json(&json!({
                 "results": tallies.iter().map(|tally| tally.results).sum::<u64>(),
                 "subjects": tallies,
                 "findings": Vec::from_iter(found.iter().copied().map(findings::to_json)),
             }))?;
-        } else if !found.is_empty() {
+        } else if is_found {
             terminal::print(format!("\n{}", findings::verdict(found.len())))?;
         }
-        if !found.is_empty() {
+        if is_found {
             return Ok(Status::Found);
         }
         tallies.iter().try_for_each(Tally::ensure_checked)?;
@@ -131,11 +132,14 @@ fn check(
     terminal::log(format!("Running it on {}", terminal::label(&tally.identity)));
     for (program, inputs) in work {
         match triage.check(subject, Job::new(program, inputs, variant)) {
-            Ok(Checked::Agreed { results }) => tally.results += results,
+            Ok(Checked::Agreed { results, .. }) => tally.results += results,
             Ok(Checked::Skipped(why)) => tally.skips.push(format!("@{}: {why}", program.name())),
             Ok(Checked::Found(finding)) => tally.findings.push(*finding),
             Ok(other) => tally.skips.push(format!("@{}: {other:?}", program.name())),
             Err(error) => {
+                if let TriageError::Save { finding, .. } = &error {
+                    tally.findings.push(Finding::clone(finding));
+                }
                 tally.unfinished = Some(format!("{:#}", anyhow::Error::from(error)));
                 break;
             }

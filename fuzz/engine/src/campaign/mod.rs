@@ -52,6 +52,7 @@ pub enum CampaignError {
     Thread(#[source] io::Error),
     /// A finding could not be written, so the campaign stopped.
     #[error("cannot save a finding")]
+    #[non_exhaustive]
     Save {
         /// The cause.
         source: io::Error,

@@ -26,11 +26,11 @@ pub(crate) fn create(
     for attachment in attachments {
         let path = draft.path().join(safe_path(&attachment.path));
         fs::create_dir_all(path.parent().unwrap_or(draft.path()))?;
-        fs::write(path, &attachment.contents)?;
+        write_through(&path, &attachment.contents)?;
     }
-    write_through(&draft.path().join(CASE), &finding.case.to_string())?;
-    write_through(&draft.path().join(REPORT), &finding.report(command))?;
-    write_through(&draft.path().join(RECORD), &record(finding))?;
+    write_through(&draft.path().join(CASE), finding.case.to_string())?;
+    write_through(&draft.path().join(REPORT), finding.report(command))?;
+    write_through(&draft.path().join(RECORD), record(finding))?;
 
     let name = format!("{}-{}", finding.kind, finding.signature);
     let (mut folder, mut copy) = (out.join(&name), 1);
@@ -46,15 +46,15 @@ pub(crate) fn create(
 /// Brings the record in a saved finding's folder up to date.
 pub(crate) fn update(folder: &Path, finding: &Finding) -> io::Result<()> {
     let draft = folder.join(format!(".{RECORD}"));
-    write_through(&draft, &record(finding))
+    write_through(&draft, record(finding))
         .and_then(|()| fs::rename(&draft, folder.join(RECORD)))
         .inspect_err(|_| _ = fs::remove_file(&draft))
 }
 
 /// Network file systems and quotas may report a full disk only when the file is flushed.
-fn write_through(path: &Path, text: &str) -> io::Result<()> {
+fn write_through(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     let mut file = fs::File::create(path)?;
-    file.write_all(text.as_bytes())?;
+    file.write_all(contents.as_ref())?;
     file.sync_all()
 }
 

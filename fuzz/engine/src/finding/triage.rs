@@ -38,6 +38,7 @@ pub struct Triage {
 #[non_exhaustive]
 pub enum Checked {
     /// Every result that has a value agreed.
+    #[non_exhaustive]
     Agreed {
         /// How many those were; at least one.
         results: u64,
@@ -57,7 +58,13 @@ pub enum TriageError {
     Subject(#[from] SubjectError),
     /// The finding could not be written.
     #[error("cannot save a finding")]
-    Save(#[source] io::Error),
+    #[non_exhaustive]
+    Save {
+        /// The cause.
+        source: io::Error,
+        /// The finding, without a folder.
+        finding: Box<Finding>,
+    },
 }
 
 impl Triage {
@@ -96,8 +103,12 @@ impl Triage {
         let familiar = familiar.as_deref().unwrap_or_default();
         let mut found = investigate(subject, trial, familiar, &AtomicBool::new(false))?;
         if let Some(out) = self.out.as_ref().filter(|_| !found.finding.known) {
-            let saved = folder::create(out, &found.finding, &found.attachments, &self.command);
-            found.finding.folder = Some(saved.map_err(TriageError::Save)?);
+            match folder::create(out, &found.finding, &found.attachments, &self.command) {
+                Ok(folder) => found.finding.folder = Some(folder),
+                Err(source) => {
+                    return Err(TriageError::Save { source, finding: found.finding.into() });
+                }
+            }
         }
         Ok(Checked::Found(found.finding.into()))
     }

@@ -130,7 +130,7 @@ fn attachments_stay_in_their_folder_and_off_the_case() {
 fn a_finding_that_cannot_be_saved_is_handed_back() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let ended = campaign(given(ADD), [Fake::drops_a_carry()]).out(file.path()).run(|_| ());
-    let Err(CampaignError::Save { source, summary }) = ended else { panic!("{ended:?}") };
+    let Err(CampaignError::Save { source, summary, .. }) = ended else { panic!("{ended:?}") };
     assert!(source.to_string().contains(file.path().to_str().unwrap()));
     assert_eq!((summary.findings.len(), &summary.findings[0].folder), (1, &None));
 }
