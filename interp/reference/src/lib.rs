@@ -2,7 +2,8 @@
 //!
 //! It shares the op table and the program representation with `limbwise-interp`, but no
 //! arithmetic. An op is stated on unbounded integers, and only then fitted to its type. It is
-//! slow, and it ignores the attributes `noundef` and `range`.
+//! slow, and it ignores the attributes `noundef` and `range`. It serves Limbwise's own tests, and
+//! its API may change.
 //!
 //! ```
 //! use limbwise_interp::{Flag, Op, Outcome, Program, Value, Width};
