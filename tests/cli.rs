@@ -102,11 +102,19 @@ fn bad_usage_and_bad_input_exit_2_and_name_the_cause() {
 
 #[test]
 fn every_help_has_an_example() {
-    for subcommand in ["", "devices", "eval", "run", "test", "fuzz", "sweep", "reduce", "emit"] {
-        let help = exits(0, &mut limbwise(".", &format!("{subcommand} --help"))).stdout;
-        let (_, examples) = help.split_once("Examples:").expect(subcommand);
-        assert!(examples.contains(&format!("limbwise {subcommand}")));
+    let (mut commands, mut seen) = (vec![String::new()], Vec::new());
+    while let Some(command) = commands.pop() {
+        let help = exits(0, &mut limbwise(".", &format!("{command} --help"))).stdout;
+        let (_, examples) = help.split_once("\nExample").expect(&command);
+        assert!(examples.contains(&format!("limbwise{command} ")), "{command}");
+        let listing = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+        let entries = listing.map_while(|line| line.strip_prefix("  "));
+        let names = entries.filter_map(|entry| entry.split(' ').next());
+        let names = names.filter(|name| !["", "help"].contains(name));
+        commands.extend(names.map(|name| format!("{command} {name}")));
+        seen.push(command);
     }
+    assert!(seen.contains(&" db prune".to_owned()), "{seen:?}");
 }
 
 #[test]

@@ -28,17 +28,20 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Write everything as JSON lines, with the tokens' hashes; a server may be running
+    #[command(after_help = "Example:\n  limbwise db export -o farm.jsonl")]
     Export {
         /// Write to this file and not to standard output
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
     /// Read an export into an empty database: all of it, or nothing
+    #[command(after_help = "Example:\n  limbwise db import farm.jsonl --db restored.db")]
     Import {
         /// The export [default: standard input]
         file: Option<PathBuf>,
     },
     /// Forget old reports' ids and silent machines; findings, states and counts stay
+    #[command(after_help = "Example:\n  limbwise db prune --older-than 30d")]
     Prune {
         /// A report that is sent again after this long counts twice
         #[arg(long, value_name = "AGE", default_value = "90d", value_parser = humantime::parse_duration)]

@@ -26,6 +26,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Make a token and print it; it cannot be shown again
+    #[command(after_help = "Example:\n  limbwise token create rack-1 > rack-1.token")]
     Create {
         /// The machine or the person that will hold it
         name: String,
@@ -34,8 +35,10 @@ enum Action {
         admin: bool,
     },
     /// List the tokens' names
+    #[command(after_help = "Example:\n  limbwise token list --db farm.db")]
     List,
     /// Make every server refuse a token from now on
+    #[command(after_help = "Example:\n  limbwise token revoke rack-1")]
     Revoke {
         /// The name that it was made with
         name: String,
