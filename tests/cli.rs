@@ -106,7 +106,7 @@ fn every_help_has_an_example() {
     while let Some(command) = commands.pop() {
         let help = exits(0, &mut limbwise(".", &format!("{command} --help"))).stdout;
         let (_, examples) = help.split_once("\nExample").expect(&command);
-        assert!(examples.contains(&format!("limbwise{command} ")), "{command}");
+        assert!(examples.contains(&format!("limbwise{command}")), "{command}");
         let listing = help.lines().skip_while(|line| *line != "Commands:").skip(1);
         let entries = listing.map_while(|line| line.strip_prefix("  "));
         let names = entries.filter_map(|entry| entry.split(' ').next());
