@@ -94,14 +94,12 @@ impl<const B: usize, const L: usize> Int<'_, B, L> {
         self.bits.bit(self.ty.width - 1)
     }
 
-    /// As a shift count or a field size: anything above the width acts as the width plus one.
+    /// As a shift count or a field size: saturates, far above any width.
     #[inline(always)]
     pub fn count(self) -> usize {
-        let (limbs, width) = (self.bits.as_limbs(), self.ty.width as u64);
-        if limbs[0] > width || limbs[1..].iter().fold(0, |bits, limb| bits | limb) != 0 {
-            return self.ty.width + 1;
-        }
-        limbs[0] as usize
+        let limbs = self.bits.as_limbs();
+        let is_huge = limbs[1..].iter().fold(0, |bits, limb| bits | limb) != 0;
+        if is_huge { usize::MAX } else { limbs[0].try_into().unwrap_or(usize::MAX) }
     }
 
     /// As the count of a funnel shift.

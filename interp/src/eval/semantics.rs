@@ -104,7 +104,9 @@ fn edge_rule<const B: usize, const L: usize>(edge: Edge, n: usize, ty: &Type<B, 
         }),
         Edge::ShiftCount => s.poison_if(ty, [last], |[count]| count.count() >= n),
         Edge::BitField => {
-            s.poison_if(ty, [last - 1, last], |[offset, size]| offset.count() + size.count() > n);
+            s.poison_if(ty, [last - 1, last], |[offset, size]| {
+                offset.count().saturating_add(size.count()) > n
+            });
         }
     }
 }

@@ -114,7 +114,7 @@ impl<const B: usize, const L: usize> Results for Int<'_, B, L> {
         let column = results[0].column.to_mut();
         let (words, stride) = (&mut column.words, stride(column.width));
         words.clear();
-        words.extend((0..rows).flat_map(|row| result(row).bits.into_limbs()));
+        words.extend((0..rows).flat_map(move |row| result(row).bits.into_limbs()));
         if stride < L {
             (0..rows).for_each(|row| words.copy_within(row * L..row * L + stride, row * stride));
             words.truncate(rows * stride);
@@ -127,7 +127,7 @@ impl Results for bool {
     fn write(results: &mut [Lanes], rows: usize, mut result: impl FnMut(usize) -> Self) {
         let words = &mut results[0].column.to_mut().words;
         words.clear();
-        words.extend((0..rows).map(|row| u64::from(result(row))));
+        words.extend((0..rows).map(move |row| u64::from(result(row))));
     }
 }
 
