@@ -73,7 +73,9 @@ impl<'a> Step<'a, '_> {
         let operands = positions.map(|position| self.operands[position]);
         if operands.iter().all(|operand| operand.states.is_empty()) {
             for (row, ub) in self.ub.iter_mut().enumerate() {
-                *ub |= undefined(array::from_fn(|i| Some(ty.row(&columns[i][row]))));
+                if undefined(read(ty, &columns, row).map(Some)) {
+                    *ub = true;
+                }
             }
             return;
         }
