@@ -53,9 +53,12 @@ impl Lanes<'_> {
         Value::from_words(self.column.width, self.column.row(row))
     }
 
-    /// Defines the rows that are in this state, with `fill` in every word.
-    pub fn choose(&mut self, open: State, fill: u64) {
-        let chosen = Value::from_words(self.column.width, &[fill; Width::MAX.words()]);
+    /// Defines the rows that are in this state, with `fill` in every word, if there is one. It is
+    /// rotated for the next choice.
+    pub fn choose(&mut self, open: State, fill: &mut Option<u64>) {
+        let Some(fill) = fill else { return };
+        let chosen = Value::from_words(self.column.width, &[*fill; Width::MAX.words()]);
+        *fill = fill.rotate_left(1);
         for (row, state) in self.states.iter_mut().enumerate().filter(|(_, state)| **state == open)
         {
             *state = State::Defined;

@@ -12,7 +12,7 @@ use step::Step;
 
 use crate::batch::{Column, check_widths, stride};
 use crate::{
-    Batch, Definition, Error, Instruction, Outcome, Outcomes, Program, Value, ValueId, Width,
+    Batch, Definition, Error, Instruction, Op, Outcome, Outcomes, Program, Value, ValueId, Width,
 };
 
 impl Program {
@@ -26,8 +26,9 @@ impl Program {
         Ok(self.run(Machine::new(self, inputs, &self.results)?))
     }
 
-    /// As [`eval_batch`](Self::eval_batch), with `fill` in every 64-bit word of each `undef` and each
-    /// frozen poison. That is one of the executions that the program allows, so nothing is unspecified.
+    /// As [`eval_batch`](Self::eval_batch), with `fill` in every 64-bit word of each use of `undef` and
+    /// each frozen poison. That is one of the executions that the program allows, so nothing is
+    /// unspecified. `fill` is rotated by a bit after each choice, so that two need not cancel out.
     pub fn eval_batch_choosing(&self, inputs: &Batch, fill: u64) -> Result<Outcomes, Error> {
         Ok(self.run(Machine { fill: Some(fill), ..Machine::new(self, inputs, &self.results)? }))
     }
@@ -78,7 +79,7 @@ struct Machine<'a> {
     /// Room for operands that are narrower than their instruction.
     padded: [Vec<u64>; 4],
     ub: Vec<bool>,
-    /// What to make unspecified values of, if they are to be chosen.
+    /// What to make the next unspecified value of, if they are to be chosen.
     fill: Option<u64>,
 }
 
@@ -127,16 +128,25 @@ impl<'a> Machine<'a> {
 
     fn compute(&mut self, instruction: &Instruction) {
         let live = |value: &ValueId| self.live[value.index()].as_ref().expect("operands are live");
-        // A call's argument attributes hold for that call alone, so they apply to a copy.
-        let mut promised = Vec::new();
-        for (operand, attributes) in
-            instruction.operands.iter().zip(&instruction.operand_attributes)
-        {
-            promised.push_mut(live(operand).clone()).honour(attributes, &mut self.ub);
+        // A call's argument attributes, and the choice of an `undef`, hold for one use alone, so they
+        // apply to a copy.
+        let is_undef = |value: &ValueId| *self.program.definition(*value) == Definition::Undef;
+        let has_choice = self.fill.is_some() && instruction.operands.iter().any(is_undef);
+        let mut copies = Vec::new();
+        if has_choice || !instruction.operand_attributes.is_empty() {
+            for (position, operand) in instruction.operands.iter().enumerate() {
+                let copy = copies.push_mut(live(operand).clone());
+                if is_undef(operand) {
+                    copy.choose(State::Unknown, &mut self.fill);
+                }
+                if let Some(attributes) = instruction.operand_attributes.get(position) {
+                    copy.honour(attributes, &mut self.ub);
+                }
+            }
         }
         let mut operands = [live(&instruction.operands[0]); 4];
         for (position, operand) in instruction.operands.iter().enumerate() {
-            operands[position] = promised.get(position).unwrap_or(live(operand));
+            operands[position] = copies.get(position).unwrap_or(live(operand));
         }
         let operands = &operands[..instruction.operands.len()];
 
@@ -155,7 +165,9 @@ impl<'a> Machine<'a> {
         }
         for result in &mut self.results {
             result.inherit(instruction.op, operands);
-            self.fill.inspect(|fill| result.choose(State::Frozen, *fill));
+            if instruction.op == Op::Freeze {
+                result.choose(State::Frozen, &mut self.fill);
+            }
             result.honour(&instruction.result_attributes, &mut self.ub);
         }
     }
@@ -167,7 +179,8 @@ impl<'a> Machine<'a> {
             self.uses_left[value.index()] -= 1;
             let slot = &mut self.live[value.index()];
             let lanes = if self.uses_left[value.index()] == 0 { slot.take() } else { slot.clone() };
-            columns.push(lanes.expect("wanted values stay live").into_owned());
+            let lanes = columns.push_mut(lanes.expect("wanted values stay live").into_owned());
+            lanes.choose(State::Unknown, &mut self.fill);
         }
         Outcomes { columns, ub: self.ub }
     }
@@ -189,7 +202,6 @@ impl<'a> Machine<'a> {
         if state != State::Defined {
             lanes.states.resize(self.ub.len(), state);
         }
-        self.fill.inspect(|fill| lanes.choose(State::Unknown, *fill));
         self.live[value.index()] = Some(lanes);
     }
 
