@@ -96,6 +96,64 @@ fn a_rewrite_may_be_more_defined_and_never_less() {
 }
 
 #[test]
+fn a_rewrite_is_refuted_where_only_the_target_goes_wrong() {
+    let (plain, ranged) = ("i32 %a", "i32 range(i32 0, 10) %a");
+    let (same, zero) = ("%r = add i32 %a, 0", "%r = add i32 0, 0");
+    for ((from, source), (to, target), wrong) in [
+        (
+            (plain, same),
+            (plain, "%x = sub i32 %a, 1000\n%q = udiv i32 1, %x\n%r = or i32 %a, 0"),
+            "ub",
+        ),
+        ((ranged, zero), (ranged, "%r = and i32 %a, 0"), "poison"),
+        ((ranged, "%r = freeze i32 %a"), (ranged, same), "poison"),
+        ((ranged, same), ("i32 noundef range(i32 0, 10) %a", same), "ub"),
+        ((plain, same), ("i32 range(i32 77778, 77777) %a", same), "poison"),
+        ((plain, zero), (plain, "%r = sub i32 undef, undef"), "0x"),
+        (
+            (plain, zero),
+            (
+                plain,
+                "%u = freeze i1 poison\n%v = freeze i1 poison\n%x = xor i1 %u, %v\n%r = zext i1 %x to i32",
+            ),
+            "0x1",
+        ),
+    ] {
+        let function = |of, body| format!("define i32 @f({of}) {{\n{body}\nret i32 %r\n}}");
+        let folder = folder(&[("a.ll", &function(from, source)), ("b.ll", &function(to, target))]);
+        let printed = exits(1, &mut limbwise(&folder, "check a.ll b.ll")).stdout;
+        assert!(printed.contains(&format!("target: {wrong}")), "{target}: {printed}");
+        exits(0, &mut limbwise(&folder, "check a.ll a.ll"));
+    }
+}
+
+#[test]
+fn a_counterexample_outranks_a_function_that_cannot_be_checked() {
+    let function = |name, value| format!("define i8 @{name}() {{\nret i8 {value}\n}}\n");
+    let source = function("g", 1) + &function("f", 1);
+    let (wrong, right) = (function("f", 2), function("f", 1));
+    let folder = folder(&[("a.ll", &source), ("wrong.ll", &wrong), ("right.ll", &right)]);
+    for (status, target) in [(1, "wrong.ll"), (2, "right.ll")] {
+        let printed = exits(status, &mut limbwise(&folder, &format!("check a.ll {target}")));
+        assert!(printed.stderr.contains("has no function @g"), "{}", printed.stderr);
+    }
+}
+
+#[test]
+fn reduce_names_the_functions_that_it_does_not_run() {
+    let divide =
+        |name, by| format!("define i8 @{name}(i8 %a) {{\n%r = udiv i8 %a, {by}\nret i8 %r\n}}\n");
+    let both = divide("ok", 1) + &divide("other", 0);
+    let folder = folder(&[("ub.ll", &both), ("run.ll", &format!("{both}; run: @ok(1) == 1\n"))]);
+    for (file, why) in
+        [("ub.ll", "no input is free of undefined"), ("run.ll", "it has no `; run:`")]
+    {
+        let printed = exits(0, &mut limbwise(&folder, &format!("reduce {file} --on sim"))).stderr;
+        assert!(printed.contains(&format!("@other is not run: {why}")), "{printed}");
+    }
+}
+
+#[test]
 fn a_small_rewrite_is_tried_once_on_every_input() {
     let folder = folder(&[("f.ll", "\u{feff}define i8 @f(i8 %a) {\r\nret i8 %a\r\n}")]);
     let printed = exits(0, &mut limbwise(&folder, "check f.ll f.ll")).stdout;

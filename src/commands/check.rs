@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use limbwise_fuzz::{Counterexample, check_refinement};
+use anyhow::{Context, Result, anyhow, ensure};
+use limbwise_fuzz::{Counterexample, Refinement, check_refinement};
 
 use crate::files::CaseFile;
 use crate::{Status, terminal};
@@ -43,34 +43,37 @@ impl Args {
         }
         let has_several = |file: &CaseFile| file.case.programs().len() + file.left_out.len() > 1;
         let by_name = has_several(&source) || has_several(&target);
-        let (mut refuted, mut unchecked) = (false, Vec::new());
+        let (mut refuted, mut problems) = (false, Vec::new());
         for before in source.case.programs() {
             let name = format!("@{}", before.name());
-            let after = target.program(by_name.then_some(&*name))?;
-            let refinement =
-                check_refinement(before, after, ROWS, self.seed).context(name.clone())?;
-            if let Some(counterexample) = &refinement.counterexample {
-                refuted = true;
-                terminal::print(describe(&name, counterexample))?;
-            } else if refinement.compared == 0 {
-                unchecked.push(name);
-            } else {
-                let results = terminal::count(refinement.compared, "result");
-                terminal::print(format!("{name}: no counterexample in {results}"))?;
+            let refinement = target.program(by_name.then_some(&*name)).and_then(|after| {
+                check_refinement(before, after, ROWS, self.seed).context(name.clone())
+            });
+            match refinement {
+                Ok(Refinement { counterexample: Some(counterexample), .. }) => {
+                    refuted = true;
+                    terminal::print(describe(&name, &counterexample))?;
+                }
+                Ok(Refinement { compared: 0, .. }) => {
+                    problems.push(anyhow!("no input gave a value in the source's {name}"));
+                }
+                Ok(Refinement { compared, .. }) => {
+                    let results = terminal::count(compared, "result");
+                    terminal::print(format!("{name}: no counterexample in {results}"))?;
+                }
+                Err(problem) => problems.push(problem),
             }
         }
-        ensure!(
-            refuted || unchecked.is_empty(),
-            "no input gave a value in the source's {}",
-            unchecked.join(", ")
-        );
-        ensure!(
-            refuted || source.left_out.is_empty(),
-            "the source's {} could not be read; `limbwise emit --as ll` writes the others to a file \
-             of their own",
-            source.left_out.join(", ")
-        );
-        Ok(if refuted { Status::Found } else { Status::Success })
+        if !source.left_out.is_empty() {
+            problems.push(anyhow!(
+                "the source's {} could not be read; `limbwise emit --as ll` writes the others to a \
+                 file of their own",
+                source.left_out.join(", ")
+            ));
+        }
+        let fatal = problems.pop_if(|_| !refuted);
+        problems.iter().for_each(|problem| terminal::log(format!("warning: {problem:#}")));
+        fatal.map_or(Ok(if refuted { Status::Found } else { Status::Success }), Err)
     }
 }
 

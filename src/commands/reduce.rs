@@ -116,7 +116,15 @@ fn work(file: &CaseFile) -> Result<Vec<(&Program, Batch)>> {
         for run in runs.remove(program.name()).unwrap_or_default() {
             inputs.push(run.arguments())?;
         }
-        work.extend((inputs.rows() > 0).then_some((program, inputs)));
+        if inputs.rows() > 0 {
+            work.push((program, inputs));
+            continue;
+        }
+        let why = match case.runs() {
+            [] => "no input is free of undefined behaviour",
+            _ => "it has no `; run:` line",
+        };
+        terminal::log(format!("warning: @{} is not run: {why}", program.name().escape_debug()));
     }
     ensure!(!work.is_empty(), "nothing could be compared: no input gives {path} a defined result");
     Ok(work)

@@ -3,13 +3,17 @@
 use std::collections::HashSet;
 
 use fastrand::Rng;
-use limbwise_interp::{Batch, Error, Instruction, Outcome, Outcomes, Program, Value, ValueId};
+use limbwise_interp::{
+    Batch, Definition, Error, Instruction, Op, Outcome, Outcomes, Program, Value, ValueId,
+};
 
-use crate::operands::{every_input, every_input_in_range, generate_inputs};
+use crate::operands::{every_input, every_input_in_range, generate_inputs, unsifted_inputs};
 
 /// A function that holds many values at once is tested in batches of about this many 64-bit words.
 const WORDS_AT_ONCE: usize = 1 << 23;
 const LEAST_ROWS: usize = 64;
+/// Two choices of one bit differ under only half of the fills.
+const SEEDED_FILLS: usize = 14;
 
 /// What testing a rewrite showed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,9 +38,10 @@ pub struct Counterexample {
 }
 
 /// Tests that wherever `source` gives a value, `target` gives it too, and that it adds neither poison
-/// nor undefined behaviour, on up to `rows` inputs made for each of the two.
+/// nor undefined behaviour, on every input if there are at most `rows`. Otherwise up to `rows` suit
+/// each of the two, and as many again seek the target's poison and undefined behaviour.
 ///
-/// The target's `undef`s and frozen poisons are tried as 0, all ones and a seeded value.
+/// The target's `undef`s and frozen poisons are tried as 0, all ones and seeded values.
 pub fn check_refinement(
     source: &Program,
     target: &Program,
@@ -50,18 +55,21 @@ pub fn check_refinement(
     }
     let affordable = WORDS_AT_ONCE / most_live_words(source).max(most_live_words(target)).max(1);
     let at_once = affordable.max(LEAST_ROWS);
-    // Arguments outside a `range` count too: a function that ignores one still gives a value.
     let plans = match every_input(source, rows) {
-        Some(all) => vec![(source, Some(all))],
-        None => [source, target].map(|it| (it, every_input_in_range(it, rows))).into(),
+        Some(all) => vec![Plan::Listed(all)],
+        None => {
+            vec![Plan::suiting(source, rows), Plan::suiting(target, rows), Plan::Unsifted(target)]
+        }
     };
     let batches = (0..rows).step_by(at_once).flat_map(|first| {
         let (rows, seed) = (at_once.min(rows - first), seed.wrapping_add(first as u64));
-        plans.iter().map(move |(program, all)| match all {
-            Some(all) => all.select(first..all.rows().min(first + rows)),
-            None => generate_inputs(program, rows, seed),
+        plans.iter().map(move |plan| match plan {
+            Plan::Listed(all) => all.select(first..all.rows().min(first + rows)),
+            Plan::Sifted(program) => generate_inputs(program, rows, seed),
+            Plan::Unsifted(program) => unsifted_inputs(program, rows, seed),
         })
     });
+    let fills = fills(target, seed);
     let mut compared = 0;
     for inputs in batches {
         let expected = source.eval_batch(&inputs)?;
@@ -69,8 +77,8 @@ pub fn check_refinement(
             .flat_map(|row| (0..expected.columns()).map(move |column| (row, column)));
         compared +=
             cells.filter(|(row, column)| expected.words(*row, *column).is_some()).count() as u64;
-        for fill in [0, u64::MAX, Rng::with_seed(seed).u64(..)] {
-            let actual = target.eval_batch_choosing(&inputs, fill)?;
+        for fill in &fills {
+            let actual = target.eval_batch_choosing(&inputs, *fill)?;
             let wrong = (0..inputs.rows()).filter(|row| !allows(&expected, &actual, *row));
             if let Some(row) = wrong.min_by_key(|row| complexity(&inputs, *row)) {
                 let (arguments, source, target) =
@@ -83,6 +91,30 @@ pub fn check_refinement(
         }
     }
     Ok(Refinement { compared, counterexample: None })
+}
+
+/// Where some of the inputs come from.
+enum Plan<'a> {
+    Listed(Batch),
+    /// Rows on which this program is defined.
+    Sifted(&'a Program),
+    /// The source may give a value where this program does not, even outside a `range` of its own.
+    Unsifted(&'a Program),
+}
+
+impl<'a> Plan<'a> {
+    fn suiting(program: &'a Program, rows: usize) -> Self {
+        every_input_in_range(program, rows).map_or(Self::Sifted(program), Self::Listed)
+    }
+}
+
+/// What to try for the target's unspecified values.
+fn fills(target: &Program, seed: u64) -> Vec<u64> {
+    let has_choices = target.instructions().iter().any(|it| it.op() == Op::Freeze)
+        || target.values().any(|value| *target.definition(value) == Definition::Undef);
+    let mut rng = Rng::with_seed(seed);
+    let others = [u64::MAX].into_iter().chain((0..SEEDED_FILLS).map(|_| rng.u64(..)));
+    [0].into_iter().chain(others.filter(|_| has_choices)).collect()
 }
 
 /// The most words that one row's values take at a time. The evaluator reuses its buffers, so each
@@ -141,7 +173,7 @@ mod tests {
         assert_eq!(most_live_words(&source), 43 * 16);
         assert!(rows * most_live_words(&source) > WORDS_AT_ONCE);
         let same = check_refinement(&source, &source, rows, 1).unwrap();
-        assert_eq!((same.compared, same.counterexample), (2 * rows as u64, None));
+        assert_eq!((same.compared, same.counterexample), (3 * rows as u64, None));
         assert!(check_refinement(&source, &hoarder(0), 9, 1).unwrap().counterexample.is_some());
     }
 
@@ -155,7 +187,7 @@ mod tests {
 
     #[test]
     fn batches_cover_few_inputs_once_each() {
-        for (of, range, programs) in [("i16", "", 1), ("i32", "range(i32 0, 65536)", 2)] {
+        for (of, range, programs) in [("i16", "", 1), ("i32", "range(i32 0, 65536)", 3)] {
             let function = |tail: &str| -> Program {
                 let make = |n| format!("%v{n} = zext {of} %a to i1024\n");
                 let combine = |n| format!("%s{} = or i1024 %s{n}, %v{n}\n", n + 1);

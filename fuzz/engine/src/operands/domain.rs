@@ -47,6 +47,11 @@ impl Domain {
         }
     }
 
+    /// The nearest values on either side.
+    pub fn neighbours(&self) -> [Value; 2] {
+        [U1024::MAX, self.span.wrapping_add(U1024::ONE)].map(|offset| self.at(offset))
+    }
+
     fn at(&self, offset: U1024) -> Value {
         wrap(self.width, self.low.wrapping_add(offset))
     }

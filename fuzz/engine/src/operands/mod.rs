@@ -40,6 +40,18 @@ pub fn generate_inputs(program: &Program, rows: usize, seed: u64) -> Batch {
     if search.kept.rows() > 0 { search.kept } else { search.spare }
 }
 
+/// Rows as they are drawn, with those that give poison or undefined behaviour. Half of them heed no
+/// `range`, and values just outside one are likely.
+pub(crate) fn unsifted_inputs(program: &Program, rows: usize, seed: u64) -> Batch {
+    let mut search = Search::new(program, Domain::of_parameters(program), seed);
+    search.literals.extend(search.ranges.iter().flat_map(|(_, range)| range.neighbours()));
+    let mut batch = search.draw(rows / 2, false);
+    search.ranges.clear();
+    let unheeding = search.draw(rows - rows / 2, false);
+    (0..unheeding.rows()).for_each(|row| push(&mut batch, &unheeding.row(row)));
+    batch
+}
+
 /// Every row of the parameters' types, unless there are more than `most`.
 pub(crate) fn every_input(program: &Program, most: usize) -> Option<Batch> {
     domain::every_row(&Vec::from_iter(program.parameter_widths().map(Domain::whole)), most)
