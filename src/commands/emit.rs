@@ -161,10 +161,10 @@ impl Args {
         if let Some(writer) = writer {
             variant.set("emit", writer);
         }
-        let lowering = Lowering::from_variant(&variant).context(
-            "this language lacks what the lowering needs: only SPIR-V has native carries, and it \
-             alone needs guards=ours",
-        )?;
+        let lowering = Lowering::from_variant(&variant).context(match writer {
+            Some("spirv") => "`--as spirv` sets emit=spirv",
+            _ => "this language is translated from WGSL, so it sets emit=wgsl",
+        })?;
         lower(program, lowering).with_context(|| format!("cannot lower @{}", program.name()))
     }
 }
