@@ -200,6 +200,8 @@ mod tests {
             assert!(rows * most_live_words(&source) > WORDS_AT_ONCE);
             let same = check_refinement(&source, &source, rows, 1).unwrap();
             assert_eq!(same.compared, programs * rows as u64);
+            // Always false too, but poison outside the range, as the target is.
+            let source = function("%r = icmp eq i1024 %s9, -1\nret i1 %r");
             let target =
                 function("%m = mul i1024 %s9, 3\n%r = icmp eq i1024 %m, 195003\nret i1 %r");
             let found = check_refinement(&source, &target, rows, 1).unwrap().counterexample;
