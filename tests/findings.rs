@@ -70,7 +70,7 @@ fn known_findings_are_replayed_and_an_empty_folder_is_fine() {
             |options| exits(0, &mut limbwise(&folder, &format!("{campaign} --on sim {options}")));
         assert_eq!(run("--known empty --json").json()["known"], json!([]));
         let text = run("--known fixed").stdout;
-        assert!(text.contains(&format!("{signature} now passes")), "{text}");
+        assert!(text.contains(&format!("{signature} passes here")), "{text}");
         let report = run("--known empty --known fixed --json").json();
         let [known] = &report["known"].as_array().unwrap()[..] else { panic!("{report}") };
         assert_eq!((&known["signature"], &known["state"]), (&json!(signature), &json!("passing")));

@@ -10,7 +10,7 @@ pub fn to_lines(summary: &Summary, subject: &SubjectSummary) -> Vec<String> {
     let line = |replayed: &Replayed| {
         let state = match &replayed.state {
             Retest::Failing => "still fails".to_owned(),
-            Retest::Passing => "now passes".to_owned(),
+            Retest::Passing => "passes here".to_owned(),
             Retest::NotApplicable(reason) => format!("does not apply: {reason}"),
         };
         let again = match times_seen(summary, subject, replayed) {
