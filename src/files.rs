@@ -18,14 +18,21 @@ use crate::terminal;
 static CORPUS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/corpus");
 
 const MAX_FILE_MIB: u64 = 256;
+const MAX_FILE_BYTES: u64 = MAX_FILE_MIB << 20;
+
+/// Refuses a size that [`read`] would.
+pub fn check_size(bytes: u64) -> Result<()> {
+    ensure!(bytes <= MAX_FILE_BYTES, "a file has at most {MAX_FILE_MIB} MiB");
+    Ok(())
+}
 
 /// Reads a file, a pipe or a device, but never more than the limit.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let (file, most) = (fs_err::File::open(path)?, MAX_FILE_MIB << 20);
-    let too_large = || format!("{}: a file has at most {MAX_FILE_MIB} MiB", path.display());
-    ensure!(file.metadata()?.len() <= most, too_large());
+    let (file, place) = (fs_err::File::open(path)?, || path.display().to_string());
+    check_size(file.metadata()?.len()).with_context(place)?;
     let mut bytes = Vec::new();
-    ensure!(file.take(most + 1).read_to_end(&mut bytes)? as u64 <= most, too_large());
+    check_size(file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64)
+        .with_context(place)?;
     Ok(bytes)
 }
 
@@ -74,14 +81,7 @@ impl CaseFile {
     }
 
     fn names(&self) -> String {
-        const MOST: usize = 50;
-        let programs = self.case.programs();
-        let mut names: Vec<_> =
-            programs.iter().take(MOST).map(|program| parts::global(program.name())).collect();
-        if programs.len() > MOST {
-            names.push(format!("and {}", terminal::count((programs.len() - MOST) as u64, "other")));
-        }
-        names.join(", ")
+        names(self.case.programs())
     }
 
     /// For commands that show a function as the user's own.
@@ -115,6 +115,17 @@ impl CaseFile {
     fn bad_lowering(&self) -> String {
         format!("{}: bad `; lowering:`", self.path.display())
     }
+}
+
+/// Lists functions for a message.
+pub fn names(programs: &[Program]) -> String {
+    const MOST: usize = 50;
+    let mut names: Vec<_> =
+        programs.iter().take(MOST).map(|program| parts::global(program.name())).collect();
+    if programs.len() > MOST {
+        names.push(format!("and {}", terminal::count((programs.len() - MOST) as u64, "other")));
+    }
+    names.join(", ")
 }
 
 /// The case as it is written or else as it is imported, and whether it was imported.

@@ -242,6 +242,17 @@ fn what_was_never_checked_is_named() {
 }
 
 #[test]
+fn a_function_without_run_lines_among_others_is_named() {
+    let both = format!("{SUM}define i8 @forgotten(i8 %a) {{\n  ret i8 %a\n}}\n");
+    let folder = folder(&[("sum.ll", SUM), ("both.ll", &both)]);
+    for on in ["", "--on sim"] {
+        let warnings = |file| exits(0, &mut limbwise(&folder, &format!("test {file} {on}"))).stderr;
+        assert!(warnings("both.ll").contains("not checked: @forgotten of both.ll"), "{on}");
+        assert!(!warnings("sum.ll").contains("not checked"), "{on}");
+    }
+}
+
+#[test]
 fn pins_change_a_cases_lowering_and_keep_the_rest_of_it() {
     let folder =
         folder(&[("sum.ll", &format!("; lowering: limb=u64,emit=spirv,carry=native\n{SUM}"))]);

@@ -34,6 +34,14 @@ fn a_huge_file_is_refused_by_its_size() {
 }
 
 #[test]
+fn gen_writes_no_case_that_is_too_large_to_read() {
+    let asked = "gen --ops and,or,xor,add,sub,umin,umax --widths 1024 --inputs 65535 --as ll";
+    let printed = limbwise(".", asked).output().unwrap();
+    assert_eq!((printed.status.code(), printed.stdout.len()), (Some(2), 0));
+    assert!(String::from_utf8_lossy(&printed.stderr).contains("at most 256 MiB; ask for fewer"));
+}
+
+#[test]
 #[cfg(unix)]
 fn endless_input_is_refused() {
     assert!(exits(2, &mut limbwise(".", "run /dev/zero")).stderr.contains("at most 256 MiB"));

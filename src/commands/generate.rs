@@ -1,13 +1,14 @@
 //! `limbwise gen`
 
 use std::collections::HashSet;
+use std::fmt::Display;
 
 use anyhow::{Context, Result, anyhow};
 use limbwise_fuzz::{Ops, Sweep, Widths, generate_inputs};
 use limbwise_interp::{Case, Flags, Op, Outcome, Program, Value, Width, parts};
 use serde_json::json;
 
-use crate::terminal;
+use crate::{files, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,16 +61,18 @@ impl Args {
                     Format::Jsonl => terminal::print_json(&vector(&program, &arguments, &results))?,
                     Format::Ll => {
                         values += arguments.len() + results.len();
-                        parts::check_run_values(values).map_err(|limit| {
-                            anyhow!("{limit}; ask for fewer, or use `--as jsonl`")
-                        })?;
+                        parts::check_run_values(values).map_err(too_many)?;
                         case.add_run(program.name(), arguments, results)?;
                     }
                 }
             }
         }
         match self.format {
-            Format::Ll => terminal::write(case.to_string().as_bytes()),
+            Format::Ll => {
+                let text = case.to_string();
+                files::check_size(text.len() as u64).map_err(too_many)?;
+                terminal::write(text.as_bytes())
+            }
             Format::Jsonl => Ok(()),
         }
     }
@@ -86,6 +89,10 @@ impl Args {
         });
         Ok(tests.collect())
     }
+}
+
+fn too_many(limit: impl Display) -> anyhow::Error {
+    anyhow!("{limit}; ask for fewer, or use `--as jsonl`")
 }
 
 /// A cast goes to twice or half the width, where there is one.

@@ -133,16 +133,20 @@ impl Args {
     }
 
     /// Gives generated inputs to the functions that lack run lines, if the file is imported or has
-    /// no such line at all.
+    /// no such line at all. Otherwise it names them.
     fn supply_runs(&self, file: &mut CaseFile) -> Result<()> {
         let case = &mut file.case;
-        if !file.is_imported && !case.runs().is_empty() {
-            return Ok(());
-        }
         let tested: HashSet<_> = case.runs().iter().map(|run| run.function()).collect();
         let mut untested = case.programs().to_vec();
         untested.retain(|program| !tested.contains(program.name()));
         let path = file.path.display();
+        if !file.is_imported && !case.runs().is_empty() {
+            if !untested.is_empty() {
+                let names = files::names(&untested);
+                terminal::log(format!("warning: not checked: {names} of {path}: no `; run:` line"));
+            }
+            return Ok(());
+        }
         if !self.subjects.is_named() && !untested.is_empty() {
             let functions = terminal::count(untested.len() as u64, "function");
             terminal::log(format!(
