@@ -1,8 +1,6 @@
 //! What import cuts from a module must not change an answer unnoticed.
 
-mod common;
-
-use common::{exits, folder, limbwise};
+use crate::common::{exits, folder, limbwise};
 
 const BRANCHING: &str = "\
 define i32 @f(i32 %a, i1 %c) {

@@ -1,10 +1,8 @@
 //! `test` in a CI job: shards, JUnit reports and the bisecting script.
 
-mod common;
-
 use std::fs;
 
-use common::{exits, folder, junit, limbwise, names};
+use crate::common::{exits, folder, junit, limbwise, names};
 use quick_junit::TestCaseStatus;
 
 const HALVE: &str = "\
@@ -97,7 +95,7 @@ fn the_documented_bisect_script_skips_a_commit_that_cannot_be_tested() {
     fs::write(folder.path().join("bisect.sh"), format!("{tools}\n{script}")).unwrap();
     for (case, status) in [("good.ll", 0), ("bad.ll", 1), ("absent.ll", 125)] {
         let mut shell = std::process::Command::new("sh");
-        shell.current_dir(&folder).env("LIMBWISE", common::LIMBWISE);
+        shell.current_dir(&folder).env("LIMBWISE", crate::common::LIMBWISE);
         exits(status, shell.args(["bisect.sh", case]));
     }
 }

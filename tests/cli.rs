@@ -1,10 +1,8 @@
 //! The command's contract, on subjects that need no driver.
 
-mod common;
-
 use std::fs;
 
-use common::{Printed, exits, folder, limbwise};
+use crate::common::{Printed, exits, folder, limbwise};
 use serde_json::json;
 
 const SUM: &str = "\

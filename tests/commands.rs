@@ -1,13 +1,11 @@
 //! `--on exec:` and `--on shader:`, with the example subjects.
 #![cfg(target_os = "linux")]
 
-mod common;
-
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use common::{exits, folder, limbwise};
+use crate::common::{exits, folder, limbwise};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

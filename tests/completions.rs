@@ -1,8 +1,6 @@
 //! `limbwise completions`.
 
-mod common;
-
-use common::{exits, limbwise};
+use crate::common::{exits, limbwise};
 
 #[test]
 fn every_shell_gets_the_subcommands_and_their_options() {
@@ -29,7 +27,7 @@ fn offers(line: &str) -> Vec<String> {
         _limbwise "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
         echo "${COMPREPLY[@]}""#;
     let mut bash = std::process::Command::new("bash");
-    bash.args(["-c", script, common::LIMBWISE]).args(line.split(' '));
+    bash.args(["-c", script, crate::common::LIMBWISE]).args(line.split(' '));
     exits(0, &mut bash).stdout.split_whitespace().map(String::from).collect()
 }
 

@@ -1,13 +1,11 @@
 //! The command on drivers that need no GPU.
 #![cfg(target_os = "linux")]
 
-mod common;
-
 use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 
-use common::{Printed, eventually, exits, folder, limbwise, signal};
+use crate::common::{Printed, eventually, exits, folder, limbwise, signal};
 use serde_json::json;
 
 const SWIFTSHADER_ICD: &str = "/usr/lib/chromium/vk_swiftshader_icd.json";

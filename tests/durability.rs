@@ -2,8 +2,6 @@
 
 #![cfg(all(unix, feature = "server"))]
 
-mod common;
-
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -13,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use common::limbwise;
+use crate::common::limbwise;
 use serde_json::{Value, json};
 
 const KILLS: usize = 20;
@@ -193,8 +191,10 @@ fn a_server_that_is_asked_to_stop_leaves_one_file_that_moves_whole() {
 fn a_mistyped_url_is_refused_without_its_password() {
     let folder = tempfile::tempdir().unwrap();
     for url in ["postgres:me:SECRET@127.0.0.1/db", "password=SECRET"] {
-        let printed =
-            common::exits(2, &mut common::limbwise(&folder, &format!("token create a --db {url}")));
+        let printed = crate::common::exits(
+            2,
+            &mut crate::common::limbwise(&folder, &format!("token create a --db {url}")),
+        );
         assert!(!printed.stderr.contains("SECRET"), "{}", printed.stderr);
     }
     assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 0);

@@ -1,15 +1,13 @@
 //! Real agents on drivers that need no GPU, and a real server.
 #![cfg(all(target_os = "linux", feature = "server"))]
 
-mod common;
-
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use common::{Printed, eventually, exits, folder, limbwise, signal};
+use crate::common::{Printed, eventually, exits, folder, limbwise, signal};
 use serde_json::Value;
 
 const SWIFTSHADER_ICD: &str = "/usr/lib/chromium/vk_swiftshader_icd.json";

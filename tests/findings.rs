@@ -1,11 +1,9 @@
 //! `reduce`, `--known` and how findings are shown.
 
-mod common;
-
 use std::fs;
 use std::path::Path;
 
-use common::{RefusesEverything, exits, folder, limbwise};
+use crate::common::{RefusesEverything, exits, folder, limbwise};
 use limbwise_fuzz::{Checked, Job, Known, Triage};
 use limbwise_interp::{Batch, Flags, Op, Program, Value, Width};
 use serde_json::json;

@@ -1,11 +1,9 @@
 //! `limbwise import`, and the commands that import on the fly.
 
-mod common;
-
 use std::fs;
 use std::process::Command;
 
-use common::{exits, folder, limbwise};
+use crate::common::{exits, folder, limbwise};
 use limbwise_formats::{case_from_llvm, from_llvm};
 use limbwise_fuzz::{check_refinement, generate_inputs};
 use limbwise_interp::{Outcome, Program, Value};

@@ -1,10 +1,8 @@
 //! What happens past a limit, on a full disk and with a closed pipe.
 
-mod common;
-
 use std::fs;
 
-use common::{RefusesEverything, exits, folder, limbwise};
+use crate::common::{RefusesEverything, exits, folder, limbwise};
 use limbwise_formats::{answer, from_llvm};
 use limbwise_fuzz::{Job, Known, Triage, Variant};
 use limbwise_interp::{Batch, Case, Flags, Op, Program, Value, Width};
@@ -171,7 +169,8 @@ fn a_failed_import_leaves_no_part_of_a_case() {
     let folder = folder(&[("f.ll", IDENTITY), ("cases/f.ll", "earlier")]);
     let mut shell = std::process::Command::new("sh");
     let script = "trap '' XFSZ; ulimit -f 0; exec \"$0\" import f.ll --out cases";
-    let printed = exits(2, shell.current_dir(&folder).args(["-c", script, common::LIMBWISE]));
+    let printed =
+        exits(2, shell.current_dir(&folder).args(["-c", script, crate::common::LIMBWISE]));
     assert!(printed.stderr.contains("cases/f-2.ll"), "{}", printed.stderr);
     assert_eq!(fs::read_dir(folder.path().join("cases")).unwrap().count(), 1);
     assert_eq!(fs::read_to_string(folder.path().join("cases/f.ll")).unwrap(), "earlier");

@@ -1,12 +1,10 @@
 //! `--on llvm-opt` and `llvm-jit`, through the command.
 #![cfg(unix)]
 
-mod common;
-
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use common::{exits, folder, limbwise};
+use crate::common::{exits, folder, limbwise};
 
 /// Takes every `xor` for an `or`.
 const WRONG_OPT: &str = r#"#!/bin/sh

@@ -1,8 +1,6 @@
 //! `emit --as ll --lowering`.
 
-mod common;
-
-use common::{exits, folder, limbwise};
+use crate::common::{exits, folder, limbwise};
 
 const SQUARE: &str = "define i128 @square(i128 %x, i8 %n) {
   %wide = zext i8 %n to i128

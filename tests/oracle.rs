@@ -1,13 +1,11 @@
 //! The commands that need no subject: `oracle`, `gen`, `check` and `emit --as smtlib`.
 
-mod common;
-
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::process::Stdio;
 
-use common::{exits, folder, limbwise};
+use crate::common::{exits, folder, limbwise};
 use serde_json::{Value, json};
 
 fn lines(text: &str) -> Vec<Value> {

@@ -1,10 +1,8 @@
 //! `.spv` files as programs, and `emit --as spirv-apint`.
 
-mod common;
-
 use std::fs;
 
-use common::{exits, folder, limbwise};
+use crate::common::{exits, folder, limbwise};
 
 const KERNELS: &str = "\
 define i96 @bump(i96 %x) {

@@ -1,8 +1,6 @@
 //! `limbwise sweep` on the simulator.
 
-mod common;
-
-use common::{exits, folder, junit, limbwise, names};
+use crate::common::{exits, folder, junit, limbwise, names};
 use limbwise_interp::Width;
 use serde_json::json;
 
@@ -70,7 +68,7 @@ fn a_sweep_that_is_stopped_has_not_passed() {
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(log.next().unwrap().starts_with("Sweeping"));
-    assert!(common::signal("TERM", child.id().into()));
+    assert!(crate::common::signal("TERM", child.id().into()));
     assert_eq!(child.wait().unwrap().code(), Some(2));
     assert_eq!(junit(&folder, "out.xml").errors, 1);
 }

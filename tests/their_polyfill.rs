@@ -1,8 +1,6 @@
 //! `--on polyfill:FILE`: a user's own WGSL functions against their definitions.
 
-mod common;
-
-use common::{Printed, exits, folder, junit, limbwise, names};
+use crate::common::{Printed, exits, folder, junit, limbwise, names};
 use limbwise_gpu::PolyfillFile;
 use limbwise_interp::{Program, Value};
 use serde_json::json;

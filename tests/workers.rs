@@ -1,13 +1,11 @@
 //! Real workers on a real driver, killed and stopped.
 #![cfg(target_os = "linux")]
 
-mod common;
-
 use std::fs;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use common::{LIMBWISE, folder, signal};
+use crate::common::{LIMBWISE, folder, signal};
 use limbwise_fuzz::{Answer, Job, Kind, Subject, SubjectError, Variant};
 use limbwise_gpu::{Backend, Gpu, Runner, WorkerCommand};
 use limbwise_interp::{Batch, Flags, Op, Program, Value, Width};

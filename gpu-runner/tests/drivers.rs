@@ -1,12 +1,10 @@
 //! Blame, limits and passthrough on drivers that need no GPU.
 #![cfg(target_os = "linux")]
 
-mod common;
-
 use std::env;
 use std::process::Command;
 
-use common::{Example, LAVAPIPE, gpu};
+use crate::common::{Example, LAVAPIPE, gpu};
 use limbwise_fuzz::{Answer, Blame, Interpreter, Job, Kind, Layer, Subject, generate_inputs};
 use limbwise_gpu::Gpu;
 use limbwise_interp::{Flags, Op, Program, Width};
@@ -39,7 +37,9 @@ fn is_run_with(drivers: &str, test: &str) -> bool {
         return true;
     }
     let mut again = Command::new(env::current_exe().unwrap());
-    again.args(["--ignored", "--exact", test]).env("VK_ICD_FILENAMES", drivers);
+    again
+        .args(["--ignored", "--exact", &format!("drivers::{test}")])
+        .env("VK_ICD_FILENAMES", drivers);
     let printed = String::from_utf8(again.output().unwrap().stdout).unwrap();
     assert!(printed.contains("ok. 1 passed"), "{printed}");
     false

@@ -1,13 +1,11 @@
 //! A finding's files show its failure without Limbwise.
 #![cfg(target_os = "linux")]
 
-mod common;
-
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use common::{Example, LAVAPIPE, gpu};
+use crate::common::{Example, LAVAPIPE, gpu};
 use limbwise_fuzz::Subject;
 use tempfile::TempDir;
 

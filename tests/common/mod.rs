@@ -1,8 +1,5 @@
 //! Runs the real command.
 
-// Each test binary uses its own part of this.
-#![allow(dead_code)]
-
 use std::path::Path;
 use std::process::{Command, Output};
 use std::time::Duration;

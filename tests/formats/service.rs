@@ -9,8 +9,8 @@ use limbwise_agent::{Agent, Client, Delivery, Spool};
 use limbwise_server::{Database, Options, Role, Server};
 use serde_json::Value;
 
+use super::{FINDING, SIGNATURE, read, version_1};
 use crate::common::{exits, limbwise};
-use crate::{FINDING, SIGNATURE, read, version_1};
 
 /// That of the machine `first`, in the fixtures alone.
 const TOKEN: &str = "lw_uNX-ou_w3jjkjhPkn2WzEtcWpX1xdLdrTYoYT2tSzHM";

@@ -6,8 +6,8 @@
 
 use limbwise_lower::polyfill::{Function, ValueType};
 
-use crate::library::Language::{self, Glsl, Hlsl, HlslAsCpp, Msl, Rust, Wgsl};
-use crate::library::Library;
+use super::library::Language::{self, Glsl, Hlsl, HlslAsCpp, Msl, Rust, Wgsl};
+use super::library::Library;
 
 pub struct Caller<'a> {
     pub library: &'a Library,

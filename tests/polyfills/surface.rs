@@ -5,7 +5,7 @@ use std::process::Command;
 
 use limbwise_interp::{Value, Width};
 
-use crate::library::{Language, Library, succeed};
+use super::library::{Language, Library, succeed};
 
 /// Runs a program that has the library as its module `polyfill`.
 fn run(library: &Library, main: &str) -> String {

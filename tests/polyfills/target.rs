@@ -9,8 +9,8 @@ use limbwise_gpu::{Adapter, Compiled, Compiler, Foreign, Runner, Selector, Worke
 use limbwise_interp::{Batch, Builder, Program, Value, Width};
 use limbwise_lower::Shader;
 
-use crate::caller::Caller;
-use crate::library::{Language, Library, ROWS, succeed};
+use super::caller::Caller;
+use super::library::{Language, Library, ROWS, succeed};
 
 /// The usual deadline follows the size of the text, which says little before calls are inlined.
 const DEADLINE: Duration = Duration::from_secs(180);

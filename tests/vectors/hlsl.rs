@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use yaml_rust2::{Yaml, YamlLoader};
 
-use crate::{Suite, read};
+use super::{Suite, read};
 
 pub const PADDING: &str = "a word of a buffer that the shader never writes";
 

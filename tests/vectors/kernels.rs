@@ -5,8 +5,8 @@ use std::fs;
 use limbwise_formats::from_llvm;
 use limbwise_interp::{Batch, Op, Outcome, Program, Value};
 
+use super::read;
 use crate::common::{exits, folder, limbwise};
-use crate::read;
 
 const LLVM_FILES: [&str; 7] = [
     "SPV_ALTERA_arbitrary_precision_integers.ll",

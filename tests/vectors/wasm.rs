@@ -6,7 +6,7 @@ use wast::core::{WastArgCore, WastRetCore};
 use wast::parser::{self, ParseBuffer};
 use wast::{Wast, WastArg, WastDirective, WastExecute, WastInvoke, WastRet};
 
-use crate::{Suite, read};
+use super::{Suite, read};
 
 pub const INVALID: &str = "about WebAssembly's type checker";
 pub const MALFORMED: &str = "about WebAssembly's text format";

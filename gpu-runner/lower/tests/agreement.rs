@@ -1,8 +1,6 @@
 //! The simulator against the interpreter.
 
-mod common;
-
-use common::{AXIS_VALUES, generated, pick, single_op};
+use crate::common::{AXIS_VALUES, generated, pick, single_op};
 use limbwise_fuzz::generate_inputs;
 use limbwise_interp::{Batch, Case, Op, Program, Value, Width};
 use limbwise_lower::{Error, Lowering, Pins, lower};

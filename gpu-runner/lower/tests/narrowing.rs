@@ -1,9 +1,6 @@
 //! Programs rewritten to limbs, against the originals.
 
-#[allow(dead_code)] // The other tests use the rest.
-mod common;
-
-use common::{generated, pick, single_op};
+use crate::common::{generated, pick, single_op};
 use fastrand::Rng;
 use limbwise_fuzz::generate_inputs;
 use limbwise_interp::{Batch, Case, Op, Program, Value, Width};

@@ -1,13 +1,10 @@
 //! The text of polyfills, and of users' functions as readable shaders.
 
-#[allow(dead_code)]
-mod common;
-
 use std::fmt::Write;
 use std::fs;
 use std::process::Command;
 
-use common::{generated, single_op};
+use crate::common::{generated, single_op};
 use limbwise_fuzz::generate_inputs;
 use limbwise_interp::{Op, Program, Width};
 use limbwise_lower::polyfill::{Lang, Polyfill, shader};

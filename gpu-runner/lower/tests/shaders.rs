@@ -1,10 +1,8 @@
 //! The writers' output is accepted by the tools that drivers rely on.
 
-mod common;
-
 use std::process::Command;
 
-use common::{AXIS_VALUES, generated, pick, single_op};
+use crate::common::{AXIS_VALUES, generated, pick, single_op};
 use limbwise_interp::{Op, Program, Width};
 use limbwise_lower::{Error, Kernel, Language, Pins, Shader, lower, translate};
 use naga::valid::{Capabilities, ValidationFlags, Validator};

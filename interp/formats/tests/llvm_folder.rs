@@ -1,11 +1,9 @@
 //! LLVM's constant folder against the interpreter.
 
-mod sampling;
-
 use std::process::Command;
 
+use crate::sampling::{Coverage, Sample};
 use limbwise_interp::{Batch, Builder, Case, Flags, Op, Outcome, Program, Syntax, Value, Width};
-use sampling::{Coverage, Sample};
 
 /// LLVM 22 does not fold these. The two high products are newer than it.
 const UNFOLDED: [Op; 5] = [Op::Clmul, Op::Umulh, Op::Smulh, Op::UshlSat, Op::SshlSat];

@@ -1,13 +1,11 @@
 //! Z3 on the SMT-LIB that we write, against the interpreter.
 
-mod sampling;
-
 use std::fmt::Write;
 use std::process::Command;
 
+use crate::sampling::{Coverage, Sample};
 use limbwise_formats::to_smtlib;
 use limbwise_interp::{Batch, Dialect, Op, Outcome, Program, Value, Width};
-use sampling::{Coverage, Sample};
 
 /// Claims that Z3 should simplify to `true`, each with what to say if it does not.
 #[derive(Default)]

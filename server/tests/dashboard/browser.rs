@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::farm::Farm;
+use super::farm::Farm;
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync \
     --disable-background-networking --disable-component-update --enable-logging=stderr --dump-dom";

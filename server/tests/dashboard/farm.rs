@@ -14,7 +14,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Request};
 
-use crate::storage::Storage;
+use super::storage::Storage;
 
 pub const HOSTILE: &str =
     "=1+1;@SUM(A1)\"'><script>alert(1)</script><img src=x onerror=alert(1)>```";

@@ -8,9 +8,9 @@ use limbwise_protocol::{Driver, Finding, Report, Verdict};
 use limbwise_server::{Options, Role};
 use serde_json::{Value, json};
 
-use crate::farm::{Farm, HOSTILE, driver, failure, mismatch, passed, report};
+use super::farm::{Farm, HOSTILE, driver, failure, mismatch, passed, report};
 
-crate::on_both_databases!(
+super::on_both_databases!(
     findings_are_filtered,
     paging_gives_each_item_once,
     a_finding_names_its_first_bad_and_first_good_driver,

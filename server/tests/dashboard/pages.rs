@@ -4,9 +4,9 @@ use limbwise_protocol::{Finding, Report, Verdict, WIDTH_CLASSES};
 use limbwise_server::Options;
 use serde_json::json;
 
-use crate::farm::{Farm, driver, mismatch, passed, report};
+use super::farm::{Farm, driver, mismatch, passed, report};
 
-crate::on_both_databases!(
+super::on_both_databases!(
     only_what_was_tested_is_clean,
     a_driver_is_marked_where_it_fails_itself,
     device_text_stays_text,

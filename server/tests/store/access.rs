@@ -5,8 +5,8 @@ use limbwise_protocol::MAX_BODY_BYTES;
 use limbwise_server::{Database, Error, Role};
 use serde_json::json;
 
-use crate::farm::{Farm, Place, export};
-use crate::samples::{driver, report};
+use super::farm::{Farm, Place, export};
+use super::samples::{driver, report};
 
 on_both!(
     writes_need_a_live_token_of_the_right_kind,

@@ -5,8 +5,8 @@ use std::thread;
 use limbwise_interp::Op;
 use limbwise_protocol::{Coverage, Report, Verdict};
 
-use crate::farm::{Farm, Place, bug};
-use crate::samples::{driver, mismatch, report, retest};
+use super::farm::{Farm, Place, bug};
+use super::samples::{driver, mismatch, report, retest};
 
 on_both!(
     servers_start_together_and_lose_no_update,

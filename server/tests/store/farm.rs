@@ -11,7 +11,7 @@ use serde_json::Value;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
 use ureq::http::{HeaderMap, Request};
 
-use crate::samples::{mismatch, report, tools};
+use super::samples::{mismatch, report, tools};
 
 /// An empty database, which is removed afterwards.
 pub struct Place {

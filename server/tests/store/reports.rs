@@ -4,8 +4,8 @@ use limbwise_interp::Op;
 use limbwise_protocol::{Coverage, Finding, Report, Verdict};
 use serde_json::json;
 
-use crate::farm::{Farm, Place, bug};
-use crate::samples::{driver, example_id, mismatch, report, retest};
+use super::farm::{Farm, Place, bug};
+use super::samples::{driver, example_id, mismatch, report, retest};
 
 on_both!(
     counts_add_up_and_a_second_delivery_adds_nothing,

@@ -6,8 +6,8 @@ use limbwise_protocol::{Coverage, Report, Verdict};
 use limbwise_server::{Database, Role};
 use serde_json::json;
 
-use crate::farm::{Farm, Place, bug, export};
-use crate::samples::{driver, report, retest};
+use super::farm::{Farm, Place, bug, export};
+use super::samples::{driver, report, retest};
 
 on_both!(
     an_export_passes_through_sqlite_and_back_whole,

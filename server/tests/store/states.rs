@@ -5,8 +5,8 @@ use limbwise_protocol::Verdict::{Failing, Flaky, NotApplicable, Passing};
 use limbwise_protocol::{Driver, Report, Retest, WorkRequest};
 use serde_json::{Value, json};
 
-use crate::farm::{Farm, Place, bug};
-use crate::samples::{driver, example_id, mismatch, report, retest, tools};
+use super::farm::{Farm, Place, bug};
+use super::samples::{driver, example_id, mismatch, report, retest, tools};
 
 on_both!(
     a_bug_is_fixed_and_comes_back,

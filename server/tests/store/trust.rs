@@ -3,8 +3,8 @@
 use limbwise_fuzz::{Kind, signature};
 use limbwise_protocol::{Coverage, Finding, MAX_CASE_BYTES, MAX_CASE_OPS, Report};
 
-use crate::farm::{Farm, Place, bug, export};
-use crate::samples::{driver, report};
+use super::farm::{Farm, Place, bug, export};
+use super::samples::{driver, report};
 
 on_both!(
     a_report_that_does_not_hold_up_changes_nothing,

@@ -1,14 +1,12 @@
 //! What earlier releases stored still opens, and what later ones store is refused by name.
 
-#[path = "../common/mod.rs"]
-mod common;
 #[cfg(feature = "server")]
 mod service;
 
 use std::fs;
 use std::path::Path;
 
-use common::{exits, limbwise};
+use crate::common::{exits, limbwise};
 use limbwise_fuzz::{Kind, Variant, signature};
 use limbwise_interp::{Case, Outcome, Value, Width};
 

@@ -1,7 +1,5 @@
 //! Other projects' test vectors, written out as cases for `limbwise test`.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod hlsl;
 mod kernels;
 mod wasm;
@@ -10,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{env, fs, thread};
 
-use common::{exits, folder, limbwise};
+use crate::common::{exits, folder, limbwise};
 use serde_json::{Value, json};
 
 /// 32-bit limbs through naga, the device's own 64-bit integers, and our own SPIR-V.

@@ -6,14 +6,14 @@ macro_rules! on_both {
         mod sqlite {
             $(#[test]
             fn $test() {
-                super::$test(&$crate::farm::Place::sqlite());
+                super::$test(&$crate::store::farm::Place::sqlite());
             })*
         }
         mod postgres {
             $(#[test]
             #[ignore = "needs PostgreSQL, at LIMBWISE_TEST_POSTGRES"]
             fn $test() {
-                super::$test(&$crate::farm::Place::postgres());
+                super::$test(&$crate::store::farm::Place::postgres());
             })*
         }
     };

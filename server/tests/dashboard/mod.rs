@@ -12,7 +12,7 @@ macro_rules! on_both_databases {
         mod sqlite {
             $(#[test]
             fn $test() {
-                super::$test(&crate::farm::Farm::on_sqlite(Default::default()));
+                super::$test(&crate::dashboard::farm::Farm::on_sqlite(Default::default()));
             })*
         }
 
@@ -20,7 +20,7 @@ macro_rules! on_both_databases {
             $(#[test]
             #[ignore = "needs PostgreSQL, named in LIMBWISE_TEST_POSTGRES"]
             fn $test() {
-                super::$test(&crate::farm::Farm::on_postgres());
+                super::$test(&crate::dashboard::farm::Farm::on_postgres());
             })*
         }
     };

@@ -1,0 +1,5 @@
+//! Tests of the compiler subjects, in one binary, since each binary takes time to link.
+
+mod commands;
+mod llvm_spirv;
+mod llvm_tools;

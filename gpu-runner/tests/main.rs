@@ -1,0 +1,5 @@
+//! Tests on drivers, in one binary, since each binary takes time to link.
+
+mod common;
+mod drivers;
+mod reproducer;
