@@ -4,7 +4,7 @@ use super::cursor::Cursor;
 use super::diagnostic::{Fault, Parsed};
 use super::lexer::{Kind, Token};
 use super::literal;
-use super::module::Tables;
+use super::tables::Tables;
 use super::types::{self, Type};
 use crate::{Attributes, Value};
 

@@ -3,11 +3,12 @@
 use super::attributes::{self, Promises};
 use super::cursor::Cursor;
 use super::diagnostic::{Fault, Parsed};
+use super::intrinsic::{namespace, split_intrinsic};
 use super::lexer::{Kind, Token};
-use super::module::{self, Tables};
 use super::scope::{Scope, Typed};
+use super::tables::Tables;
 use super::types::{self, Type};
-use super::{call, limits, namespace, split_intrinsic};
+use super::{call, limits, module};
 use crate::{Builder, Flag, Flags, Op, Program, Signature, Syntax, ValueId};
 
 const STRAIGHT_LINE: &str = "a program is one block that ends in `ret`";

@@ -3,21 +3,12 @@
 use super::attributes::{self, Promises};
 use super::cursor::Cursor;
 use super::diagnostic::{Fault, Parsed};
+use super::intrinsic::{argument_flag, find_op, intrinsic_name};
 use super::lexer::{Kind, Token};
-use super::module::Tables;
 use super::scope::{Scope, Typed};
+use super::tables::Tables;
 use super::types::{self, Type};
-use super::{argument_flag, namespace, split_intrinsic};
 use crate::{Attributes, Flags, Op, ValueId, Width};
-
-/// The name of `op` at these types, with the suffixes that LLVM gives it.
-pub(super) fn intrinsic_name(op: Op, own: Width, target: Option<Width>) -> Option<String> {
-    let namespace = namespace(op.syntax())?;
-    Some(match target {
-        Some(target) => format!("{namespace}{op}.{target}.{own}"),
-        None => format!("{namespace}{op}.{own}"),
-    })
-}
 
 /// Reads what follows `call`.
 pub(super) fn parse(cursor: &mut Cursor, scope: &mut Scope) -> Parsed<Typed> {
@@ -72,19 +63,6 @@ fn callee<'a>(cursor: &mut Cursor<'a>) -> Parsed<(Token<'a>, String)> {
 
 fn not_an_intrinsic(callee: Token) -> Fault {
     callee.outside(&format!("`{}`", callee.text), "it is not a supported integer intrinsic")
-}
-
-/// The op that a function's name stands for, and whether the name has a type suffix.
-pub fn find_op(name: &str) -> Option<(Op, bool)> {
-    let (syntax, full) = split_intrinsic(name)?;
-    let mut bare = full;
-    while let Some((stem, digits)) = bare.rsplit_once(".i")
-        && digits.parse::<u32>().is_ok()
-    {
-        bare = stem;
-    }
-    let op = bare.parse().ok().filter(|op: &Op| op.syntax() == syntax)?;
-    Some((op, bare != full))
 }
 
 struct Argument<'a> {

@@ -1,19 +1,18 @@
 //! A file of programs, with the results that are expected of them.
 
-use std::{collections::HashMap, fmt, str::FromStr, sync::Arc};
+use std::{collections::HashMap, fmt, sync::Arc};
 
-use super::diagnostic::{ParseError, Parsed};
-use super::{directive, lexer, module, names, printer};
+use super::{names, printer};
 use crate::batch::check_widths;
 use crate::{Dialect, Error, Outcome, Program, Value};
 
 /// One `.ll` file: its functions and its directives. It prints as text that `llvm-as` accepts.
 #[derive(Clone, Debug)]
 pub struct Case {
-    programs: Vec<Program>,
-    positions: HashMap<String, usize>,
+    pub(super) programs: Vec<Program>,
+    pub(super) positions: HashMap<String, usize>,
     pub(super) runs: Vec<Run>,
-    lowering: Option<String>,
+    pub(super) lowering: Option<String>,
 }
 
 /// One `; run:` line: a call and its expected outcomes. It prints as the whole line.
@@ -30,33 +29,6 @@ impl Case {
     pub fn new(program: Program) -> Self {
         let positions = HashMap::from([(program.name().to_owned(), 0)]);
         Self { programs: vec![program], positions, runs: Vec::new(), lowering: None }
-    }
-
-    /// Reads a file that defines at least one function. Under a `; dialect:` line, the functions are
-    /// [rewritten](Dialect::rewrite).
-    pub fn parse(text: &str) -> Result<Self, ParseError> {
-        Self::parse_at_most(text, usize::MAX)
-    }
-
-    fn parse_at_most(text: &str, functions: usize) -> Result<Self, ParseError> {
-        let source = clean(text);
-        Self::read(&source, functions).map_err(|fault| ParseError::new(&source, fault))
-    }
-
-    fn read(source: &str, functions: usize) -> Parsed<Self> {
-        let lexed = lexer::lex(source, 0, 1)?;
-        let (mut programs, mut positions) = (Vec::new(), HashMap::new());
-        for (name, program) in module::parse(&lexed.tokens)? {
-            if positions.insert(program.name().to_owned(), programs.len()).is_some() {
-                return Err(name.fault(format!("`{}` is defined twice", name.text)));
-            } else if programs.len() == functions {
-                return Err(name.fault("a program is one function, and this is a second"));
-            }
-            programs.push(program);
-        }
-        let mut case = Self { programs, positions, runs: Vec::new(), lowering: None };
-        apply_directives(&lexed.comments, &mut case)?;
-        Ok(case)
     }
 
     pub(super) fn rewrite(&mut self, dialect: Dialect) -> Result<(), String> {
@@ -127,31 +99,12 @@ impl Case {
     /// spaces, and a `;` starts a comment, which is dropped.
     pub fn set_lowering(&mut self, lowering: &str) {
         let line = lowering.replace(char::is_control, " ");
-        self.lowering =
-            Some(directive::without_comment(&line).to_owned()).filter(|text| !text.is_empty());
+        self.lowering = Some(without_comment(&line).to_owned()).filter(|text| !text.is_empty());
     }
 }
 
-/// The text without a byte order mark, and with `\n` for each line ending.
-pub fn clean(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
-}
-
-/// Adds to a case what the comments of its file say.
-pub fn apply_directives(comments: &[lexer::Token], case: &mut Case) -> Parsed<()> {
-    let earlier = &mut directive::Earlier::default();
-    comments.iter().try_for_each(|comment| directive::apply(*comment, case, earlier))
-}
-
-/// The function that a person names: with or without `@`, and with or without LLVM's quotes.
-pub fn find_program<'a>(case: &'a Case, written: &str) -> Option<&'a Program> {
-    let name = written.strip_prefix('@').unwrap_or(written);
-    case.program(name).or_else(|| match lexer::lex(name, 0, 1).ok()?.tokens[..] {
-        [quoted, _end] if quoted.kind == lexer::Kind::String => {
-            case.program(&quoted.name().ok()?.to_text())
-        }
-        _ => None,
-    })
+pub(super) fn without_comment(text: &str) -> &str {
+    text.split_once(';').map_or(text, |(before, _)| before).trim()
 }
 
 impl Run {
@@ -173,24 +126,6 @@ impl Run {
     /// The line in the parsed text, counted from 1; 0 if [`Case::add_run`] made the run.
     pub fn line(&self) -> usize {
         self.line
-    }
-}
-
-impl FromStr for Case {
-    type Err = ParseError;
-
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        Self::parse(text)
-    }
-}
-
-/// Reads a file that defines exactly one function. Its dialect is applied, and its other directives
-/// are checked and dropped.
-impl FromStr for Program {
-    type Err = ParseError;
-
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        Ok(Case::parse_at_most(text, 1)?.programs.remove(0))
     }
 }
 

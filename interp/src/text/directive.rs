@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::case::{Case, Run};
+use super::case::{Case, Run, without_comment};
 use super::cursor::Cursor;
 use super::diagnostic::{Fault, Parsed};
 use super::lexer::{self, Kind, Token};
@@ -81,10 +81,6 @@ fn refuse_second_run(directive: Token) -> Parsed<()> {
         return Err(directive.fault("a line holds one directive: give each `run:` its own"));
     }
     Ok(())
-}
-
-pub(super) fn without_comment(text: &str) -> &str {
-    text.split_once(';').map_or(text, |(before, _)| before).trim()
 }
 
 /// Reads `@f(1, 2) == 3`.

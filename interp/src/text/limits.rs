@@ -2,6 +2,8 @@
 
 use crate::Builder;
 
+/// LLVM's limit on the bytes in a local name.
+pub(super) const MAX_NAME_LENGTH: usize = 1024;
 const MAX_OPS: usize = 1_000_000;
 const MAX_FIELDS: usize = 4096;
 const MAX_LITERAL_LENGTH: usize = 1024;

@@ -1,30 +1,12 @@
 //! The top level of a file: finds the functions and what they refer to, and skips the rest.
 
-use std::collections::{HashMap, HashSet};
-
+use super::attributes;
 use super::cursor::Cursor;
 use super::diagnostic::Parsed;
-use super::lexer::{Kind, Name, Token};
-use super::{attributes, body, split_intrinsic};
-use crate::{Program, Syntax};
-
-/// What a function may refer to, before or after its definition. Types and metadata are read when
-/// used, so that an unused one may be outside the subset.
-#[derive(Default)]
-pub struct Tables<'a> {
-    pub types: HashMap<Name, Cursor<'a>>,
-    pub metadata: HashMap<&'a str, Cursor<'a>>,
-    /// Groups such as `#0`, each with an attribute that could change a result.
-    pub unmodelled_groups: HashMap<&'a str, Token<'a>>,
-    /// The functions that have a `declare`.
-    pub declared: HashSet<String>,
-}
-
-/// Every function, with the token that names it.
-pub(super) fn parse<'a>(tokens: &'a [Token<'a>]) -> Parsed<Vec<(Token<'a>, Program)>> {
-    let (definitions, tables) = outline(tokens)?;
-    definitions.into_iter().map(|cursor| body::function(cursor, &tables)).collect()
-}
+use super::intrinsic::split_intrinsic;
+use super::lexer::{Kind, Token};
+use super::tables::Tables;
+use crate::Syntax;
 
 /// What follows each `define`, and what the functions may refer to.
 pub fn outline<'a>(tokens: &'a [Token<'a>]) -> Parsed<(Vec<Cursor<'a>>, Tables<'a>)> {

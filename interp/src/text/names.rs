@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::intrinsic::split_intrinsic;
 use super::lexer::is_name_character;
-use super::scope::MAX_NAME_LENGTH;
-use super::{literal, split_intrinsic};
+use super::limits::MAX_NAME_LENGTH;
+use super::literal;
 use crate::{Definition, Program, ValueId};
 
 impl Program {

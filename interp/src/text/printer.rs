@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::{self, Formatter};
 
-use super::call::intrinsic_name;
+use super::intrinsic::{argument_flag, intrinsic_name};
+use super::literal;
 use super::names::{self, Namer};
 use super::types::Type;
-use super::{argument_flag, literal};
 use crate::{Attributes, Definition, Instruction, Op, Program, ValueId};
 
 /// Writes a whole module: the function, and a `declare` for each intrinsic that it calls.

@@ -5,13 +5,11 @@ use std::collections::{HashMap, HashSet};
 use super::cursor::Cursor;
 use super::diagnostic::Parsed;
 use super::lexer::{Kind, Name, Token};
+use super::limits::MAX_NAME_LENGTH;
 use super::literal;
-use super::module::Tables;
+use super::tables::Tables;
 use super::types::{self, Type};
 use crate::{Builder, Value, ValueId, Width};
-
-/// LLVM's limit on the bytes in a local name.
-pub(super) const MAX_NAME_LENGTH: usize = 1024;
 
 /// A value of the text: one scalar, or one for each field of a struct.
 #[derive(Clone)]

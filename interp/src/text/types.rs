@@ -6,7 +6,7 @@ use super::cursor::Cursor;
 use super::diagnostic::Parsed;
 use super::lexer::{Kind, Token};
 use super::limits;
-use super::module::Tables;
+use super::tables::Tables;
 use crate::{Error, Width};
 
 /// A use of a named type is short, but takes work for each field. The limit keeps parsing linear.
