@@ -9,8 +9,8 @@ use crate::{
 /// Makes a [`Program`] one instruction at a time, checking types as it goes.
 #[derive(Clone, Debug)]
 pub struct Builder {
-    program: Program,
-    constants: HashMap<(Width, Definition), ValueId>,
+    pub(crate) program: Program,
+    pub(crate) constants: HashMap<(Width, Definition), ValueId>,
 }
 
 impl Builder {
@@ -127,7 +127,7 @@ impl Builder {
     }
 
     /// Sets the attributes of the result, and whether it is a struct even if it has one field.
-    /// Here and below, the parser has checked that each `range` has its value's type.
+    /// Here and below, the caller has checked that each `range` has its value's type.
     pub(crate) fn set_return(&mut self, attributes: Attributes, is_struct: bool) {
         self.program.result_attributes = attributes;
         self.program.returns_struct = is_struct;
@@ -162,7 +162,7 @@ impl Builder {
         widths.ok_or_else(|| Error::Type("a value comes from another builder".to_owned()))
     }
 
-    fn constant(&mut self, width: Width, definition: Definition) -> ValueId {
+    pub(crate) fn constant(&mut self, width: Width, definition: Definition) -> ValueId {
         if let Some(value) = self.constants.get(&(width, definition)) {
             return *value;
         }

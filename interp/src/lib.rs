@@ -41,8 +41,8 @@
 
 mod batch;
 mod builder;
-mod copy;
 mod dialect;
+mod edit;
 mod error;
 mod eval;
 mod expand;
@@ -58,6 +58,8 @@ mod width;
 pub use batch::Batch;
 pub use builder::Builder;
 pub use dialect::Dialect;
+#[doc(hidden)]
+pub use edit::Editor;
 pub use error::Error;
 pub use flags::{Flag, Flags};
 pub use op::{Edge, Family, Op, Syntax};

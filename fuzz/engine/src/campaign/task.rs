@@ -57,10 +57,7 @@ impl Task {
     pub fn cells(&self) -> BTreeSet<(Op, Width)> {
         let columns = (0..self.expected.columns()).filter(|column| self.compares(*column));
         let results: Vec<_> = columns.map(|column| self.program.results()[column]).collect();
-        live_instructions(&self.program, &results)
-            .iter()
-            .map(|live| (live.op(), live.width()))
-            .collect()
+        live_instructions(&self.program, &results).map(|live| (live.op(), live.width())).collect()
     }
 
     fn new(program: Program, inputs: Batch, members: Vec<Self>) -> Self {

@@ -2,76 +2,74 @@
 
 use std::collections::BTreeSet;
 
-use limbwise_interp::{Definition, Flags, Instruction, Program, Value, ValueId, Width};
+use limbwise_interp::{Attributes, Batch, Definition, Flags, Instruction, Program};
+use limbwise_interp::{Value, ValueId, Width};
 
-use super::sketch::{Node, Operand, Sketch};
+use super::candidate::Candidate;
 use crate::trial::Trial;
 
+/// Instructions are given by their position.
 pub(super) enum Edit {
     /// Return these values only.
     Return(Vec<ValueId>),
     /// Make these computed values parameters, with the values that they had.
     Cut(Vec<ValueId>),
-    /// Make one operand of an instruction a parameter of its own.
-    Detach {
-        result: ValueId,
-        position: usize,
-        operand: ValueId,
-    },
-    /// Use an operand in place of a result.
-    Bypass {
-        result: ValueId,
-        operand: ValueId,
-    },
-    DropFlags(ValueId),
-    Retype {
-        from: Width,
-        to: Width,
-    },
+    /// Make an instruction's operand at this position a parameter of its own.
+    Detach(usize, usize),
+    /// Replace a result by an operand.
+    Bypass(ValueId, ValueId),
+    DropFlags(usize),
+    /// Drop the attributes at this position in `Editor::attributes`, or else all.
+    DropAttributes(Option<usize>),
+    /// Change the first type to the second.
+    Retype(Width, Width),
     Literal(ValueId, Value),
 }
 
 impl Edit {
     /// Whether the rows that failed before say little about the changed program.
     pub fn changes_values(&self) -> bool {
-        matches!(self, Self::Bypass { .. } | Self::Retype { .. } | Self::Literal(..))
+        matches!(self, Self::Bypass(..) | Self::Retype(..) | Self::Literal(..))
     }
 
-    pub fn apply(&self, trial: &Trial) -> Sketch {
-        let mut sketch = Sketch::new(&trial.program, &trial.inputs);
-        match self {
-            Self::Return(values) => sketch.results = values.iter().map(|id| id.index()).collect(),
-            Self::Cut(values) => {
-                for (value, input) in values.iter().zip(as_inputs(trial, values)) {
-                    sketch.nodes[value.index()] = input;
+    /// `None` if the edit breaks the program's types.
+    pub fn apply(&self, trial: &Trial) -> Option<(Program, Batch)> {
+        let mut candidate = Candidate::new(trial);
+        let editor = &mut candidate.editor;
+        match *self {
+            Self::Return(ref values) => editor.set_results(values),
+            Self::Cut(ref values) => {
+                for (value, input) in values.iter().zip(candidate.add_inputs(trial, values)) {
+                    candidate.editor.replace(*value, input);
                 }
             }
-            Self::Detach { result, position, operand } => {
-                let input = as_inputs(trial, &[*operand]).remove(0);
-                sketch.nodes[result.index()].operands_mut()[*position] = Operand::Own(input.into());
+            Self::Detach(instruction, position) => {
+                let operand = trial.program.instructions()[instruction].operands()[position];
+                let input = candidate.add_inputs(trial, &[operand])[0];
+                candidate.editor.set_operand(instruction, position, input);
             }
-            Self::Bypass { result, operand } => sketch.forward(result.index(), operand.index()),
-            Self::DropFlags(result) => {
-                if let Node::Op { flags, .. } = &mut sketch.nodes[result.index()] {
-                    *flags = Flags::NONE;
-                }
+            Self::Bypass(result, operand) => editor.replace(result, operand),
+            Self::DropFlags(instruction) => editor.set_flags(instruction, Flags::NONE),
+            Self::DropAttributes(Some(at)) => *editor.attributes().nth(at)? = Attributes::default(),
+            Self::DropAttributes(None) => {
+                editor.attributes().for_each(|it| *it = Attributes::default())
             }
-            Self::Retype { from, to } => sketch.retype(*from, *to),
-            Self::Literal(id, value) => sketch.nodes[id.index()] = Node::Literal(*value),
+            Self::Retype(from, to) => candidate.retype(from, to),
+            Self::Literal(old, value) => {
+                let new = editor.builder.literal(value);
+                editor.replace(old, new);
+            }
         }
-        sketch
+        candidate.build()
     }
 }
 
-/// Parameters that hold what these values are in each row, or zero where that is undefined.
-fn as_inputs(trial: &Trial, values: &[ValueId]) -> Vec<Node> {
-    let outcomes = trial.program.eval_values(&trial.inputs, values).expect("the inputs fit");
-    let input = |(column, id): (usize, &ValueId)| {
-        let zero = Value::zero(trial.program.width(*id));
-        let rows = 0..outcomes.rows();
-        Node::Input(rows.map(|row| outcomes.get(row, column).value().unwrap_or(zero)).collect())
-    };
-    values.iter().enumerate().map(input).collect()
+/// No attributes at all, and then none on each value in turn.
+pub(super) fn fewer_attributes(trial: &Trial) -> Vec<Edit> {
+    let mut editor = Candidate::new(trial).editor;
+    let present = editor.attributes().enumerate().filter(|(_, attributes)| !attributes.is_empty());
+    let each: Vec<_> = present.map(|(at, _)| Edit::DropAttributes(Some(at))).collect();
+    (!each.is_empty()).then_some(Edit::DropAttributes(None)).into_iter().chain(each).collect()
 }
 
 /// A wrong result alone, then all results but a half, a quarter and so on.
@@ -123,7 +121,7 @@ pub(super) fn fewer_ops(trial: &Trial) -> Vec<Edit> {
         }
         for &operand in instruction.operands().iter().filter(|id| is_computed(program, **id)) {
             if program.width(operand) == program.width(results[0]) {
-                edits.push(Edit::Bypass { result: results[0], operand });
+                edits.push(Edit::Bypass(results[0], operand));
             }
             if program.results().len() == 1 && results.contains(&program.results()[0]) {
                 edits.push(Edit::Return(vec![operand]));
@@ -138,19 +136,15 @@ pub(super) fn fewer_ops(trial: &Trial) -> Vec<Edit> {
 pub(super) fn plainer_ops(trial: &Trial) -> Vec<Edit> {
     let program = &trial.program;
     let mut uses = vec![0; program.values().len()];
-    program
-        .instructions()
-        .iter()
-        .flat_map(Instruction::operands)
-        .for_each(|id| uses[id.index()] += 1);
+    let operands = program.instructions().iter().flat_map(Instruction::operands);
+    operands.for_each(|id| uses[id.index()] += 1);
     let mut edits = Vec::new();
-    for instruction in program.instructions() {
-        let result = instruction.results()[0];
-        edits.extend((!instruction.flags().is_empty()).then_some(Edit::DropFlags(result)));
+    for (at, instruction) in program.instructions().iter().enumerate() {
+        edits.extend((!instruction.flags().is_empty()).then_some(Edit::DropFlags(at)));
         for (position, &operand) in instruction.operands().iter().enumerate() {
             let varies = is_computed(program, operand) || program.parameters().contains(&operand);
             if !varies || uses[operand.index()] > 1 {
-                edits.push(Edit::Detach { result, position, operand });
+                edits.push(Edit::Detach(at, position));
             }
         }
     }
@@ -167,10 +161,8 @@ pub(super) fn narrower(trial: &Trial) -> Vec<Edit> {
     plain.sort_by_key(rank);
     let used: BTreeSet<_> = trial.program.values().map(|id| trial.program.width(id)).collect();
     let plainer = |from: Width| {
-        plain
-            .iter()
-            .take_while(move |to| rank(to) < rank(&from))
-            .map(move |&to| Edit::Retype { from, to })
+        let widths = plain.iter().take_while(move |to| rank(to) < rank(&from));
+        widths.map(move |&to| Edit::Retype(from, to))
     };
     used.into_iter().rev().flat_map(plainer).collect()
 }

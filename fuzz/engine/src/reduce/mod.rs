@@ -3,9 +3,9 @@
 //! Every step costs a compilation, so the steps that settle a program's shape come first: once that
 //! shape is a familiar one, the rest can be left out.
 
+mod candidate;
 mod edits;
 mod probes;
-mod sketch;
 mod values;
 
 use std::collections::HashSet;
@@ -107,6 +107,7 @@ impl Reducer<'_> {
         }
         loop {
             let before = self.steps;
+            self.pass(edits::fewer_attributes)?;
             self.pass(edits::fewer_results)?;
             self.return_first_wrong_value()?;
             self.pass(edits::shallower)?;
@@ -138,7 +139,7 @@ impl Reducer<'_> {
     }
 
     fn try_edit(&mut self, edit: &Edit) -> Step<bool> {
-        let Some((program, mut inputs)) = edit.apply(&self.best).build() else { return Ok(false) };
+        let Some((program, mut inputs)) = edit.apply(&self.best) else { return Ok(false) };
         // Retyping a comparison's `i1` changes nothing, and new rows must not make that a step.
         if edit.changes_values() && program.to_string() == self.best.program.to_string() {
             return Ok(false);
@@ -193,7 +194,7 @@ impl Reducer<'_> {
             return Ok(());
         }
         let values: Vec<_> = instructions.iter().flat_map(|i| i.results()).copied().collect();
-        let Some((program, inputs)) = Edit::Return(values.clone()).apply(&self.best).build() else {
+        let Some((program, inputs)) = Edit::Return(values.clone()).apply(&self.best) else {
             return Ok(());
         };
         if let Some(first) =

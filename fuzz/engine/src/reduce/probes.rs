@@ -3,10 +3,10 @@
 //! A bug in, say, one comparison shows through every op that is built from that comparison. Trying
 //! the primitives in a fixed order brings all of those programs to one, and so to one signature.
 
-use limbwise_interp::{Batch, Definition, Flags, Op, Program, Value, ValueId};
+use limbwise_interp::{Batch, Definition, Op, Program, Value, ValueId};
 
+use super::candidate::Candidate;
 use super::edits::is_computed;
-use super::sketch::{Node, Operand, Sketch};
 use crate::cost;
 use crate::trial::Trial;
 
@@ -42,16 +42,16 @@ pub(super) fn probes(trial: &Trial) -> Vec<(Program, Batch)> {
     let parameters = last.operands().iter().filter(|id| program.parameters().contains(id));
     let earlier =
         instructions[..instructions.len() - 1].iter().flat_map(|earlier| earlier.results());
-    let mut probes = Vec::new();
+    let (mut probes, mut base) = (Vec::new(), Candidate::new(trial));
     for &value in parameters.chain(earlier) {
+        let others = second_operands(&mut base, program, value);
         for op in PRIMITIVES {
-            let pair = |other| [Operand::Shared(value.index()), other];
-            let mut pairs: Vec<_> = partners(trial, value).into_iter().map(pair).collect();
+            let mut pairs: Vec<_> = others.iter().map(|other| [value, *other]).collect();
             // Swapped, these two stand for the other six orderings.
             if matches!(op, Op::IcmpUlt | Op::IcmpSlt) {
-                pairs.extend(pairs.clone().into_iter().map(|[a, b]| [b, a]));
+                pairs.extend(others.iter().map(|other| [*other, value]));
             }
-            let candidates = pairs.into_iter().filter_map(|pair| probe(trial, op, pair));
+            let candidates = pairs.into_iter().filter_map(|pair| probe(base.clone(), op, pair));
             probes.extend(candidates.filter(|(probe, _)| is_simpler(probe, program)));
         }
     }
@@ -79,8 +79,7 @@ fn rank(program: &Program) -> (usize, usize) {
 }
 
 /// Second operands for `value`: the literals that lowerings use, and the last op's own operands.
-fn partners(trial: &Trial, value: ValueId) -> Vec<Operand> {
-    let program = &trial.program;
+fn second_operands(base: &mut Candidate, program: &Program, value: ValueId) -> Vec<ValueId> {
     let width = program.width(value);
     let top_bit = Value::from_u64(width, u64::from(width.bits()) - 1);
     let literals = [Value::zero(width), top_bit, Value::all_ones(width)];
@@ -88,19 +87,15 @@ fn partners(trial: &Trial, value: ValueId) -> Vec<Operand> {
     let last = program.instructions().last().into_iter().flat_map(|last| last.operands());
     let siblings = last
         .filter(|id| **id != value && program.width(**id) == width && !is_computed(program, **id));
-    let literals_first =
-        literals.map(|literal| Operand::Own(Node::Literal(literal).into())).into_iter();
-    literals_first
-        .chain(siblings.copied().filter(is_new).map(|id| Operand::Shared(id.index())))
-        .collect()
+    let added = literals.map(|literal| base.editor.builder.literal(literal));
+    added.into_iter().chain(siblings.copied().filter(is_new)).collect()
 }
 
 /// `None` unless every row has a defined result.
-fn probe(trial: &Trial, op: Op, operands: [Operand; 2]) -> Option<(Program, Batch)> {
-    let mut sketch = Sketch::new(&trial.program, &trial.inputs);
-    sketch.results = vec![sketch.nodes.len()];
-    sketch.nodes.push(Node::Op { op, flags: Flags::NONE, operands: operands.into(), target: None });
-    let (program, inputs) = sketch.build()?;
+fn probe(mut candidate: Candidate, op: Op, operands: [ValueId; 2]) -> Option<(Program, Batch)> {
+    let result = candidate.editor.builder.op(op, &operands).ok()?;
+    candidate.editor.set_results(&[result]);
+    let (program, inputs) = candidate.build()?;
     let outcomes = program.eval_batch(&inputs).ok()?;
     (0..inputs.rows()).all(|row| outcomes.words(row, 0).is_some()).then_some((program, inputs))
 }

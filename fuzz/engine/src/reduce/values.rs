@@ -1,6 +1,6 @@
 //! Which numbers are easier to read than others.
 
-use limbwise_interp::Value;
+use limbwise_interp::{Value, Width};
 use ruint::aliases::U1024;
 
 /// Lower is simpler: few runs of equal bits, and then a small magnitude.
@@ -67,6 +67,19 @@ pub(super) fn lesser(row: &[Value]) -> Vec<Vec<Value>> {
     rows.sort_unstable();
     rows.dedup();
     rows
+}
+
+/// The nearest value of another type. The signed minimum and the top bit's position stay those.
+pub(super) fn resized(value: &Value, to: Width) -> Value {
+    let from = value.width();
+    if *value == Value::signed_min(from) {
+        Value::signed_min(to)
+    } else if value.to_u64() == Some(u64::from(from.bits()) - 1) {
+        Value::from_u64(to, u64::from(to.bits()) - 1)
+    } else {
+        let sign = if value.is_negative() { !wide(&Value::all_ones(from)) } else { U1024::ZERO };
+        Value::from_words(to, (wide(value) | sign).as_limbs())
+    }
 }
 
 fn wide(value: &Value) -> U1024 {

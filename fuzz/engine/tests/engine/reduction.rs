@@ -76,6 +76,33 @@ fn a_literal_that_matters_stays_and_shrinks() {
 }
 
 #[test]
+fn the_attributes_that_matter_stay_and_the_others_go() {
+    let text = "define noundef range(i200 0, 201) i200 @f(i200 %a, i200 noundef range(i200 1, 99) %b) {
+      %sum = add i200 %a, %a
+      %mixed = xor i200 %sum, %b
+      %r = call range(i200 0, 150) i200 @llvm.umin.i200(i200 noundef %mixed, i200 range(i200 1, 77) %b)
+      ret i200 %r
+    }";
+    let needs = [
+        ("define noundef range(", "define noundef range(i32 0, 201) i32 @"),
+        (" 1, 99)", "i32 noundef range(i32 1, 99) %"),
+        ("call range(", "call range(i32 0, 150) i32 @llvm.umin.i32("),
+        (" 1, 77)", ", i32 range(i32 1, 77) %"),
+    ];
+    for (needed, reduced) in needs {
+        let mut fake = Fake::wrong_if(move |job, _| {
+            has(job, Op::Umin) && job.program.to_string().contains(needed)
+        });
+        let finding = found(&mut fake, text, "");
+        let case = finding.case.to_string();
+        assert_eq!(ops(&finding), ["umin i32"], "{case}");
+        assert!(case.contains(reduced) && case.matches("range(").count() == 1, "{case}");
+    }
+    let case = found(&mut Fake::wrong_if(|job, _| has(job, Op::Umin)), text, "").case.to_string();
+    assert!(!case.contains("range") && !case.contains("noundef"), "{case}");
+}
+
+#[test]
 fn a_fault_that_needs_a_neighbouring_row_keeps_it() {
     let mut fake = Fake::wrong_if(|_, row| row == 40);
     let finding = found(&mut fake, LONG, "");

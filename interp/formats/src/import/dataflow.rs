@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use limbwise_interp::parts::{self, Cursor, Kind, Name, Parsed, Token};
-use limbwise_interp::{Builder, Edge, Flags, Op, Value, ValueId, Width};
+use limbwise_interp::{Builder, Edge, Editor, Flags, Op, Value, ValueId, Width};
 
 use super::blocks::{Body, Statement};
 use super::memory::{self, Forwarding};
 use super::types::Type;
-use super::{LlvmFunction, Module, prune};
+use super::{LlvmFunction, Module};
 
 /// One for each scalar of a type, with no value for one that is not modelled.
 pub(super) type Lanes = Vec<Option<ValueId>>;
@@ -116,12 +116,14 @@ impl<'m, 'a> Dataflow<'m, 'a> {
             function.program = Err("it computes no integer".to_owned());
             return;
         };
-        let live = prune::live_values(&whole);
+        let live = whole.live_values(&results);
         for (_, origin) in self.origins.iter().filter(|(value, _)| live[value.index()]) {
             *function.inputs.entry(origin.clone()).or_default() += 1;
         }
-        let is_argument = |value| !self.origins.contains_key(&value);
-        function.program = prune::copy(&whole, &live, is_argument).map_err(|it| it.to_string());
+        let mut arguments = whole.parameters().to_vec();
+        arguments.retain(|value| !self.origins.contains_key(value));
+        let pruned = Editor::new(whole).finish(&arguments);
+        function.program = pruned.map(|(program, _)| program).map_err(|it| it.to_string());
     }
 
     /// Says whether the name is new.

@@ -5,7 +5,6 @@ mod calls;
 mod dataflow;
 mod instructions;
 mod memory;
-mod prune;
 mod types;
 mod vectors;
 
