@@ -11,12 +11,12 @@ pub(crate) fn of_op(op: Op, width: Width, target: Option<Width>) -> u64 {
         Family::Add | Family::Compare => 3 * limbs,
         _ => limbs,
     };
-    usual * surcharge(op, limbs)
+    usual * correction(op, limbs)
 }
 
-/// What the limb count misses, as timed on lavapipe. Two limbs are often one 64-bit op, which is
+/// A factor for what the limb count misses, as timed on lavapipe. Two limbs are often one 64-bit op, which is
 /// cheap unless the driver has to expand it.
-fn surcharge(op: Op, limbs: u64) -> u64 {
+fn correction(op: Op, limbs: u64) -> u64 {
     let is_high_product = [Op::Umulh, Op::Smulh, Op::UmulOverflow, Op::SmulOverflow].contains(&op);
     let is_count = [Op::Ctpop, Op::Ctlz, Op::Cttz].contains(&op);
     match limbs {

@@ -14,12 +14,25 @@ impl Chance {
         number * self.0 as usize / Self::CERTAIN.0 as usize
     }
 
-    pub fn strikes(self, rng: &mut fastrand::Rng) -> bool {
+    /// True with this probability.
+    pub fn sample(self, rng: &mut fastrand::Rng) -> bool {
         rng.u32(..Self::CERTAIN.0) < self.0
     }
 }
 
-/// Plain numbers named as weights count only against their siblings.
+/// The option in whose share `drawn` falls, if the weights are laid end to end from 0.
+pub(crate) fn weighted<T>(
+    options: impl IntoIterator<Item = (T, u64)>,
+    mut drawn: u64,
+) -> Option<T> {
+    for (option, weight) in options {
+        let Some(rest) = drawn.checked_sub(weight) else { return Some(option) };
+        drawn = rest;
+    }
+    None
+}
+
+/// Each `Chance` is the probability of what its comment says. Weights are relative to each other.
 pub(crate) struct Tuning {
     /// Programs on machine-sized widths, which are cheap enough to share one compilation.
     pub tiny: Class,
@@ -36,9 +49,9 @@ pub(crate) struct Tuning {
     pub keywords_only: Chance,
     /// That a computed value is the result of an idiom, while the class allows another.
     pub idiom: Chance,
-    /// That an idiom is any few ops on one value with related literals, and none from the table.
+    /// That an idiom is a few random ops on one value with related literals, not one of `IDIOMS`.
     pub peephole: Chance,
-    /// That a computed value is a cast from another width, before the weights below have a say.
+    /// That a computed value is a cast from another width, whatever the weights below.
     pub change_width: Chance,
 
     /// The weight of an op that LLVM has a keyword for. Optimisers know the most about these.
@@ -92,7 +105,7 @@ pub(crate) struct Class {
     pub widths: WidthWeights,
 }
 
-/// The weight of each single width of a sort.
+/// The weight of each width in a group.
 #[derive(Debug)]
 pub(crate) struct WidthWeights {
     /// 1.

@@ -22,7 +22,7 @@ impl<const B: usize, const L: usize> Type<B, L> {
     /// The one way to restore the invariant of [`Int`].
     #[inline(always)]
     pub fn wrap(&self, bits: Uint<B, L>) -> Int<'_, B, L> {
-        // The mask of a wide type is dear, and the usual widths need none.
+        // The mask of a wide type is slow to apply, and the usual widths need none.
         Int { bits: if L > 1 && self.width == B { bits } else { bits & self.mask }, ty: self }
     }
 

@@ -185,7 +185,7 @@ impl<'a> Machine<'a> {
         Outcomes { columns, ub: self.ub }
     }
 
-    /// Spreads a constant over the batch at its first use. Other values are live already.
+    /// Repeats a constant for every row at its first use. Other values are live already.
     fn load_constant(&mut self, value: ValueId) {
         if self.live[value.index()].is_some() {
             return;

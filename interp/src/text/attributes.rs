@@ -46,32 +46,32 @@ pub(super) fn unmodelled(token: Token) -> Fault {
 
 /// The attributes of one parameter, argument or result.
 #[derive(Default)]
-pub(super) struct Promises<'a> {
+pub(super) struct ParsedAttributes<'a> {
     noundef: bool,
     range: Option<(Token<'a>, Value, Value)>,
     returned: Option<Token<'a>>,
 }
 
-impl<'a> Promises<'a> {
+impl<'a> ParsedAttributes<'a> {
     /// Reads attributes up to the first token that is not one.
     pub fn parse(cursor: &mut Cursor<'a>) -> Parsed<Self> {
-        let mut promises = Self::default();
+        let mut parsed = Self::default();
         loop {
             let token = cursor.peek();
             if token.kind == Kind::String {
                 skip_string_attribute(cursor);
             } else if cursor.eat("noundef") {
-                promises.noundef = true;
+                parsed.noundef = true;
             } else if cursor.eat("returned") {
-                promises.returned = Some(token);
+                parsed.returned = Some(token);
             } else if cursor.eat("range") {
-                promises.parse_range(token, cursor)?;
+                parsed.parse_range(token, cursor)?;
             } else if cursor.eat("cc") {
                 cursor.expect_kind(Kind::Word, "the number of a calling convention")?;
             } else if token.kind == Kind::Word && only_affects_the_abi(token.text) {
                 cursor.take();
             } else {
-                return Ok(promises);
+                return Ok(parsed);
             }
         }
     }
@@ -181,7 +181,7 @@ pub(super) fn is_debug_record(token: Token) -> bool {
 pub(super) fn attachments<'a>(
     cursor: &mut Cursor<'a>,
     tables: &Tables,
-    mut result: Option<&mut Promises<'a>>,
+    mut result: Option<&mut ParsedAttributes<'a>>,
 ) -> Parsed<()> {
     while cursor.eat(",") {
         let kind = cursor.expect_kind(Kind::Metadata, "metadata or the end of the instruction")?;

@@ -1,6 +1,6 @@
 //! One function: its header and its instructions.
 
-use super::attributes::{self, Promises};
+use super::attributes::{self, ParsedAttributes};
 use super::cursor::Cursor;
 use super::diagnostic::{Fault, Parsed};
 use super::intrinsic::{namespace, split_intrinsic};
@@ -16,7 +16,7 @@ const STRAIGHT_LINE: &str = "a program is one block that ends in `ret`";
 /// Reads what follows `define`, and gives the program with the token that names it.
 pub fn function<'a>(mut cursor: Cursor<'a>, tables: &Tables) -> Parsed<(Token<'a>, Program)> {
     let cursor = &mut cursor;
-    let promises = Promises::parse(cursor)?;
+    let parsed = ParsedAttributes::parse(cursor)?;
     let returns = Type::parse(cursor, tables)?;
     let token = cursor.expect_kind(Kind::Global, "a function name such as `@f`")?;
     let name = token.name()?.to_text();
@@ -24,7 +24,7 @@ pub fn function<'a>(mut cursor: Cursor<'a>, tables: &Tables) -> Parsed<(Token<'a
         return Err(token.fault("an intrinsic cannot be defined"));
     }
     let mut scope = Scope::new(Builder::new(name), tables);
-    scope.builder.set_return(promises.check(&returns)?, matches!(returns, Type::Struct(_)));
+    scope.builder.set_return(parsed.check(&returns)?, matches!(returns, Type::Struct(_)));
     let returned = cursor.list(["(", ")"], |cursor| parameter(cursor, &mut scope))?;
     attributes::skip_function_attributes(cursor, tables)?;
     while cursor.peek().kind == Kind::Metadata {
@@ -48,11 +48,11 @@ fn parameter<'a>(
     let Type::Integer(width) = of else {
         return Err(start.outside("a struct parameter", "pass its fields"));
     };
-    let mut promises = Promises::parse(cursor)?;
-    let returned = promises.take_returned();
+    let mut parsed = ParsedAttributes::parse(cursor)?;
+    let returned = parsed.take_returned();
     let written = (cursor.peek().kind == Kind::Local).then(|| cursor.take());
     let value = scope.builder.parameter(width);
-    scope.builder.set_last_parameter_attributes(promises.check(&of)?);
+    scope.builder.set_last_parameter_attributes(parsed.check(&of)?);
     let name = scope.declare(written, start)?;
     scope.define(name, Typed { of, fields: vec![value] });
     Ok(returned.map(|attribute| (attribute, value)))

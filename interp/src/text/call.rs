@@ -1,6 +1,6 @@
 //! Calls of intrinsics.
 
-use super::attributes::{self, Promises};
+use super::attributes::{self, ParsedAttributes};
 use super::cursor::Cursor;
 use super::diagnostic::{Fault, Parsed};
 use super::intrinsic::{argument_flag, find_op, intrinsic_name};
@@ -12,7 +12,7 @@ use crate::{Attributes, Flags, Op, ValueId, Width};
 
 /// Reads what follows `call`.
 pub(super) fn parse(cursor: &mut Cursor, scope: &mut Scope) -> Parsed<Typed> {
-    let mut promises = Promises::parse(cursor)?;
+    let mut parsed = ParsedAttributes::parse(cursor)?;
     let (start, of) = (cursor.peek(), Type::parse(cursor, scope.tables)?);
     let (callee, name) = callee(cursor)?;
     let (op, has_suffix) = find_op(&name).ok_or_else(|| not_an_intrinsic(callee))?;
@@ -21,7 +21,7 @@ pub(super) fn parse(cursor: &mut Cursor, scope: &mut Scope) -> Parsed<Typed> {
     if cursor.at("[") {
         return Err(cursor.peek().outside("an operand bundle", "it could change a result"));
     }
-    attributes::attachments(cursor, scope.tables, Some(&mut promises))?;
+    attributes::attachments(cursor, scope.tables, Some(&mut parsed))?;
 
     let flags = take_flags(op, callee, &mut arguments)?;
     let operands: Vec<_> = arguments.iter().map(|argument| argument.value).collect();
@@ -39,7 +39,7 @@ pub(super) fn parse(cursor: &mut Cursor, scope: &mut Scope) -> Parsed<Typed> {
         return Err(callee.fault(format!("at these types the intrinsic is `@{wanted}`")));
     }
     let attributes = arguments.into_iter().map(|argument| argument.attributes).collect();
-    scope.builder.set_last_call_attributes(attributes, promises.check(&of)?);
+    scope.builder.set_last_call_attributes(attributes, parsed.check(&of)?);
     Ok(Typed { of, fields })
 }
 
@@ -74,7 +74,7 @@ struct Argument<'a> {
 
 fn argument<'a>(cursor: &mut Cursor<'a>, scope: &mut Scope) -> Parsed<Argument<'a>> {
     let width = types::integer(cursor)?;
-    let attributes = Promises::parse(cursor)?.check(&Type::Integer(width))?;
+    let attributes = ParsedAttributes::parse(cursor)?.check(&Type::Integer(width))?;
     Ok(Argument { token: cursor.peek(), value: scope.scalar(cursor, width)?, width, attributes })
 }
 

@@ -46,7 +46,7 @@ impl ParseError {
         Self {
             line: before.matches('\n').count() + 1,
             column,
-            // The message quotes the source, and must not drive a terminal.
+            // The message quotes the source, and must not send control codes to a terminal.
             message: message.replace(char::is_control, "\u{fffd}"),
             source_line: source[start..end].to_owned(),
             span: span.start - start..span.end.min(end) - start,

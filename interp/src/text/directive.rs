@@ -71,7 +71,7 @@ pub(super) fn apply(comment: Token, case: &mut Case, earlier: &mut Earlier) -> P
     refuse_second_run(Token { text: rest, ..setting })
 }
 
-/// The comment that may end a directive must not swallow a check.
+/// The comment that may end a directive must not hide a second `run:`.
 fn refuse_second_run(directive: Token) -> Parsed<()> {
     let is_run = |text: &str| {
         let keyword = text.split_once('@').map(|(before, _)| before.trim_matches([' ', '\t', ':']));

@@ -68,7 +68,7 @@ impl Token<'_> {
         self.fault(format!("{what} is outside the subset: {why}"))
     }
 
-    /// Refuses a number padded beyond reason. One in a named type or in metadata is read at each
+    /// Refuses a number that is too long. One in a named type or in metadata is read at each
     /// use, which would otherwise take quadratic time.
     pub fn bounded(self) -> Parsed<Self> {
         limits::check_literal(self.text).map_err(|limit| self.fault(limit))?;

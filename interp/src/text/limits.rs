@@ -20,7 +20,7 @@ pub fn check_fields(fields: usize) -> Result<(), String> {
     check(fields, MAX_FIELDS, "a function has at most 4,096 results, and a struct as many fields")
 }
 
-/// Refuses a number that is padded beyond reason.
+/// Refuses a number that is too long.
 pub fn check_literal(text: &str) -> Result<(), String> {
     check(text.len(), MAX_LITERAL_LENGTH, "a type or a literal has at most 1024 characters")
 }

@@ -15,7 +15,7 @@ pub fn outline<'a>(tokens: &'a [Token<'a>]) -> Parsed<(Vec<Cursor<'a>>, Tables<'
     while !cursor.at_end() {
         if cursor.eat("define") {
             definitions.push(cursor);
-            // The function's own parser has the better words for whatever is wrong inside it.
+            // The function's own parser gives a better error for whatever is wrong inside it.
             skip_definition(&mut cursor);
         } else {
             entity(&mut cursor, &mut tables)?;

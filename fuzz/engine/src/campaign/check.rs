@@ -11,7 +11,7 @@ use crate::{Answer, Job, Subject, SubjectError, Variant};
 
 /// What one job adds to its subject's summary.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct JobReport {
     pub counts: Counts,
     /// Each op and width of each program, and the position of that program's failure if it failed.
     pub cells: Vec<((Op, Width), Option<usize>)>,
@@ -33,50 +33,50 @@ pub(super) fn run_batch(
     Ok(answers)
 }
 
-/// Checks the answer to a task, and gives the failures to look into: each member of a pack that
-/// fails alone, or else the whole, since a fault may need its neighbours.
+/// Checks the answer to a task, and gives the failures to reduce: each member of a pack that
+/// fails alone, or else the whole, since a fault may need several members.
 pub(super) fn check(
     subject: &mut dyn Subject,
     task: &Task,
     variant: &Variant,
     answer: Answer,
-) -> Result<(Tally, Vec<Trial>), SubjectError> {
-    let mut tally = Tally::default();
+) -> Result<(JobReport, Vec<Trial>), SubjectError> {
+    let mut report = JobReport::default();
     let comparison = match &answer {
         Answer::Skipped(reason) => {
-            return Ok((Tally { skip: Some(reason.clone()), ..tally }, vec![]));
+            return Ok((JobReport { skip: Some(reason.clone()), ..report }, vec![]));
         }
         Answer::Results(results) => compare(task.job(variant), &task.expected, results)?,
         Answer::Failed(..) => Comparison::default(),
     };
-    tally.counts.results = comparison.compared;
-    tally.counts.undefined = comparison.undefined;
+    report.counts.results = comparison.compared;
+    report.counts.undefined = comparison.undefined;
 
     let has_results = matches!(answer, Answer::Results(_));
     let (mut failures, mut suspects) = (Vec::new(), Vec::new());
     for (member, columns) in task.programs() {
         if has_results && !comparison.wrong.iter().any(|(_, column)| columns.contains(column)) {
-            tally.add(member, None);
+            report.add(member, None);
             continue;
         }
         let alone =
             if task.members.is_empty() { None } else { run_part(subject, member.job(variant))? };
         match alone {
             Some(alone) if alone.kind().is_some() => {
-                tally.add(member, Some(failures.len()));
+                report.add(member, Some(failures.len()));
                 failures.push(alone);
             }
             alone => suspects.push((member, alone.map_or(0, |alone| alone.comparison.compared))),
         }
     }
-    // Where a neighbour explains a crash, the members that pass alone are cleared. One that only
+    // If one member crashes alone, those that pass alone count as passed. One that only
     // gives a wrong value explains nothing.
     let explained = matches!(&answer, Answer::Failed(kind, _)
         if failures.iter().any(|alone| alone.kind() == Some(*kind)));
     for (member, compared_alone) in &suspects {
-        tally.counts.results += if has_results { 0 } else { *compared_alone };
+        report.counts.results += if has_results { 0 } else { *compared_alone };
         if !explained || *compared_alone > 0 {
-            tally.add(member, (!explained).then_some(failures.len()));
+            report.add(member, (!explained).then_some(failures.len()));
         }
     }
     if !explained && !suspects.is_empty() {
@@ -87,8 +87,8 @@ pub(super) fn check(
         let rest = if has_results { run_rest(subject, task, &failures, &whole)? } else { None };
         failures.push(rest.unwrap_or(whole));
     }
-    tally.counts.failures = failures.len() as u64;
-    Ok((tally, failures))
+    report.counts.failures = failures.len() as u64;
+    Ok((report, failures))
 }
 
 /// The pack without the members that fail alone, if there are any and it still fails. With them, its
@@ -115,7 +115,7 @@ fn run_part(subject: &mut dyn Subject, job: Job<'_>) -> Result<Option<Trial>, Su
     }
 }
 
-impl Tally {
+impl JobReport {
     fn add(&mut self, program: &Task, failure: Option<usize>) {
         self.cells.extend(program.cells().into_iter().map(|cell| (cell, failure)));
     }

@@ -1,7 +1,7 @@
 //! Runs many programs on several subjects, and keeps what fails.
 
 mod check;
-mod ledger;
+mod findings;
 mod plan;
 mod schedule;
 mod session;

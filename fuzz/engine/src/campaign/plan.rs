@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Source, Task, sweep};
 use crate::generate::Menu;
-use crate::tuning::TUNING;
+use crate::tuning::{TUNING, weighted};
 use crate::{cost, generate_inputs};
 
 /// More bytes than a program or a variant reads.
@@ -26,8 +26,8 @@ pub(super) struct Plan<'a> {
     weights: Vec<u64>,
 }
 
-/// A place in the sequence: cheap to work out, unlike the job itself.
-pub(super) struct Ticket {
+/// What a job will be. It is cheap to compute, unlike the job itself.
+pub(super) struct JobPlan {
     pub number: u64,
     /// How many programs the job holds. Lowering it drops the last of them.
     pub programs: usize,
@@ -46,8 +46,7 @@ impl<'a> Plan<'a> {
         Self { source, seed, weights }
     }
 
-    pub fn ticket(&self, number: u64) -> Ticket {
-        let place = number;
+    pub fn job(&self, place: u64) -> JobPlan {
         let number =
             if let Source::Sweep(sweep) = self.source { sweep.number(place) } else { place };
         let mut rng = self.rng("job", number);
@@ -59,34 +58,34 @@ impl<'a> Plan<'a> {
                 (choice, members(&generator.menus[choice], &mut rng))
             }
         };
-        Ticket { number, programs, choice, rng }
+        JobPlan { number, programs, choice, rng }
     }
 
     /// The job, or the reason why it has nothing to compare.
-    pub fn task(&self, ticket: &Ticket) -> Result<Task, String> {
-        let rng = &mut ticket.rng.clone();
+    pub fn task(&self, job: &JobPlan) -> Result<Task, String> {
+        let rng = &mut job.rng.clone();
         match self.source {
             Source::Programs(programs) => {
-                let program = &programs[ticket.choice];
+                let program = &programs[job.choice];
                 with_inputs(program.clone(), rng).ok_or_else(|| {
                     format!("no input was found for which @{} has a defined result", program.name())
                 })
             }
             Source::Generated(generator) => {
-                let menu = &generator.menus[ticket.choice];
-                let members = (0..ticket.programs).map(|_| member(menu, rng));
+                let menu = &generator.menus[job.choice];
+                let members = (0..job.programs).map(|_| member(menu, rng));
                 pack(members)
             }
             Source::Sweep(sweep) => {
-                let cells = &sweep.jobs[ticket.choice][..ticket.programs];
+                let cells = &sweep.jobs[job.choice][..job.programs];
                 pack(cells.iter().map(|(op, width)| with_inputs(sweep::program(*op, *width), rng)))
             }
         }
     }
 
     /// The bytes from which a subject picks the job's variant.
-    pub fn variant_choices(&self, ticket: &Ticket) -> [u8; BYTES] {
-        bytes(&mut self.rng("variant", ticket.number))
+    pub fn variant_choices(&self, job: &JobPlan) -> [u8; BYTES] {
+        bytes(&mut self.rng("variant", job.number))
     }
 
     /// Hashed, so that the jobs of neighbouring seeds have nothing in common.
@@ -97,12 +96,8 @@ impl<'a> Plan<'a> {
 
     fn pick_menu(&self, rng: &mut Rng) -> usize {
         let drawn = rng.u64(..self.weights.iter().sum::<u64>());
-        let mut end = 0;
-        let reaches = |weight: &u64| {
-            end += weight;
-            drawn < end
-        };
-        self.weights.iter().position(reaches).expect("the number is below the sum of the weights")
+        let menus = self.weights.iter().copied().enumerate();
+        weighted(menus, drawn).expect("the number is below the sum of the weights")
     }
 }
 
@@ -159,7 +154,7 @@ mod tests {
         let plan = Plan::new(&source, 1);
         let mut costs = [0; 3];
         for number in 0..3000 {
-            let Ticket { programs, choice, mut rng, .. } = plan.ticket(number);
+            let JobPlan { programs, choice, mut rng, .. } = plan.job(number);
             let programs = (0..programs).map(|_| program(&generator.menus[choice], &mut rng));
             costs[choice] += TUNING.job_overhead;
             costs[choice] += programs.map(|program| cost::of_program(&program)).sum::<u64>();

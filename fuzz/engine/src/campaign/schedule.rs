@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::check::Tally;
-use super::plan::{Plan, Ticket};
+use super::check::JobReport;
+use super::plan::{JobPlan, Plan};
 use crate::{Counts, Identity, Subject, SubjectSummary};
 
-/// One subject's way through the sequence of jobs.
+/// One subject's progress through the sequence of jobs.
 #[derive(Default)]
-pub(super) struct Lane {
+pub(super) struct Queue {
     pub summary: SubjectSummary,
     /// Whether it takes no more jobs, being unusable or interrupted.
-    pub retired: bool,
+    pub closed: bool,
     idle: Vec<Box<dyn Subject>>,
     /// The given programs that have been run, by position.
     pub checked: BTreeSet<usize>,
@@ -23,8 +23,8 @@ pub(super) struct Lane {
     programs: u64,
 }
 
-impl Lane {
-    pub fn account(&mut self, choice: usize, Tally { mut counts, cells, known, skip }: Tally) {
+impl Queue {
+    pub fn add(&mut self, choice: usize, JobReport { mut counts, cells, known, skip }: JobReport) {
         let summary = &mut self.summary;
         counts.skipped = if skip.is_some() { counts.programs } else { 0 };
         summary.counts += counts;
@@ -45,65 +45,66 @@ impl Lane {
 
 /// The jobs that a thread has taken.
 pub(super) struct Claim {
-    pub lane: usize,
-    pub tickets: Vec<Ticket>,
+    pub queue: usize,
+    pub planned: Vec<JobPlan>,
     /// An instance of the subject, unless one has yet to be made.
     pub instance: Option<Box<dyn Subject>>,
 }
 
 pub(super) struct Schedule {
-    pub lanes: Vec<Lane>,
+    pub queues: Vec<Queue>,
     threads: usize,
     programs: u64,
 }
 
 impl Schedule {
     pub fn new(subjects: impl Iterator<Item = Identity>, threads: usize, programs: u64) -> Self {
-        let lane = |identity| {
+        let queue = |identity| {
             let summary = SubjectSummary { identity, ..SubjectSummary::default() };
-            Lane { summary, ..Lane::default() }
+            Queue { summary, ..Queue::default() }
         };
-        Self { lanes: subjects.map(lane).collect(), threads, programs }
+        Self { queues: subjects.map(queue).collect(), threads, programs }
     }
 
     /// The next jobs of the subject that has had the least time. Even when the time is up, a subject
     /// gets its first job, so that a slow start of the others cannot leave it unchecked.
     pub fn claim(&mut self, plan: &Plan, time_is_up: bool) -> Option<Claim> {
         let limit = self.programs;
-        let is_open =
-            |lane: &Lane| !lane.retired && lane.programs < limit && (!time_is_up || lane.jobs == 0);
-        // This bounds the instances, which may be processes, and still leaves every thread a place.
-        let open = self.lanes.iter().filter(|lane| is_open(lane)).count();
-        let places = self.threads.div_ceil(open.max(1));
-        let (index, lane) = (self.lanes.iter_mut().enumerate())
-            .filter(|(_, lane)| is_open(lane) && lane.busy < places)
-            .min_by_key(|(_, lane)| (lane.spent, lane.busy))?;
+        let is_open = |queue: &Queue| {
+            !queue.closed && queue.programs < limit && (!time_is_up || queue.jobs == 0)
+        };
+        // This bounds the instances, which may be processes, and still keeps every thread busy.
+        let open = self.queues.iter().filter(|queue| is_open(queue)).count();
+        let threads_each = self.threads.div_ceil(open.max(1));
+        let (index, queue) = (self.queues.iter_mut().enumerate())
+            .filter(|(_, queue)| is_open(queue) && queue.busy < threads_each)
+            .min_by_key(|(_, queue)| (queue.spent, queue.busy))?;
 
-        let instance = lane.idle.pop();
+        let instance = queue.idle.pop();
         let size = instance.as_ref().map_or(1, |instance| instance.batch_size());
-        let mut tickets = Vec::new();
-        while tickets.is_empty() || (tickets.len() < size && lane.programs < limit) {
-            let mut ticket = plan.ticket(lane.jobs);
-            ticket.programs = (ticket.programs as u64).min(limit - lane.programs) as usize;
-            lane.jobs += 1;
-            lane.programs += ticket.programs as u64;
-            tickets.push(ticket);
+        let mut planned = Vec::new();
+        while planned.is_empty() || (planned.len() < size && queue.programs < limit) {
+            let mut job = plan.job(queue.jobs);
+            job.programs = (job.programs as u64).min(limit - queue.programs) as usize;
+            queue.jobs += 1;
+            queue.programs += job.programs as u64;
+            planned.push(job);
         }
-        lane.busy += 1;
-        Some(Claim { lane: index, tickets, instance })
+        queue.busy += 1;
+        Some(Claim { queue: index, planned, instance })
     }
 
-    pub fn release(&mut self, claim: Claim, spent: Duration) -> &mut Lane {
-        let lane = &mut self.lanes[claim.lane];
-        lane.busy -= 1;
-        lane.spent += spent;
-        lane.idle.extend(claim.instance);
-        lane
+    pub fn release(&mut self, claim: Claim, spent: Duration) -> &mut Queue {
+        let queue = &mut self.queues[claim.queue];
+        queue.busy -= 1;
+        queue.spent += spent;
+        queue.idle.extend(claim.instance);
+        queue
     }
 
     pub fn totals(&self) -> Counts {
         let mut totals = Counts::default();
-        self.lanes.iter().for_each(|lane| totals += lane.summary.counts);
+        self.queues.iter().for_each(|queue| totals += queue.summary.counts);
         totals
     }
 }
@@ -121,10 +122,10 @@ mod tests {
         let mut schedule = Schedule::new(job_times.iter().map(|_| Identity::default()), 1, 1 << 40);
         for _ in 0..560 {
             let claim = schedule.claim(&plan, false).unwrap();
-            let spent = job_times[claim.lane];
+            let spent = job_times[claim.queue];
             schedule.release(claim, spent);
         }
-        assert_eq!(Vec::from_iter(schedule.lanes.iter().map(|lane| lane.jobs)), [500, 50, 10]);
+        assert_eq!(Vec::from_iter(schedule.queues.iter().map(|queue| queue.jobs)), [500, 50, 10]);
     }
 
     #[test]
@@ -132,8 +133,8 @@ mod tests {
         let source = Source::Generated(Generator::default());
         let plan = Plan::new(&source, 0);
         let mut schedule = Schedule::new((0..3).map(|_| Identity::default()), 5, 1 << 40);
-        schedule.lanes[0].spent = Duration::from_secs(1);
+        schedule.queues[0].spent = Duration::from_secs(1);
         assert!((0..5).all(|_| schedule.claim(&plan, false).is_some()));
-        assert_eq!(Vec::from_iter(schedule.lanes.iter().map(|lane| lane.busy)), [1, 2, 2]);
+        assert_eq!(Vec::from_iter(schedule.queues.iter().map(|queue| queue.busy)), [1, 2, 2]);
     }
 }

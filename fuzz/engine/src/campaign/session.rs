@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use arbitrary::Unstructured;
 
-use super::check::{Tally, check, run_batch};
-use super::ledger::Ledger;
-use super::plan::{Plan, Ticket};
-use super::schedule::{Claim, Lane, Schedule};
+use super::check::{JobReport, check, run_batch};
+use super::findings::Findings;
+use super::plan::{JobPlan, Plan};
+use super::schedule::{Claim, Queue, Schedule};
 use super::{Campaign, CampaignError, Progress, Source, SubjectSummary, Summary};
 use crate::finding::triage::investigate;
 use crate::trial::Trial;
@@ -23,7 +23,7 @@ pub(super) struct Session<'a> {
     plan: Plan<'a>,
     started: Instant,
     schedule: Mutex<Schedule>,
-    ledger: Mutex<Ledger<'a>>,
+    findings: Mutex<Findings<'a>>,
     prepared: Vec<OnceLock<Result<(), SubjectError>>>,
     /// Set when a thread cannot go on, so that the others end too.
     halted: AtomicBool,
@@ -41,7 +41,7 @@ impl<'a> Session<'a> {
             started: Instant::now(),
             plan: Plan::new(&campaign.source, campaign.seed),
             schedule: Mutex::new(Schedule::new(subjects, campaign.threads.get(), programs)),
-            ledger: Mutex::new(Ledger::new(campaign)),
+            findings: Mutex::new(Findings::new(campaign)),
             prepared: campaign.subjects.iter().map(|_| OnceLock::new()).collect(),
             halted: AtomicBool::new(false),
             interrupted: AtomicBool::new(false),
@@ -49,11 +49,11 @@ impl<'a> Session<'a> {
     }
 
     pub fn run(self, mut report: impl FnMut(&Progress)) -> Result<Summary, CampaignError> {
-        let refusal = thread::scope(|scope| {
+        let spawn_error = thread::scope(|scope| {
             let _halt = HaltOnPanic(&self.halted);
             // Nothing is sent: the channel closes when the last thread ends.
             let (alive, all_ended) = mpsc::channel::<()>();
-            let refusal = (0..self.campaign.threads.get()).find_map(|_| {
+            let spawn_error = (0..self.campaign.threads.get()).find_map(|_| {
                 let (alive, session) = (alive.clone(), &self);
                 let work = move || {
                     let _alive = alive;
@@ -62,7 +62,7 @@ impl<'a> Session<'a> {
                 thread::Builder::new().spawn_scoped(scope, work).err()
             });
             drop(alive);
-            self.halted.fetch_or(refusal.is_some(), Ordering::Relaxed);
+            self.halted.fetch_or(spawn_error.is_some(), Ordering::Relaxed);
             let (mut reported, mut ended) = (0, false);
             while !ended {
                 ended = all_ended.recv_timeout(PROGRESS_INTERVAL)
@@ -71,29 +71,29 @@ impl<'a> Session<'a> {
                 reported = progress.findings;
                 report(&progress);
             }
-            refusal
+            spawn_error
         });
         let summary = self.finish()?;
-        refusal.map_or(Ok(summary), |error| Err(CampaignError::Thread(error)))
+        spawn_error.map_or(Ok(summary), |error| Err(CampaignError::Thread(error)))
     }
 
     fn work(&self) {
         let _halt = HaltOnPanic(&self.halted);
         while let Some(mut claim) = self.claim() {
             let started = Instant::now();
-            let mut tallies = Vec::new();
-            let ended = self.attempt(&mut claim, &mut tallies);
+            let mut reports = Vec::new();
+            let ended = self.attempt(&mut claim, &mut reports);
             let identity = claim.instance.as_ref().map(|instance| instance.identity());
             let mut schedule = lock(&self.schedule);
-            let lane = schedule.release(claim, started.elapsed());
+            let queue = schedule.release(claim, started.elapsed());
             if let Some(identity) = identity {
-                lane.summary.identity = identity;
+                queue.summary.identity = identity;
             }
-            tallies.into_iter().for_each(|(choice, tally)| lane.account(choice, tally));
-            lane.retired |= ended.is_err();
+            reports.into_iter().for_each(|(choice, report)| queue.add(choice, report));
+            queue.closed |= ended.is_err();
             match ended {
                 Ok(()) => {}
-                Err(SubjectError::Unusable(why)) => _ = lane.summary.unusable.get_or_insert(why),
+                Err(SubjectError::Unusable(why)) => _ = queue.summary.unusable.get_or_insert(why),
                 Err(SubjectError::Interrupted) => self.interrupted.store(true, Ordering::Relaxed),
             }
         }
@@ -110,40 +110,40 @@ impl<'a> Session<'a> {
         lock(&self.schedule).claim(&self.plan, self.time_is_up())
     }
 
-    /// Adds each finished job's choice and tally to `tallies`, so that an error loses none of them.
+    /// Adds each finished job's choice and report to `reports`, so that an error loses none of them.
     fn attempt(
         &self,
-        Claim { lane, tickets, instance }: &mut Claim,
-        tallies: &mut Vec<(usize, Tally)>,
+        Claim { queue, planned, instance }: &mut Claim,
+        reports: &mut Vec<(usize, JobReport)>,
     ) -> Result<(), SubjectError> {
         let subject = match instance {
             Some(instance) => instance.as_mut(),
-            None => instance.insert((self.campaign.subjects[*lane].1)()?).as_mut(),
+            None => instance.insert((self.campaign.subjects[*queue].1)()?).as_mut(),
         };
-        self.prepared[*lane].get_or_init(|| self.prepare(subject, *lane)).clone()?;
-        let mut add = |ticket: &Ticket, mut tally: Tally| {
-            tally.counts.programs = ticket.programs as u64;
-            tallies.push((ticket.choice, tally));
+        self.prepared[*queue].get_or_init(|| self.prepare(subject, *queue)).clone()?;
+        let mut add = |job: &JobPlan, mut report: JobReport| {
+            report.counts.programs = job.programs as u64;
+            reports.push((job.choice, report));
         };
         let mut batch = Vec::new();
-        for ticket in &*tickets {
-            match self.plan.task(ticket) {
-                Err(reason) => add(ticket, Tally { skip: Some(reason), ..Tally::default() }),
+        for job in &*planned {
+            match self.plan.task(job) {
+                Err(reason) => add(job, JobReport { skip: Some(reason), ..JobReport::default() }),
                 Ok(task) => {
-                    let choices = self.plan.variant_choices(ticket);
+                    let choices = self.plan.variant_choices(job);
                     let choices = &mut Unstructured::new(&choices);
-                    batch.push((ticket, subject.pick_variant(&task.program, choices), task));
+                    batch.push((job, subject.pick_variant(&task.program, choices), task));
                 }
             }
         }
         let jobs = Vec::from_iter(batch.iter().map(|(_, variant, task)| task.job(variant)));
-        for ((ticket, variant, task), answer) in batch.iter().zip(run_batch(subject, &jobs)?) {
-            let (mut tally, failures) = check(subject, task, variant, answer)?;
+        for ((job, variant, task), answer) in batch.iter().zip(run_batch(subject, &jobs)?) {
+            let (mut report, failures) = check(subject, task, variant, answer)?;
             let has_failed = !failures.is_empty();
             for failed in failures {
-                tally.known.push(self.record(subject, *lane, ticket, failed)?);
+                report.known.push(self.record(subject, *queue, job, failed)?);
             }
-            add(ticket, tally);
+            add(job, report);
             // Each further failure would take a reduction. The rest count as never started.
             if has_failed && self.time_is_up() {
                 break;
@@ -153,21 +153,21 @@ impl<'a> Session<'a> {
     }
 
     /// What is done once for each subject, before its first job.
-    fn prepare(&self, subject: &mut dyn Subject, lane: usize) -> Result<(), SubjectError> {
+    fn prepare(&self, subject: &mut dyn Subject, queue: usize) -> Result<(), SubjectError> {
         let limits = subject.probe_limits()?;
         let (replayed, familiar) = self.campaign.known.replay(subject)?;
-        lock(&self.ledger).familiar[lane] = familiar;
-        let summary = &mut lock(&self.schedule).lanes[lane].summary;
+        lock(&self.findings).familiar[queue] = familiar;
+        let summary = &mut lock(&self.schedule).queues[queue].summary;
         (summary.limits, summary.replayed) = (limits, replayed);
         Ok(())
     }
 
-    /// Looks into a failure, and says whether it is a known bug.
+    /// Reduces and records a failure, and says whether it is a known bug.
     fn record(
         &self,
         subject: &mut dyn Subject,
-        lane: usize,
-        ticket: &Ticket,
+        queue: usize,
+        job: &JobPlan,
         failed: Trial,
     ) -> Result<bool, SubjectError> {
         let kind = failed.kind().expect("it failed");
@@ -175,15 +175,15 @@ impl<'a> Session<'a> {
         if kind == Kind::Crash && self.is_stopped() {
             return Err(SubjectError::Interrupted);
         }
-        if !subject.runs_by_name() && !lock(&self.ledger).admit(lane, kind) {
+        if !subject.runs_by_name() && !lock(&self.findings).has_room(queue, kind) {
             return Ok(false);
         }
-        let familiar = lock(&self.ledger).familiar[lane].clone();
+        let familiar = lock(&self.findings).familiar[queue].clone();
         let found = investigate(subject, failed, &familiar, &self.campaign.stop)?;
         let known = found.finding.known;
-        let mut ledger = lock(&self.ledger);
-        ledger.record(lane, ticket.number, found);
-        self.halted.fetch_or(ledger.error.is_some(), Ordering::Relaxed);
+        let mut findings = lock(&self.findings);
+        findings.record(queue, job.number, found);
+        self.halted.fetch_or(findings.error.is_some(), Ordering::Relaxed);
         Ok(known)
     }
 
@@ -197,16 +197,16 @@ impl<'a> Session<'a> {
 
     fn progress(&self, reported: usize) -> Progress {
         let totals = lock(&self.schedule).totals();
-        let ledger = lock(&self.ledger);
+        let findings = lock(&self.findings);
         Progress {
             elapsed: self.started.elapsed(),
             totals,
-            findings: ledger.new_findings().count(),
-            new_findings: ledger.new_findings().skip(reported).cloned().collect(),
+            findings: findings.new_findings().count(),
+            new_findings: findings.new_findings().skip(reported).cloned().collect(),
         }
     }
 
-    fn summarise(&self, Lane { mut summary, checked, by_choice, .. }: Lane) -> SubjectSummary {
+    fn summarise(&self, Queue { mut summary, checked, by_choice, .. }: Queue) -> SubjectSummary {
         if let Source::Programs(programs) = &self.campaign.source {
             let unchecked = (0..programs.len()).filter(|position| !checked.contains(position));
             summary.unchecked =
@@ -220,17 +220,17 @@ impl<'a> Session<'a> {
     }
 
     fn finish(self) -> Result<Summary, CampaignError> {
-        let (mut schedule, mut ledger) = (lock(&self.schedule), lock(&self.ledger));
+        let (mut schedule, mut findings) = (lock(&self.schedule), lock(&self.findings));
         let summary = Summary {
             seed: self.campaign.seed,
             elapsed: self.started.elapsed(),
             totals: schedule.totals(),
-            findings: ledger.close(),
-            subjects: schedule.lanes.drain(..).map(|lane| self.summarise(lane)).collect(),
-            unrecorded: ledger.unrecorded,
+            findings: findings.close(),
+            subjects: schedule.queues.drain(..).map(|queue| self.summarise(queue)).collect(),
+            unrecorded: findings.unrecorded,
             interrupted: self.interrupted.load(Ordering::Relaxed),
         };
-        match ledger.error.take() {
+        match findings.error.take() {
             Some(source) => Err(CampaignError::Save { source, summary: Box::new(summary) }),
             None => Ok(summary),
         }
@@ -271,11 +271,11 @@ mod tests {
             .subject(Identity::default(), || unreachable!("the claim has an instance"))
             .time(time);
         let session = Session::new(&campaign);
-        let tickets = (0..4).map(|number| session.plan.ticket(number)).collect();
-        let mut claim = Claim { lane: 0, tickets, instance: Some(Box::new(subject)) };
-        let mut tallies = Vec::new();
-        session.attempt(&mut claim, &mut tallies).unwrap();
-        tallies.len()
+        let planned = (0..4).map(|number| session.plan.job(number)).collect();
+        let mut claim = Claim { queue: 0, planned, instance: Some(Box::new(subject)) };
+        let mut reports = Vec::new();
+        session.attempt(&mut claim, &mut reports).unwrap();
+        reports.len()
     }
 
     #[test]

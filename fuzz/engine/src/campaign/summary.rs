@@ -87,7 +87,7 @@ pub struct Summary {
     pub subjects: Vec<SubjectSummary>,
     /// The findings, by subject and then by the first job that showed them.
     pub findings: Vec<Finding>,
-    /// The failed jobs that no finding counts, since their subject had its fill of their kind.
+    /// The failed jobs that no finding counts, since their subject reached the limit for that kind.
     pub unrecorded: u64,
     /// Whether it was stopped before its time or its number of programs was up.
     pub interrupted: bool,

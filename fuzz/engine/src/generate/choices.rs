@@ -2,9 +2,9 @@ use std::ops::RangeInclusive;
 
 use arbitrary::Unstructured;
 
-use crate::tuning::Chance;
+use crate::tuning::{Chance, weighted};
 
-/// Decisions read from bytes. Once these run out, each takes its first and plainest option.
+/// Decisions read from bytes. Once these run out, each takes its first and simplest option.
 pub(super) struct Choices<'a, 'b>(pub &'a mut Unstructured<'b>);
 
 impl Choices<'_, '_> {
@@ -28,14 +28,8 @@ impl Choices<'_, '_> {
         let options: Vec<_> = options.collect();
         let last = options.iter().map(|(_, weight)| weight).sum::<u32>().checked_sub(1)?;
         // Four bytes whatever the total: with fewer, the remainder would favour early options.
-        let mut ticket = self.number(0..=u32::MAX) % (last + 1);
-        for (option, weight) in options {
-            if ticket < weight {
-                return Some(option);
-            }
-            ticket -= weight;
-        }
-        None
+        let drawn = self.number(0..=u32::MAX) % (last + 1);
+        weighted(options.into_iter().map(|(option, weight)| (option, weight.into())), drawn.into())
     }
 
     /// A source for the many small decisions within one literal.

@@ -5,7 +5,7 @@
 
 use limbwise_interp::{Edge, Op, Value, ValueId, Width};
 
-use super::draft::Draft;
+use super::grower::Grower;
 use super::menu::Form;
 use crate::tuning::TUNING;
 
@@ -14,7 +14,7 @@ pub(super) struct Operand {
     pub varies: bool,
 }
 
-impl Draft<'_, '_> {
+impl Grower<'_, '_> {
     /// The last operands of an op, as many as its edge rule constrains. `shares` holds the
     /// instructions that each operand of the op may take.
     pub fn guarded(&mut self, form: Form, shares: &[u32]) -> Vec<Operand> {

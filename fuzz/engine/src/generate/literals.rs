@@ -23,8 +23,8 @@ impl Literals {
     }
 
     pub fn value(&mut self, width: Width) -> Value {
-        let value = if TUNING.related_literal.strikes(&mut self.rng) {
-            Value::from_words(width, self.related(width).as_limbs())
+        let value = if TUNING.related_literal.sample(&mut self.rng) {
+            operands::to_value(width, self.related(width))
         } else {
             operands::value(&mut self.rng, width)
         };
@@ -38,7 +38,7 @@ impl Literals {
 
     /// A number from 0 to `most`, to count bits of a value of this width.
     pub fn count(&mut self, width: Width, most: u32) -> u32 {
-        if !TUNING.related_literal.strikes(&mut self.rng) {
+        if !TUNING.related_literal.sample(&mut self.rng) {
             return operands::count(&mut self.rng, most);
         }
         let (n, k) = (width.bits(), self.position(width));
@@ -58,7 +58,7 @@ impl Literals {
 
     fn related(&mut self, width: Width) -> U1024 {
         let (n, k) = (width.bits(), self.position(width));
-        let last = self.last.map(|last| U1024::from_limbs_slice(last.words()));
+        let last = self.last.as_ref().map(operands::to_bits);
         let base = match self.rng.u8(..10) {
             0..4 => power(k),
             4 => power(n - k),

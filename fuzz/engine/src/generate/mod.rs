@@ -1,15 +1,15 @@
 //! Turns any bytes into a valid program.
 
 mod choices;
-mod draft;
+mod grower;
 mod guards;
 mod idioms;
 mod literals;
 mod menu;
 mod restrict;
-mod sketch;
 mod splice;
 mod swarm;
+mod term;
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ use arbitrary::Unstructured;
 use limbwise_interp::{Batch, Op, Program};
 
 use choices::Choices;
-use draft::Draft;
+use grower::Grower;
 pub(crate) use menu::Menu;
 pub use restrict::{Ops, RestrictionError, Widths};
 
@@ -82,6 +82,6 @@ impl Default for Generator {
 
 impl Menu {
     pub(crate) fn program(&self, bytes: &mut Unstructured<'_>) -> Program {
-        Draft::grow(self, Choices(bytes))
+        Grower::grow(self, Choices(bytes))
     }
 }

@@ -4,23 +4,23 @@ use std::collections::BTreeMap;
 
 use limbwise_interp::{Flags, ValueId, Width};
 
-use super::draft::Draft;
+use super::grower::Grower;
 use super::idioms::{IDIOMS, peephole};
-use super::sketch::{Node, Sketch};
+use super::term::{Node, Terms};
 use crate::cost;
 use crate::tuning::TUNING;
 
 /// How many idioms are tried in search of one that the menu and the budget allow.
 const ATTEMPTS: usize = 3;
 
-impl Draft<'_, '_> {
+impl Grower<'_, '_> {
     /// Sometimes, the result of an idiom. It counts as two of `ops`; the rest go to its inputs.
     pub fn idiom(&mut self, width: Width, ops: u32) -> Option<ValueId> {
         // Idioms have a high and a low part.
         if self.idioms_left == 0 || width == Width::BOOL || !self.choices.chance(TUNING.idiom) {
             return None;
         }
-        let nodes = (0..ATTEMPTS).find_map(|_| self.sketch(width))?;
+        let nodes = (0..ATTEMPTS).find_map(|_| self.pick_idiom(width))?;
         self.idioms_left -= 1;
         self.cost += cost_of(&nodes);
         let inputs = nodes.iter().filter(|(_, node)| matches!(node, Node::Input(_))).count();
@@ -45,12 +45,12 @@ impl Draft<'_, '_> {
         values.into_values().next_back()
     }
 
-    fn sketch(&mut self, width: Width) -> Option<Vec<(usize, Node)>> {
+    fn pick_idiom(&mut self, width: Width) -> Option<Vec<(usize, Node)>> {
         let is_peephole = self.choices.chance(TUNING.peephole);
         let idiom = if is_peephole { peephole } else { *self.choices.one_of(IDIOMS.iter())? };
-        let sketch = Sketch::new(self.menu, self.literals.clone(), self.choices.rng());
-        let nodes = sketch.needed_by(idiom(&sketch, width.bits()));
-        self.literals = sketch.into_literals();
+        let terms = Terms::new(self.menu, self.literals.clone(), self.choices.rng());
+        let nodes = terms.needed_by(idiom(&terms, width.bits()));
+        self.literals = terms.into_literals();
         nodes.filter(|nodes| {
             nodes.iter().any(|(_, node)| matches!(node, Node::Input(_)))
                 && self.cost + cost_of(nodes) <= self.menu.class.budget

@@ -13,12 +13,12 @@ use crate::tuning::TUNING;
 impl Menu {
     /// This menu with only some families of ops, and perhaps only their keywords. Casts stay.
     pub(super) fn with_some_ops(&self, rng: &mut Rng) -> Self {
-        let keywords_only = TUNING.keywords_only.strikes(rng);
+        let keywords_only = TUNING.keywords_only.sample(rng);
         let mut families = BTreeMap::from([(Family::Cast, true)]);
         let mut menu = self.clone();
         menu.ops.retain(|op| {
             let kept = families.entry(op.family());
-            *kept.or_insert_with(|| TUNING.keep_family.strikes(rng))
+            *kept.or_insert_with(|| TUNING.keep_family.sample(rng))
                 && (!keywords_only || op.syntax() == Syntax::Keyword)
         });
         let computes = |op: &Op| op.family() != Family::Cast;
@@ -27,12 +27,12 @@ impl Menu {
 
     /// Keeps the `used` widths, their halves and doubles, `i1`, and one more.
     pub(super) fn keep_widths_near(&mut self, used: &[Width], choices: &mut Choices) {
-        let stranger = choices.weighted(self.widths.iter().copied());
+        let extra = choices.weighted(self.widths.iter().copied());
         self.widths.retain(|(width, _)| {
             let bits = width.bits();
             let is_near =
                 |used: &Width| [bits, 2 * bits].contains(&used.bits()) || bits == 2 * used.bits();
-            used.iter().any(is_near) || *width == Width::BOOL || Some(*width) == stranger
+            used.iter().any(is_near) || *width == Width::BOOL || Some(*width) == extra
         });
     }
 }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use limbwise_interp::{Batch, Program, Value, Width};
 use ruint::aliases::U1024;
 
-use super::patterns::{low_bits, unwrap, wrap};
+use super::patterns::{low_bits, to_bits, to_value};
 use super::push;
 use super::tuning::TUNING;
 
@@ -20,7 +20,7 @@ impl Domain {
     pub fn of_parameters(program: &Program) -> Vec<Self> {
         let domain = |(position, width): (usize, Width)| {
             let ends = program.parameter_attributes(position).range.as_deref();
-            let (low, high) = ends.map(|(l, h)| (unwrap(l), unwrap(h))).unwrap_or_default();
+            let (low, high) = ends.map(|(l, h)| (to_bits(l), to_bits(h))).unwrap_or_default();
             let span = high.wrapping_sub(low).wrapping_sub(U1024::ONE);
             Self { width, low, span: span & low_bits(width.bits() as usize) }
         };
@@ -36,11 +36,11 @@ impl Domain {
     }
 
     /// `value` if it is inside, else a value that is, often at an end. A few are left outside.
-    pub fn admit(&self, rng: &mut Rng, value: Value) -> Value {
-        let offset = unwrap(&wrap(self.width, unwrap(&value).wrapping_sub(self.low)));
-        if offset <= self.span || TUNING.ignore_role.strikes(rng) {
+    pub fn move_inside(&self, rng: &mut Rng, value: Value) -> Value {
+        let offset = to_bits(&to_value(self.width, to_bits(&value).wrapping_sub(self.low)));
+        if offset <= self.span || TUNING.ignore_role.sample(rng) {
             value
-        } else if TUNING.end_of_range.strikes(rng) {
+        } else if TUNING.end_of_range.sample(rng) {
             self.at(if rng.bool() { self.span } else { U1024::ZERO })
         } else {
             self.at(offset % (self.span + U1024::ONE))
@@ -53,7 +53,7 @@ impl Domain {
     }
 
     fn at(&self, offset: U1024) -> Value {
-        wrap(self.width, self.low.wrapping_add(offset))
+        to_value(self.width, self.low.wrapping_add(offset))
     }
 
     fn size(&self) -> Option<usize> {

@@ -11,7 +11,7 @@ use fastrand::Rng;
 use limbwise_interp::{Batch, Definition, Outcomes, Program, Value, Width};
 
 use domain::Domain;
-pub(crate) use patterns::{count, nonzero, value};
+pub(crate) use patterns::{count, nonzero, to_bits, to_value, value};
 use roles::Role;
 use steer::Steering;
 use tuning::TUNING;
@@ -33,22 +33,22 @@ pub fn generate_inputs(program: &Program, rows: usize, seed: u64) -> Batch {
         if missing == 0 {
             break;
         }
-        // Each round draws more for a missing row, since the rounds before it fell short.
+        // Each round draws twice as many per missing row, since the last found too few.
         let drawn = search.draw((missing << round).min(2 * rows), round > 0);
-        search.sift(&drawn, rows);
+        search.keep_defined(&drawn, rows);
     }
-    if search.kept.rows() > 0 { search.kept } else { search.spare }
+    if search.kept.rows() > 0 { search.kept } else { search.fallback }
 }
 
-/// Rows as they are drawn, with those that give poison or undefined behaviour. Half of them heed no
+/// Rows as they are drawn, even with poison or undefined behaviour. Half of them ignore every
 /// `range`, and values just outside one are likely.
 pub(crate) fn unsifted_inputs(program: &Program, rows: usize, seed: u64) -> Batch {
     let mut search = Search::new(program, Domain::of_parameters(program), seed);
     search.literals.extend(search.ranges.iter().flat_map(|(_, range)| range.neighbours()));
     let mut batch = search.draw(rows / 2, false);
     search.ranges.clear();
-    let unheeding = search.draw(rows - rows / 2, false);
-    (0..unheeding.rows()).for_each(|row| push(&mut batch, &unheeding.row(row)));
+    let unrestricted = search.draw(rows - rows / 2, false);
+    (0..unrestricted.rows()).for_each(|row| push(&mut batch, &unrestricted.row(row)));
     batch
 }
 
@@ -72,7 +72,7 @@ struct Search<'a> {
     rng: Rng,
     kept: Batch,
     /// Rows without undefined behaviour, in case none has a defined result.
-    spare: Batch,
+    fallback: Batch,
 }
 
 impl<'a> Search<'a> {
@@ -89,19 +89,19 @@ impl<'a> Search<'a> {
             steering: Steering::new(program),
             rng: Rng::with_seed(seed),
             kept: Batch::new(program.parameter_widths()),
-            spare: Batch::new(program.parameter_widths()),
+            fallback: Batch::new(program.parameter_widths()),
         }
     }
 
     /// Keeps the rows that define the most results and a few others, up to `rows` in all.
-    fn sift(&mut self, drawn: &Batch, rows: usize) {
+    fn keep_defined(&mut self, drawn: &Batch, rows: usize) {
         let outcomes = self.program.eval_batch(drawn).expect("rows have the program's types");
         let scores: Vec<_> = (0..drawn.rows()).map(|row| defined(&outcomes, row)).collect();
         let best = scores.iter().copied().fold(1, usize::max);
         let (mut chosen, others): (Vec<_>, Vec<_>) =
             (0..drawn.rows()).filter(|row| !outcomes.is_ub(*row)).partition(|r| scores[*r] == best);
-        if chosen.is_empty() && others.len() > self.spare.rows() {
-            self.spare = drawn.select(others.into_iter().take(rows));
+        if chosen.is_empty() && others.len() > self.fallback.rows() {
+            self.fallback = drawn.select(others.into_iter().take(rows));
             return;
         }
         chosen.extend(others.into_iter().take(TUNING.undefined_rows.of(chosen.len())));
@@ -114,14 +114,14 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Plain and aimed rows, shuffled so that any few of them hold both sorts.
+    /// Random rows and rows aimed at one instruction, shuffled so that any prefix has both.
     fn draw(&mut self, rows: usize, is_retry: bool) -> Batch {
         let aimed = if self.steering.is_some() { TUNING.aimed_rows.of(rows) } else { 0 };
         let mut batch = self.draw_plain(rows - aimed, is_retry);
         let unaimed = self.draw_plain(aimed, is_retry);
         if let Some(steering) = &self.steering {
             steering.aim(&mut self.rng, &unaimed, |rng, row| {
-                admit(&self.ranges, rng, row);
+                move_inside(&self.ranges, rng, row);
                 push(&mut batch, row);
             });
         }
@@ -135,7 +135,7 @@ impl<'a> Search<'a> {
         let mut row = Vec::new();
         for _ in 0..rows {
             row.clear();
-            if is_retry && TUNING.short_row.strikes(&mut self.rng) {
+            if is_retry && TUNING.short_row.sample(&mut self.rng) {
                 self.fill_short(&mut row);
             } else if let Some(parent) = self.rng.choice(0..self.kept.rows()) {
                 self.fill_near(parent, &mut row);
@@ -143,7 +143,7 @@ impl<'a> Search<'a> {
             while row.len() < self.parameters.len() {
                 row.push(self.next_input(&row));
             }
-            admit(&self.ranges, &mut self.rng, &mut row);
+            move_inside(&self.ranges, &mut self.rng, &mut row);
             push(&mut batch, &row);
         }
         batch
@@ -160,7 +160,7 @@ impl<'a> Search<'a> {
     fn fill_near(&mut self, parent: usize, row: &mut Vec<Value>) {
         let changed = self.rng.choice(0..self.parameters.len());
         for column in 0..self.parameters.len() {
-            let inherits = changed != Some(column) && TUNING.inherit_input.strikes(&mut self.rng);
+            let inherits = changed != Some(column) && TUNING.inherit_input.sample(&mut self.rng);
             row.push(if inherits { self.kept.get(parent, column) } else { self.next_input(row) });
         }
     }
@@ -169,7 +169,7 @@ impl<'a> Search<'a> {
     fn next_input(&mut self, earlier: &[Value]) -> Value {
         let (rng, (width, role)) = (&mut self.rng, &self.parameters[earlier.len()]);
         let number = |number: u32| Value::from_u64(*width, number.into());
-        match if TUNING.ignore_role.strikes(rng) { &Role::Any } else { role } {
+        match if TUNING.ignore_role.sample(rng) { &Role::Any } else { role } {
             Role::Count(most) => number(count(rng, *most)),
             Role::RestOfField { other, bits } => {
                 let taken = earlier[*other].to_u64().and_then(|taken| u32::try_from(taken).ok());
@@ -177,7 +177,7 @@ impl<'a> Search<'a> {
             }
             role @ (Role::Any | Role::Divisor) => {
                 let others = earlier.len() + self.literals.len();
-                if others > 0 && TUNING.related_input.strikes(rng) {
+                if others > 0 && TUNING.related_input.sample(rng) {
                     let other = earlier.iter().chain(&self.literals).nth(rng.usize(..others));
                     patterns::related(rng, *width, other.expect("the index is in range"))
                 } else if matches!(role, Role::Divisor) {
@@ -195,12 +195,12 @@ pub(crate) fn defined(outcomes: &Outcomes, row: usize) -> usize {
     (0..outcomes.columns()).filter(|column| outcomes.words(row, *column).is_some()).count()
 }
 
-fn admit(ranges: &[(usize, Domain)], rng: &mut Rng, row: &mut [Value]) {
+fn move_inside(ranges: &[(usize, Domain)], rng: &mut Rng, row: &mut [Value]) {
     for (position, range) in ranges {
-        row[*position] = range.admit(rng, row[*position]);
+        row[*position] = range.move_inside(rng, row[*position]);
     }
 }
 
-fn push(batch: &mut Batch, row: &[Value]) {
+pub(crate) fn push(batch: &mut Batch, row: &[Value]) {
     batch.push(row).expect("rows have the program's types");
 }

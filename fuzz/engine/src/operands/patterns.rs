@@ -1,10 +1,11 @@
-//! Single values of the sorts that break emulated arithmetic.
+//! Single values of the kinds that often break emulated arithmetic.
 
 use fastrand::Rng;
 use limbwise_interp::{Value, Width};
 use ruint::aliases::U1024;
 
 use super::tuning::{Pattern, TUNING};
+use crate::tuning::weighted;
 
 pub(crate) fn value(rng: &mut Rng, width: Width) -> Value {
     let n = width.bits() as usize;
@@ -22,19 +23,19 @@ pub(crate) fn value(rng: &mut Rng, width: Width) -> Value {
         }
         Pattern::PowerOfTwo => {
             let power = power_of_two(position(rng, width));
-            let near = nudged(rng, power);
+            let near = within_one(rng, power);
             sometimes_negated(rng, near)
         }
         Pattern::Limit => {
             let limit = if rng.bool() { power_of_two(n - 1) } else { U1024::ZERO };
-            nudged(rng, limit)
+            within_one(rng, limit)
         }
         Pattern::Run => {
             let run = low_bits(position(rng, width) + 1) ^ low_bits(position(rng, width));
             if rng.bool() { run } else { !run }
         }
     };
-    wrap(width, bits)
+    to_value(width, bits)
 }
 
 pub(crate) fn nonzero(rng: &mut Rng, width: Width) -> Value {
@@ -43,7 +44,7 @@ pub(crate) fn nonzero(rng: &mut Rng, width: Width) -> Value {
 
 /// A number from 0 to `most`, often at an end or at a limb edge.
 pub(crate) fn count(rng: &mut Rng, most: u32) -> u32 {
-    if !TUNING.edge_count.strikes(rng) {
+    if !TUNING.edge_count.sample(rng) {
         return rng.u32(..=most);
     }
     let limb = limb_bits(rng);
@@ -51,33 +52,28 @@ pub(crate) fn count(rng: &mut Rng, most: u32) -> u32 {
     (edge.min(most) + rng.u32(..=2)).saturating_sub(1).min(most)
 }
 
-/// A value that equals `other`, cancels it or all but does, at any width.
+/// A value that equals `other`, its negation or its complement, or differs from it slightly.
 pub(super) fn related(rng: &mut Rng, width: Width, other: &Value) -> Value {
-    let bits = unwrap(other);
+    let bits = to_bits(other);
     let bits = match rng.u8(..6) {
         0 | 1 => bits,
-        2 => nudged(rng, bits),
+        2 => within_one(rng, bits),
         3 => bits.wrapping_neg(),
         4 => !bits,
         _ => bits ^ power_of_two(position(rng, width)),
     };
-    wrap(width, bits)
+    to_value(width, bits)
 }
 
 /// A uniform value below `2^bits`.
 pub(super) fn short(rng: &mut Rng, width: Width, bits: usize) -> Value {
-    wrap(width, uniform(rng, width) & low_bits(bits))
+    to_value(width, uniform(rng, width) & low_bits(bits))
 }
 
 fn pattern(rng: &mut Rng) -> Pattern {
-    let mut ticket = rng.u32(..TUNING.patterns.iter().map(|(_, weight)| weight).sum::<u32>());
-    for (pattern, weight) in TUNING.patterns {
-        if ticket < weight {
-            return pattern;
-        }
-        ticket -= weight;
-    }
-    unreachable!("the ticket is below the sum of the weights")
+    let drawn = rng.u32(..TUNING.patterns.iter().map(|(_, weight)| weight).sum::<u32>());
+    let patterns = TUNING.patterns.map(|(pattern, weight)| (pattern, weight.into()));
+    weighted(patterns, drawn.into()).expect("the number is below the sum of the weights")
 }
 
 fn limbs(rng: &mut Rng, width: Width) -> U1024 {
@@ -85,7 +81,7 @@ fn limbs(rng: &mut Rng, width: Width) -> U1024 {
     let mut words = [0; U1024::LIMBS];
     let mut limb = 0;
     for start in (0..width.bits()).step_by(size as usize) {
-        if start == 0 || !TUNING.equal_limb.strikes(rng) {
+        if start == 0 || !TUNING.equal_limb.sample(rng) {
             // The top limb may be short, and has its own top bit.
             limb = edge_limb(rng, size.min(width.bits() - start));
         }
@@ -128,7 +124,7 @@ pub(super) fn power_of_two(exponent: usize) -> U1024 {
     power
 }
 
-pub(super) fn nudged(rng: &mut Rng, bits: U1024) -> U1024 {
+pub(super) fn within_one(rng: &mut Rng, bits: U1024) -> U1024 {
     match rng.u8(..3) {
         0 => bits.wrapping_sub(U1024::ONE),
         1 => bits.wrapping_add(U1024::ONE),
@@ -140,11 +136,11 @@ pub(super) fn sometimes_negated(rng: &mut Rng, bits: U1024) -> U1024 {
     if rng.u8(..3) == 0 { bits.wrapping_neg() } else { bits }
 }
 
-pub(super) fn wrap(width: Width, bits: U1024) -> Value {
+pub(crate) fn to_value(width: Width, bits: U1024) -> Value {
     Value::from_words(width, bits.as_limbs())
 }
 
-pub(super) fn unwrap(value: &Value) -> U1024 {
+pub(crate) fn to_bits(value: &Value) -> U1024 {
     from_words(value.words())
 }
 

@@ -5,7 +5,7 @@ use limbwise_interp::{Edge, Family, Op, Width};
 use ruint::aliases::U1024;
 
 use super::patterns::{
-    self, count, low_bits, nudged, position, power_of_two, sometimes_negated, uniform,
+    self, count, low_bits, position, power_of_two, sometimes_negated, uniform, within_one,
 };
 use super::tuning::TUNING;
 
@@ -38,9 +38,9 @@ impl Recipe<'_> {
     fn sum(&mut self, subtracts: bool) {
         let (given, made) = self.sides();
         self.redraw(given);
-        let result = if TUNING.result_at_limit.strikes(self.rng) {
+        let result = if TUNING.result_at_limit.sample(self.rng) {
             let limit = [U1024::ZERO, self.sign_bit(), self.power_of_two()][self.rng.usize(..3)];
-            nudged(self.rng, limit)
+            within_one(self.rng, limit)
         } else {
             self.pattern()
         };
@@ -58,45 +58,45 @@ impl Recipe<'_> {
         self.redraw(given);
         let other = self.operands[given];
         self.operands[made] = match self.rng.u8(..3) {
-            0 => nudged(self.rng, other),
+            0 => within_one(self.rng, other),
             1 => other ^ self.power_of_two(),
             _ => other ^ self.pattern() & low_bits(position(self.rng, self.width)),
         };
     }
 
-    /// A product just below or above what fits, or one in which every column is full.
+    /// A product just below or above what fits, or one of factors that are nearly all ones.
     fn product(&mut self, op: Op) {
         let (given, made) = self.sides();
-        if TUNING.full_columns.strikes(self.rng) {
+        if TUNING.full_columns.sample(self.rng) {
             for place in [given, made] {
                 let nearly_all_ones = !(self.pattern() & self.pattern() & self.pattern());
-                self.offer(place, nearly_all_ones);
+                self.set_if_free(place, nearly_all_ones);
             }
             return;
         }
         let signed = matches!(op, Op::Smulh | Op::SmulOverflow) || op == Op::Mul && self.rng.bool();
         let factor = self.at_most(self.bits());
         let factor = self.with_any_sign(factor, signed);
-        self.offer(given, factor);
+        self.set_if_free(given, factor);
         let most = low_bits(self.bits() - usize::from(signed)) / self.magnitude(given, signed);
-        let near = nudged(self.rng, most);
+        let near = within_one(self.rng, most);
         self.operands[made] = self.with_any_sign(near, signed);
     }
 
-    /// A dividend at or next to a multiple of the divisor. Just below one, the top limbs promise a
-    /// digit that the rest does not keep, which is what Knuth's algorithm D adds back for.
+    /// A dividend at or next to a multiple of the divisor. Just below one, the digit estimated from
+    /// the top limbs is too large, so Knuth's algorithm D takes its add-back step.
     fn division(&mut self, signed: bool) {
         let room = self.bits() - usize::from(signed);
         if !self.free[0] {
             let dividend = self.magnitude(0, signed);
             let divisor = dividend / self.quotient(dividend.bit_len()).max(U1024::ONE);
-            let divisor = nudged(self.rng, divisor).max(U1024::ONE);
+            let divisor = within_one(self.rng, divisor).max(U1024::ONE);
             self.operands[1] = self.with_any_sign(divisor, signed);
             return;
         }
         let divisor = self.divisor(room);
         let divisor = self.with_any_sign(divisor, signed);
-        self.offer(1, divisor);
+        self.set_if_free(1, divisor);
         let divisor = self.magnitude(1, signed);
         let quotient = self.quotient((room + 1).saturating_sub(divisor.bit_len()));
         let quotient = quotient.min(low_bits(room) / divisor);
@@ -111,7 +111,7 @@ impl Recipe<'_> {
     }
 
     fn divisor(&mut self, room: usize) -> U1024 {
-        if !TUNING.lopsided_divisor.strikes(self.rng) {
+        if !TUNING.worst_case_divisor.sample(self.rng) {
             return self.at_most(room).max(U1024::ONE);
         }
         // The smallest leading digit over the largest rest makes the estimate worst. Digits are
@@ -130,19 +130,19 @@ impl Recipe<'_> {
         quotient & low_bits(if self.rng.bool() { room } else { self.length(room) })
     }
 
-    /// A count at a limb edge, and at times a value that just survives it.
+    /// A count at a limb edge, and sometimes a value that just fits once shifted.
     fn shift(&mut self) {
         let places = position(self.rng, self.width);
-        self.offer(1, U1024::from(places));
+        self.set_if_free(1, U1024::from(places));
         self.redraw(0);
-        if TUNING.shifted_to_limit.strikes(self.rng) {
-            let limit = self.sign_bit() >> self.small(1).saturating_sub(self.rng.usize(..2));
-            let near = nudged(self.rng, limit);
+        if TUNING.shifted_to_limit.sample(self.rng) {
+            let limit = self.sign_bit() >> self.as_count(1).saturating_sub(self.rng.usize(..2));
+            let near = within_one(self.rng, limit);
             self.operands[0] = sometimes_negated(self.rng, near);
         }
     }
 
-    /// A count at a limb edge, often with more above it that a lowering may fail to read.
+    /// A count at a limb edge, often with higher bits that a lowering may fail to read.
     fn funnel(&mut self) {
         (0..2).for_each(|place| self.redraw(place));
         let above = match self.rng.u8(..4) {
@@ -160,8 +160,8 @@ impl Recipe<'_> {
         (0..size - 1).for_each(|place| self.redraw(place));
         let (first, second) = if self.free[size] { (size - 1, size) } else { (size, size - 1) };
         let taken = count(self.rng, self.width.bits());
-        self.offer(first, U1024::from(taken));
-        let rest = self.bits() - self.small(first);
+        self.set_if_free(first, U1024::from(taken));
+        let rest = self.bits() - self.as_count(first);
         self.operands[second] = U1024::from(count(self.rng, rest as u32));
     }
 
@@ -170,7 +170,7 @@ impl Recipe<'_> {
         if self.free[0] && (!self.free[1] || self.rng.bool()) { (1, 0) } else { (0, 1) }
     }
 
-    fn offer(&mut self, place: usize, bits: U1024) {
+    fn set_if_free(&mut self, place: usize, bits: U1024) {
         if self.free[place] {
             self.operands[place] = bits & low_bits(self.bits());
         }
@@ -190,7 +190,7 @@ impl Recipe<'_> {
     }
 
     /// An operand as a count, up to the width.
-    fn small(&self, place: usize) -> usize {
+    fn as_count(&self, place: usize) -> usize {
         self.operands[place].saturating_to::<usize>().min(self.bits())
     }
 
@@ -209,7 +209,7 @@ impl Recipe<'_> {
     }
 
     fn pattern(&mut self) -> U1024 {
-        patterns::unwrap(&patterns::value(self.rng, self.width))
+        patterns::to_bits(&patterns::value(self.rng, self.width))
     }
 
     fn power_of_two(&mut self) -> U1024 {

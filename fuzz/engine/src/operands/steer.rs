@@ -1,6 +1,6 @@
 //! Changes a row's inputs so that chosen operands reach an instruction inside a program.
 //!
-//! It works backwards, one instruction at a time, and may miss. A row that misses is still a row.
+//! It works backwards, one instruction at a time, and may fail. The row is then used anyway.
 
 use fastrand::Rng;
 use limbwise_interp::{
@@ -8,13 +8,13 @@ use limbwise_interp::{
 };
 use ruint::aliases::U1024;
 
-use super::patterns::{from_words, unwrap, wrap};
+use super::patterns::{from_words, to_bits, to_value};
 use super::recipes::{Recipe, subtracts};
 use super::tuning::TUNING;
 
 /// How many rows are traced together, and at how many instructions of a long program they aim. A
 /// trace of every value in every row would fill the memory.
-const AT_ONCE: usize = 256;
+const CHUNK: usize = 256;
 
 pub(super) struct Steering<'a> {
     program: &'a Program,
@@ -43,8 +43,8 @@ impl<'a> Steering<'a> {
 
     /// Aims each row at one instruction, and hands it to `emit`.
     pub fn aim(&self, rng: &mut Rng, rows: &Batch, mut emit: impl FnMut(&mut Rng, &mut [Value])) {
-        for first in (0..rows.rows()).step_by(AT_ONCE) {
-            let rows = rows.select(first..rows.rows().min(first + AT_ONCE));
+        for first in (0..rows.rows()).step_by(CHUNK) {
+            let rows = rows.select(first..rows.rows().min(first + CHUNK));
             let targets = self.some_targets(rng);
             let trace = &self.trace(&targets, &rows);
             for row in 0..rows.rows() {
@@ -59,10 +59,10 @@ impl<'a> Steering<'a> {
 
     /// All of them, or a sample if the program is long.
     fn some_targets(&self, rng: &mut Rng) -> Vec<&'a Instruction> {
-        if self.program.instructions().len() <= AT_ONCE {
+        if self.program.instructions().len() <= CHUNK {
             return self.targets.clone();
         }
-        (0..AT_ONCE).map(|_| self.targets[rng.usize(..self.targets.len())]).collect()
+        (0..CHUNK).map(|_| self.targets[rng.usize(..self.targets.len())]).collect()
     }
 
     /// Evaluates the values that an attempt on one of `targets` can read.
@@ -89,8 +89,8 @@ impl<'a> Steering<'a> {
         match *self.program.definition(value) {
             Definition::Parameter(_) => Some(0),
             Definition::Result { instruction, field: 0 } => {
-                let ways = ways_through(&self.program.instructions()[instruction]);
-                ways.iter().filter_map(|way| self.distances[way.index()]).min().map(|d| d + 1)
+                let settable = settable_operands(&self.program.instructions()[instruction]);
+                settable.iter().filter_map(|id| self.distances[id.index()]).min().map(|d| d + 1)
             }
             _ => None,
         }
@@ -102,7 +102,7 @@ impl<'a> Steering<'a> {
 }
 
 /// The operands through which an instruction's first result can be set.
-fn ways_through(instruction: &Instruction) -> &[ValueId] {
+fn settable_operands(instruction: &Instruction) -> &[ValueId] {
     use Op::*;
     let (op, operands) = (instruction.op(), instruction.operands());
     match op {
@@ -136,7 +136,7 @@ struct Attempt<'a> {
 impl Attempt<'_> {
     fn aim_at(&mut self, target: &Instruction) {
         let ids = target.operands();
-        let mut operands: Vec<_> = ids.iter().map(|id| self.present(*id)).collect();
+        let mut operands: Vec<_> = ids.iter().map(|id| self.current(*id)).collect();
         let free: Vec<_> = ids.iter().map(|id| self.steering.is_free(*id)).collect();
         let recipe =
             Recipe { rng: self.rng, width: target.width(), operands: &mut operands, free: &free };
@@ -148,21 +148,21 @@ impl Attempt<'_> {
 
     fn set(&mut self, value: ValueId, wanted: U1024, depth: u32) {
         let program = self.steering.program;
-        let wanted = wrap(program.width(value), wanted);
+        let wanted = to_value(program.width(value), wanted);
         match *program.definition(value) {
             Definition::Parameter(position) => self.inputs[position] = wanted,
             Definition::Result { instruction, .. } if depth > 0 && self.steering.is_free(value) => {
-                self.set_result(&program.instructions()[instruction], unwrap(&wanted), depth - 1);
+                self.set_result(&program.instructions()[instruction], to_bits(&wanted), depth - 1);
             }
             _ => {}
         }
     }
 
     fn set_result(&mut self, instruction: &Instruction, wanted: U1024, depth: u32) {
-        let (op, ways) = (instruction.op(), ways_through(instruction));
-        let distance = |place: &usize| self.steering.distances[ways[*place].index()];
-        let nearest = (0..ways.len()).min_by_key(|place| distance(place).unwrap_or(u32::MAX));
-        let place = nearest.expect("a free result has a way through");
+        let (op, settable) = (instruction.op(), settable_operands(instruction));
+        let distance = |place: &usize| self.steering.distances[settable[*place].index()];
+        let nearest = (0..settable.len()).min_by_key(|place| distance(place).unwrap_or(u32::MAX));
+        let place = nearest.expect("a free result has a settable operand");
         let operand = match instruction.operands() {
             [condition, ..] if op == Op::Select => {
                 self.set(*condition, U1024::from(place == 0), depth);
@@ -171,33 +171,33 @@ impl Attempt<'_> {
             [_] => wanted,
             operands => {
                 let other = self.neutralise(instruction, operands[1 - place], depth);
-                undo(op, place, wanted, other)
+                invert(op, place, wanted, other)
             }
         };
-        self.set(ways[place], operand, depth);
+        self.set(settable[place], operand, depth);
     }
 
-    /// Makes `other` let the instruction's other operand through, if need be, and gives its value.
+    /// Sets `other` to the op's identity element where that helps, and gives its value.
     fn neutralise(&mut self, instruction: &Instruction, other: ValueId, depth: u32) -> U1024 {
-        let sign_bit = unwrap(&Value::signed_min(instruction.width()));
+        let sign_bit = to_bits(&Value::signed_min(instruction.width()));
         let neutral = match instruction.op() {
-            _ if !self.steering.is_free(other) => return self.present(other),
+            _ if !self.steering.is_free(other) => return self.current(other),
             Op::Or | Op::Umax | Op::Shl | Op::Lshr | Op::Ashr => U1024::ZERO,
             Op::Mul | Op::Udiv | Op::Sdiv => U1024::ONE,
             Op::And | Op::Umin | Op::Urem => U1024::MAX,
             Op::Smax | Op::Srem => sign_bit,
             Op::Smin | Op::Smod => !sign_bit,
-            _ => return self.present(other),
+            _ => return self.current(other),
         };
         self.set(other, neutral, depth);
         neutral
     }
 
     /// What a value is now, as far as is known. Zero stands in for an undefined one.
-    fn present(&self, value: ValueId) -> U1024 {
+    fn current(&self, value: ValueId) -> U1024 {
         match self.steering.program.definition(value) {
-            Definition::Parameter(position) => unwrap(&self.inputs[*position]),
-            Definition::Literal(literal) => unwrap(literal),
+            Definition::Parameter(position) => to_bits(&self.inputs[*position]),
+            Definition::Literal(literal) => to_bits(literal),
             _ => {
                 let column = self.trace.columns[value.index()].expect("it is near the target");
                 from_words(self.trace.outcomes.words(self.row, column).unwrap_or(&[]))
@@ -206,8 +206,8 @@ impl Attempt<'_> {
     }
 }
 
-/// The operand at `place` that gives `result` beside `other`, or comes near it.
-fn undo(op: Op, place: usize, result: U1024, other: U1024) -> U1024 {
+/// The operand at `place` for which `op` gives `result` or a near value, if the other is `other`.
+fn invert(op: Op, place: usize, result: U1024, other: U1024) -> U1024 {
     match op {
         Op::Xor => result ^ other,
         Op::Shl => result >> other.saturating_to::<usize>(),
@@ -235,7 +235,7 @@ mod tests {
         let zeros = Batch::of_row(&Vec::from_iter(program.parameter_widths().map(Value::zero)));
         let (mut steering, rng) = (Steering::new(&program).unwrap(), &mut Rng::with_seed(1));
         let held = steering.trace(&steering.some_targets(rng), &zeros).outcomes.columns();
-        assert!((AT_ONCE..2000).contains(&held), "{held}");
+        assert!((CHUNK..2000).contains(&held), "{held}");
 
         // A quarter of the rows now aim at the comparison, which no input meets by chance.
         steering.targets = Vec::from_iter(program.instructions().iter().rev().take(4));

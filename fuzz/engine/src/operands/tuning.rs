@@ -1,4 +1,4 @@
-//! Every probability that shapes inputs and literals.
+//! The weights and probabilities of inputs and literals, in the form of [`crate::tuning`].
 
 use std::ops::RangeInclusive;
 
@@ -22,7 +22,7 @@ pub(super) struct Tuning {
 
     /// The share of rows that are built for one instruction of the program.
     pub aimed_rows: Chance,
-    /// The weight of an instruction as such a row's target: more for more rare paths.
+    /// The weight of an instruction as such a row's target, higher if it has more rare paths.
     pub aim: fn(Family) -> usize,
     /// Through how many instructions an input may be traced to set an operand.
     pub steering_depth: u32,
@@ -31,11 +31,11 @@ pub(super) struct Tuning {
     /// That both factors are nearly all ones, instead of having a product that just fits or not.
     pub full_columns: Chance,
     /// That a divisor has a small leading digit and large ones after it.
-    pub lopsided_divisor: Chance,
+    pub worst_case_divisor: Chance,
     /// That a shifted value is just about to lose a bit or its sign.
     pub shifted_to_limit: Chance,
 
-    /// The most rows with an undefined result, against those without: a subject must survive them.
+    /// The most rows with an undefined result per row without. A subject must not crash on them.
     pub undefined_rows: Chance,
     /// That an input of a further round is copied from a row that gave defined results.
     pub inherit_input: Chance,
@@ -46,7 +46,7 @@ pub(super) struct Tuning {
     pub rounds: usize,
 }
 
-/// A sort of value.
+/// A kind of value.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Pattern {
     /// Limbs of 16, 32 or 64 bits, each at or near 0, the top bit or all ones, or random.
@@ -89,7 +89,7 @@ pub(super) static TUNING: Tuning = Tuning {
     steering_depth: 4,
     result_at_limit: Chance(600),
     full_columns: Chance(300),
-    lopsided_divisor: Chance(350),
+    worst_case_divisor: Chance(350),
     shifted_to_limit: Chance(250),
 
     undefined_rows: Chance(30),

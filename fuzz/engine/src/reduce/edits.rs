@@ -133,7 +133,7 @@ pub(super) fn fewer_ops(trial: &Trial) -> Vec<Edit> {
 
 /// No flags, and parameters in place of constants and of values that are used twice. What is left
 /// of those is then known to matter.
-pub(super) fn plainer_ops(trial: &Trial) -> Vec<Edit> {
+pub(super) fn simpler_operands(trial: &Trial) -> Vec<Edit> {
     let program = &trial.program;
     let mut uses = vec![0; program.values().len()];
     let operands = program.instructions().iter().flat_map(Instruction::operands);
@@ -151,7 +151,7 @@ pub(super) fn plainer_ops(trial: &Trial) -> Vec<Edit> {
     edits
 }
 
-/// For each type, widest first, every boundary width that is plainer, the plainest first.
+/// For each type, widest first, every boundary width that is simpler, the simplest first.
 pub(super) fn narrower(trial: &Trial) -> Vec<Edit> {
     let rank = |width: &Width| {
         let bits = width.bits();
@@ -160,11 +160,11 @@ pub(super) fn narrower(trial: &Trial) -> Vec<Edit> {
     let mut plain: Vec<_> = Width::boundaries().collect();
     plain.sort_by_key(rank);
     let used: BTreeSet<_> = trial.program.values().map(|id| trial.program.width(id)).collect();
-    let plainer = |from: Width| {
+    let simpler = |from: Width| {
         let widths = plain.iter().take_while(move |to| rank(to) < rank(&from));
         widths.map(move |&to| Edit::Retype(from, to))
     };
-    used.into_iter().rev().flat_map(plainer).collect()
+    used.into_iter().rev().flat_map(simpler).collect()
 }
 
 pub(super) fn smaller_literals(trial: &Trial) -> Vec<Edit> {

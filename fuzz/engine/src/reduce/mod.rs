@@ -1,7 +1,7 @@
 //! Shrinks a failing job while its result stays defined and its failure stays the same.
 //!
-//! Every step costs a compilation, so the steps that settle a program's shape come first: once that
-//! shape is a familiar one, the rest can be left out.
+//! Every step costs a compilation, so the steps that decide a finding's signature come first: once
+//! that is the signature of an earlier finding, the rest can be left out.
 
 mod candidate;
 mod edits;
@@ -9,12 +9,13 @@ mod probes;
 mod values;
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use limbwise_interp::{Batch, Program, Value};
+use limbwise_interp::{Batch, Program};
 
 use crate::merge::merge;
+use crate::operands::push;
 use crate::trial::Trial;
 use crate::{Job, Kind, Subject, SubjectError, cost, generate_inputs};
 use edits::Edit;
@@ -30,11 +31,13 @@ const COST_OF_A_HANG: u64 = 15_000;
 const KEPT_ROWS: usize = 32;
 /// The rows that are added for a program whose values have changed.
 const FRESH_ROWS: usize = 512;
+/// The most runs that are spent on shrinking the inputs.
+const ROUNDS: usize = 24;
 
 /// Why the steps ended early.
 enum Stop {
     Familiar,
-    Spent,
+    OverBudget,
     Subject(SubjectError),
 }
 
@@ -78,7 +81,7 @@ pub(crate) fn reduce(
     };
     let error = match reducer.run() {
         Err(Stop::Subject(error)) => Some(error),
-        Ok(()) | Err(Stop::Familiar | Stop::Spent) => None,
+        Ok(()) | Err(Stop::Familiar | Stop::OverBudget) => None,
     };
     Reduced { trial: reducer.best, error }
 }
@@ -91,7 +94,7 @@ struct Reducer<'a> {
     right_rows: RightRows,
     /// Whether a wrong row has been seen to stay wrong without the others.
     rows_are_independent: bool,
-    tried: HashSet<u64, RandomState>,
+    tried: HashSet<u64>,
     spent: u64,
     /// How many candidates have been accepted.
     steps: u32,
@@ -103,7 +106,7 @@ impl Reducer<'_> {
         self.drop_rows()?;
         if self.subject.runs_by_name() {
             self.shrink_inputs()?;
-            return self.lessen_inputs();
+            return self.minimise_inputs();
         }
         loop {
             let before = self.steps;
@@ -115,7 +118,7 @@ impl Reducer<'_> {
             self.try_probes()?;
             self.drop_choices()?;
             self.pass(edits::narrower)?;
-            self.pass(edits::plainer_ops)?;
+            self.pass(edits::simpler_operands)?;
             if self.steps == before {
                 break;
             }
@@ -124,13 +127,13 @@ impl Reducer<'_> {
         self.shrink_inputs()
     }
 
-    /// Applies edits until none of those on offer keeps the failure. After one that does, it goes on
+    /// Applies edits until none of those proposed keeps the failure. After one that does, it goes on
     /// from the same place, since those before it have just been tried on a similar program.
-    fn pass(&mut self, offer: fn(&Trial) -> Vec<Edit>) -> Step {
-        let (mut edits, mut next) = (offer(&self.best), 0);
+    fn pass(&mut self, propose: fn(&Trial) -> Vec<Edit>) -> Step {
+        let (mut edits, mut next) = (propose(&self.best), 0);
         while let Some(edit) = edits.get(next) {
             if self.try_edit(edit)? {
-                edits = offer(&self.best);
+                edits = propose(&self.best);
             } else {
                 next += 1;
             }
@@ -144,14 +147,11 @@ impl Reducer<'_> {
         if edit.changes_values() && program.to_string() == self.best.program.to_string() {
             return Ok(false);
         }
-        // Only a mismatch shows which of the fresh rows can go again.
-        let is_mismatch = self.best.kind() == Some(Kind::Mismatch);
-        if edit.changes_values() && self.rows_are_independent && is_mismatch {
+        if edit.changes_values() && self.can_add_rows() {
             let fresh = generate_inputs(&program, FRESH_ROWS, 0);
             (0..fresh.rows()).for_each(|row| push(&mut inputs, &fresh.row(row)));
         }
-        let variant = self.best.variant.clone();
-        self.attempt(Job { program: &program, inputs: &inputs, variant: &variant })
+        self.try_program(&program, &inputs)
     }
 
     /// Keeps only the rows that matter. A crash does not say which those are.
@@ -183,8 +183,11 @@ impl Reducer<'_> {
     }
 
     fn try_inputs(&mut self, inputs: &Batch) -> Step<bool> {
-        let (program, variant) = (self.best.program.clone(), self.best.variant.clone());
-        self.attempt(Job { program: &program, inputs, variant: &variant })
+        self.try_program(&self.best.program.clone(), inputs)
+    }
+
+    fn try_program(&mut self, program: &Program, inputs: &Batch) -> Step<bool> {
+        self.attempt(Job { program, inputs, variant: &self.best.variant.clone() })
     }
 
     /// Looks at every value in one run, and ends the program at the first that is wrong.
@@ -197,9 +200,8 @@ impl Reducer<'_> {
         let Some((program, inputs)) = Edit::Return(values.clone()).apply(&self.best) else {
             return Ok(());
         };
-        if let Some(first) =
-            self.observe(&program, &inputs)?.and_then(|t| t.wrong_results().first().copied())
-        {
+        let Some(all) = self.observe(&program, &inputs)? else { return Ok(()) };
+        if let Some(&first) = all.wrong_results().first() {
             self.try_edit(&Edit::Return(vec![values[first]]))?;
         }
         Ok(())
@@ -207,22 +209,16 @@ impl Reducer<'_> {
 
     /// A probe must be wrong on every row on which the program is, or it may be another bug.
     fn try_probes(&mut self) -> Step {
-        if self.best.kind() != Some(Kind::Mismatch) || !self.rows_are_independent {
+        if !self.can_add_rows() {
             return Ok(());
         }
         let probes = probes::probes(&self.best);
-        let Some((program, inputs)) =
-            merge(probes.iter().map(|(program, inputs)| (program, inputs)))
-        else {
-            return Ok(());
-        };
+        let parts = probes.iter().map(|(program, inputs)| (program, inputs));
+        let Some((program, inputs)) = merge(parts) else { return Ok(()) };
         let Some(all) = self.observe(&program, &inputs)? else { return Ok(()) };
-        let variant = self.best.variant.clone();
         for (column, (program, inputs)) in probes.iter().enumerate() {
             let wrong = all.comparison.wrong.iter().filter(|(_, wrong)| *wrong == column).count();
-            if wrong == all.inputs.rows()
-                && self.attempt(Job { program, inputs, variant: &variant })?
-            {
+            if wrong == all.inputs.rows() && self.try_program(program, inputs)? {
                 break;
             }
         }
@@ -246,8 +242,7 @@ impl Reducer<'_> {
 
     /// Each round tries many simpler rows in one run, and goes on from the simplest that is wrong.
     fn shrink_inputs(&mut self) -> Step {
-        const ROUNDS: usize = 24;
-        if self.best.kind() != Some(Kind::Mismatch) || !self.rows_are_independent {
+        if !self.can_add_rows() {
             return Ok(());
         }
         for _ in 0..ROUNDS {
@@ -265,16 +260,17 @@ impl Reducer<'_> {
         self.try_rows(&[0]).map(drop)
     }
 
-    /// Goes on from the simplest row to the least, whose length shows the limb at which the failure
-    /// begins. A program's widths would show that, had they been narrowed.
-    fn lessen_inputs(&mut self) -> Step {
-        const ROUNDS: usize = 24;
-        if self.best.kind() != Some(Kind::Mismatch) || !self.rows_are_independent {
+    /// For a function whose widths cannot be narrowed: finds the wrong row with the fewest bits in
+    /// use, which shows the limb at which the failure begins.
+    fn minimise_inputs(&mut self) -> Step {
+        if !self.can_add_rows() {
             return Ok(());
         }
         for _ in 0..ROUNDS {
             let mut rows = Batch::new(self.best.inputs.widths());
-            values::lesser(&self.best.inputs.row(0)).iter().for_each(|row| push(&mut rows, row));
+            values::smaller_rows(&self.best.inputs.row(0))
+                .iter()
+                .for_each(|row| push(&mut rows, row));
             let Some(mut trial) = self.observe(&self.best.program.clone(), &rows)? else { break };
             let wrong = trial.wrong_rows().into_iter();
             let Some(least) = wrong.min_by_key(|row| values::size(&trial.inputs.row(*row))) else {
@@ -288,8 +284,7 @@ impl Reducer<'_> {
 
     /// Runs a candidate, and takes it if it fails as the best so far does.
     fn attempt(&mut self, job: Job<'_>) -> Step<bool> {
-        let best = self.best.job();
-        let is_best = self.key(job) == self.key(best);
+        let is_best = self.key(job) == self.key(self.best.job());
         let trial = if is_best { None } else { self.run_once(job)? };
         let Some(mut trial) = trial.filter(|trial| trial.fails_like(&self.best)) else {
             return Ok(false);
@@ -309,8 +304,7 @@ impl Reducer<'_> {
     }
 
     fn observe(&mut self, program: &Program, inputs: &Batch) -> Step<Option<Trial>> {
-        let variant = self.best.variant.clone();
-        self.run_once(Job { program, inputs, variant: &variant })
+        self.run_once(Job { program, inputs, variant: &self.best.variant.clone() })
     }
 
     /// `None` for a job that has been run before.
@@ -319,7 +313,7 @@ impl Reducer<'_> {
             return Err(Stop::Subject(SubjectError::Interrupted));
         }
         if self.spent > BUDGET {
-            return Err(Stop::Spent);
+            return Err(Stop::OverBudget);
         }
         if !self.tried.insert(self.key(job)) {
             return Ok(None);
@@ -333,6 +327,11 @@ impl Reducer<'_> {
         Ok(Some(trial))
     }
 
+    /// Only a mismatch shows which of the added rows can be dropped again.
+    fn can_add_rows(&self) -> bool {
+        self.rows_are_independent && self.best.kind() == Some(Kind::Mismatch)
+    }
+
     fn key(&self, job: Job<'_>) -> u64 {
         self.tried.hasher().hash_one((job.program.to_string(), job.inputs, job.variant))
     }
@@ -340,8 +339,4 @@ impl Reducer<'_> {
     fn check_familiar(&self) -> Step {
         if (self.is_familiar)(self.subject, &self.best) { Err(Stop::Familiar) } else { Ok(()) }
     }
-}
-
-fn push(batch: &mut Batch, row: &[Value]) {
-    batch.push(row).expect("the row was made for the batch");
 }

@@ -64,8 +64,8 @@ pub(super) fn probes(trial: &Trial) -> Vec<(Program, Batch)> {
     probes
 }
 
-/// One primitive is not built from another, so it does not stand in for it: that could pass a new
-/// bug off as a known one.
+/// One primitive never replaces another, since neither is lowered to the other: a new bug could be
+/// mistaken for a known one.
 fn is_simpler(probe: &Program, program: &Program) -> bool {
     let (ops, position) = rank(program);
     let probe_ops = probe.instructions().len();

@@ -117,7 +117,7 @@ impl<'a> Dataflow<'_, 'a> {
     }
 }
 
-/// Promises are dropped: one on a conditional path would not hold for the whole program.
+/// Attributes are dropped: one on a conditional path would not hold for the whole program.
 fn skip_attributes(cursor: &mut Cursor) -> Parsed<()> {
     const WORDS: [&str; 8] =
         ["noundef", "range", "signext", "zeroext", "noext", "immarg", "inreg", "returned"];

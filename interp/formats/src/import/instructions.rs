@@ -57,7 +57,7 @@ impl<'a> Dataflow<'_, 'a> {
         Ok(modelled.map_or_else(|kind| self.leave_out(statement, kind), Local::Known))
     }
 
-    /// Cuts around a statement: its operands are outputs, and its result is an input.
+    /// Leaves a statement out: its operands are outputs, and its result is an input.
     pub fn leave_out(&mut self, statement: &Statement, kind: &str) -> Local {
         self.output_operands(statement);
         *self.left_out.entry(kind.to_owned()).or_default() += 1;

@@ -105,7 +105,7 @@ impl<'a> Types<'a> {
         }
         let undefined = || token.fault(format!("the type `{}` is not defined", token.text));
         let mut definition = *self.tables.types.get(&name).ok_or_else(undefined)?;
-        // A type that holds itself finds this.
+        // This placeholder stops a recursive type.
         self.named.borrow_mut().insert(name.clone(), Rc::new(Type::opaque("an opaque type")));
         let resolved = self.nested(&mut definition, depth + 1)?;
         self.named.borrow_mut().insert(name, Rc::clone(&resolved));

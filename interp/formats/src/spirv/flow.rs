@@ -62,7 +62,7 @@ impl Flow {
         Ok(())
     }
 
-    /// When the current block is entered from this one.
+    /// The condition under which the current block is entered from this one.
     pub fn coming_from(&self, parent: u32) -> Result<Reached> {
         let edge = self.edges.get(&(parent, self.current));
         edge.copied().map_or_else(|| unsupported("an OpPhi of a loop or of a dead block"), Ok)

@@ -86,7 +86,7 @@ fn unsupported<T>(what: impl Into<String>) -> Result<T> {
     Err(SpirvError::Unsupported(what.into()))
 }
 
-/// SPIR-V's own type rules are checked first, so what the builder refuses is only beyond us.
+/// SPIR-V's own type rules are checked first, so what the builder refuses is valid but unsupported.
 fn built<T>(result: Result<T, limbwise_interp::Error>) -> Result<T> {
     result.or_else(|error| unsupported(format!("a function in which {error}")))
 }

@@ -5,9 +5,9 @@ use ruint::aliases::U1024;
 
 use super::{bit, join, mask, sign_mask, total_op};
 use crate::generate::literals::{ones, power};
-use crate::generate::sketch::{Sketch, Term, any};
+use crate::generate::term::{Term, Terms, any};
 
-pub fn carry_chain<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn carry_chain<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     chain(s, n, |a, b, a_high, b_high| {
         let (low, n) = (a + b, a.bits);
         let wrapped =
@@ -20,7 +20,7 @@ pub fn carry_chain<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     })
 }
 
-pub fn borrow_chain<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn borrow_chain<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     chain(s, n, |a, b, a_high, b_high| {
         let (low, n) = (a - b, a.bits);
         let wrapped = any([a.op(Op::IcmpUlt, b), low.op(Op::IcmpUgt, a)]);
@@ -34,7 +34,7 @@ pub fn borrow_chain<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
 
 /// Both halves joined, or the high limb alone with the low one left dead.
 fn chain<'a>(
-    s: &'a Sketch<'a>,
+    s: &'a Terms<'a>,
     n: u32,
     limbs: impl Fn(Term<'a>, Term<'a>, Term<'a>, Term<'a>) -> (Term<'a>, Term<'a>),
 ) -> Term<'a> {
@@ -43,7 +43,7 @@ fn chain<'a>(
     any([of(n).0, join(high, low, n)])
 }
 
-pub fn multiply_high<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn multiply_high<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let extend = s.one_of([Op::Zext, Op::Sext]);
     let product = |from, to| {
         let other = s.one_of([extend, extend, extend, Op::Zext]);
@@ -55,19 +55,19 @@ pub fn multiply_high<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
 }
 
 /// A partial product of long multiplication.
-pub fn multiply_by_halves<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn multiply_by_halves<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (a, b, half) = (s.input(n), s.input(n), n / 2);
     let (a_low, b_low) = (a & ones(half), b & ones(half));
     let (low, cross) = (a_low * b_low, (a >> half) * b_low);
     any([low, cross + (low >> half), low + (cross << half), (a >> half) * (b >> half)])
 }
 
-pub fn multiply_by_constant<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn multiply_by_constant<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, k, c) = (s.input(n), s.position(n), s.constant(n));
     any([(x << k) + x, (x << k) - x, x * c >> k, (x + s.constant(n)) * c, (x ^ x >> k) * c])
 }
 
-pub fn divide_by_constant<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn divide_by_constant<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, k) = (s.input(n), s.position(n));
     let everyday: u32 = s.one_of([3, 5, 7, 9, 10, 100, 255, 1000, 65_521, 1_000_000_007]);
     // Halving keeps it from wrapping to zero.
@@ -87,13 +87,13 @@ pub fn divide_by_constant<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     ])
 }
 
-pub fn round_to_multiple<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn round_to_multiple<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, k) = (s.input(n), s.position(n));
     let (up, nearest) = (x + ones(k), x + power(k - 1));
     any([up & !ones(k), up >> k << k, (x - 1 | ones(k)) + 1, x - (x & ones(k)), nearest >> k])
 }
 
-pub fn average<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn average<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (a, b, wide) = (s.input(n), s.input(n), s.wider(n));
     let (extend, shift) = s.one_of([(Op::Zext, Op::Lshr), (Op::Sext, Op::Ashr)]);
     let half = (a ^ b).op(shift, 1);
@@ -101,20 +101,20 @@ pub fn average<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     any([(a & b) + half, (a | b) - half, a + (b - a).op(shift, 1), widened])
 }
 
-pub fn widen_operate_narrow<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn widen_operate_narrow<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let wide = s.wider(n);
     let widened = || s.input(n).cast(s.one_of([Op::Zext, Op::Sext]), wide);
     operate(s, widened(), any([widened(), s.operand(wide)])).trunc(n)
 }
 
-pub fn narrow_operate_widen<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn narrow_operate_widen<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, narrow) = (s.input(n), s.narrower(n));
     let other = any([s.input(n).trunc(narrow), s.operand(narrow)]);
     let result = operate(s, x.trunc(narrow), other).cast(s.one_of([Op::Zext, Op::Sext]), n);
     any([result, result.op(total_op(s), x)])
 }
 
-fn operate<'a>(s: &'a Sketch<'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
+fn operate<'a>(s: &'a Terms<'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
     let (k, shift) = (s.position(a.bits), s.one_of([Op::Shl, Op::Lshr, Op::Ashr]));
     let combined = a.op(total_op(s), b);
     any([combined, combined.op(shift, k), a.op(shift, k), a.op(shift, k).op(total_op(s), b)])

@@ -4,9 +4,9 @@ use limbwise_interp::Op;
 
 use super::{count, decide, join, merge, sign_mask, split, total_op};
 use crate::generate::literals::{ones, power};
-use crate::generate::sketch::{Sketch, Term, any};
+use crate::generate::term::{Term, Terms, any};
 
-pub fn join_halves<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn join_halves<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (a, b, half) = (s.input(n), s.input(n), n / 2);
     let (high, low) = split(a);
     any([
@@ -18,13 +18,13 @@ pub fn join_halves<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     ])
 }
 
-pub fn split_halves<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn split_halves<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, op) = (s.input(n), total_op(s));
     let (high, low) = split(s.input(2 * n));
     any([high, high.op(op, low), (x >> n / 2).op(op, x & ones(n / 2)), split(x).0.zext(n)])
 }
 
-pub fn rotate<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn rotate<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, k, c) = (s.input(n), s.position(n), count(s, n));
     // With another value, it is a funnel shift.
     let y = s.one_of([x, x, s.input(n)]);
@@ -39,7 +39,7 @@ pub fn rotate<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     ])
 }
 
-pub fn sign_extend<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn sign_extend<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, k, narrow) = (s.input(n), s.position(n), s.narrower(n));
     let (low, sign, c, half) = (x & ones(k), power(k - 1), count(s, n), s.input(n / 2));
     any([
@@ -53,7 +53,7 @@ pub fn sign_extend<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     ])
 }
 
-pub fn extract_field<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn extract_field<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, offset) = (s.input(n), s.position(n));
     let size = s.one_of([1, 4, 8, 8, 16, 32, offset]).min(n - offset);
     let (right, extend) = s.one_of([(Op::Lshr, Op::Zext), (Op::Ashr, Op::Sext)]);
@@ -67,7 +67,7 @@ pub fn extract_field<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     ])
 }
 
-pub fn insert_field<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn insert_field<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, y, offset) = (s.input(n), s.input(n), s.position(n));
     let low = ones(s.one_of([1, 8, 16, offset]).min(n - offset));
     let (field, any_mask) = (low << offset as usize, s.input(n));
@@ -78,7 +78,7 @@ pub fn insert_field<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     ])
 }
 
-pub fn test_bit<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn test_bit<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, k) = (s.input(n), s.position(n));
     let c = any([x.like(k), count(s, n)]);
     let flag = any([x.like(power(k)), x.like(1) << count(s, n), s.constant(n)]);
@@ -93,7 +93,7 @@ pub fn test_bit<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     any([decide(s, set, n), decide(s, set, n), any([x | flag, x & !flag, x ^ flag])])
 }
 
-pub fn lowest_and_highest<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn lowest_and_highest<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let x = s.input(n);
     let zeros = x.unary(s.one_of([Op::Ctlz, Op::Cttz]));
     any([
@@ -108,7 +108,7 @@ pub fn lowest_and_highest<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     ])
 }
 
-pub fn shift_twice<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn shift_twice<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, k) = (s.input(n), s.position(n));
     let shift = || s.one_of([Op::Shl, Op::Lshr, Op::Ashr]);
     let first = x.op(shift(), k);
@@ -117,7 +117,7 @@ pub fn shift_twice<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
 }
 
 /// The ways in which languages give a shift a value whatever its count.
-pub fn shift_by_any_count<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn shift_by_any_count<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, c, shift) = (s.operand(n), s.input(n), s.one_of([Op::Shl, Op::Lshr, Op::Ashr]));
     any([
         x.op(shift, count(s, n)),

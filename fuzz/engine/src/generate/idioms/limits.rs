@@ -4,7 +4,7 @@ use limbwise_interp::Op;
 
 use super::{bit, decide, mask, sign_mask};
 use crate::generate::literals::{ones, power};
-use crate::generate::sketch::{Sketch, Term, any};
+use crate::generate::term::{Term, Terms, any};
 
 /// The ops of one signedness.
 #[derive(Clone, Copy)]
@@ -15,14 +15,14 @@ struct Order {
     max: Op,
 }
 
-fn order(s: &Sketch<'_>) -> Order {
+fn order(s: &Terms<'_>) -> Order {
     s.one_of([
         Order { less: Op::IcmpUlt, at_least: Op::IcmpUge, min: Op::Umin, max: Op::Umax },
         Order { less: Op::IcmpSlt, at_least: Op::IcmpSge, min: Op::Smin, max: Op::Smax },
     ])
 }
 
-pub fn min_or_max<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn min_or_max<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (a, b, order) = (s.input(n), s.operand(n), order(s));
     let first = a.op(s.one_of([order.less, order.at_least]), b);
     let difference = a - b;
@@ -36,7 +36,7 @@ pub fn min_or_max<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     ])
 }
 
-pub fn absolute<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn absolute<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let x = s.input(n);
     let sign = sign_mask(x);
     any([
@@ -51,7 +51,7 @@ pub fn absolute<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
 }
 
 /// The sign, a three-way comparison, and the zigzag code of a signed number.
-pub fn sign<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn sign<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, y, less) = (s.input(n), s.operand(n), order(s).less);
     any([
         bit(y.op(less, x), n) - bit(x.op(less, y), n),
@@ -63,7 +63,7 @@ pub fn sign<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     ])
 }
 
-pub fn saturate<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn saturate<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (a, b, wide) = (s.input(n), s.operand(n), s.wider(n));
     let (sum, wide_sum) = (a + b, a.sext(wide) + b.sext(wide));
     let wrapped = sum.op(Op::IcmpUlt, a);
@@ -81,7 +81,7 @@ pub fn saturate<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     ])
 }
 
-pub fn clamp<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn clamp<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, order) = (s.input(n), order(s));
     let (low, high) = bounds(s, n);
     let capped = x.op(order.less, high).select(x, high);
@@ -94,7 +94,7 @@ pub fn clamp<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     ])
 }
 
-pub fn in_range<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn in_range<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (x, order, k) = (s.input(n), order(s), s.position(n));
     let (low, high) = bounds(s, n);
     let inside = any([
@@ -107,7 +107,7 @@ pub fn in_range<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
     decide(s, inside, n)
 }
 
-pub fn overflows<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn overflows<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let (a, b) = (s.input(n), s.operand(n));
     let (sum, difference) = (a + b, a - b);
     let overflowed = any([
@@ -121,7 +121,7 @@ pub fn overflows<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
 }
 
 /// The range of a narrower type, or any two values.
-fn bounds<'a>(s: &'a Sketch<'a>, n: u32) -> (Term<'a>, Term<'a>) {
+fn bounds<'a>(s: &'a Terms<'a>, n: u32) -> (Term<'a>, Term<'a>) {
     let (low, limit) = (s.operand(n), ones(s.position(n)));
     s.one_of([
         (low.like(0), low.like(limit)),

@@ -1,7 +1,7 @@
 //! What people write by hand, in the spellings that they use. Optimisers have rules for these.
 //!
 //! An idiom gives a value of `n` bits. The interpreter says what that value is, so an idiom has
-//! only to look like the real thing.
+//! only to resemble the hand-written code, not to be correct.
 
 #![expect(clippy::precedence, reason = "masks and shifts read as they do in the code they mimic")]
 
@@ -14,9 +14,9 @@ use limbwise_interp::Op;
 
 pub(super) use peephole::peephole;
 
-use super::sketch::{Sketch, Term, any};
+use super::term::{Term, Terms, any};
 
-pub(super) type Idiom = for<'a> fn(&'a Sketch<'a>, u32) -> Term<'a>;
+pub(super) type Idiom = for<'a> fn(&'a Terms<'a>, u32) -> Term<'a>;
 
 pub(super) const IDIOMS: &[Idiom] = &[
     arithmetic::carry_chain,
@@ -60,8 +60,8 @@ fn mask(condition: Term<'_>, n: u32) -> Term<'_> {
     any([wide, -condition.zext(n), condition.select(wide.all_ones(), wide.like(0))])
 }
 
-/// A condition put to use.
-fn decide<'a>(s: &'a Sketch<'a>, condition: Term<'a>, n: u32) -> Term<'a> {
+/// A value that depends on a condition.
+fn decide<'a>(s: &'a Terms<'a>, condition: Term<'a>, n: u32) -> Term<'a> {
     any([bit(condition, n), mask(condition, n), condition.select(s.operand(n), s.operand(n))])
 }
 
@@ -87,14 +87,14 @@ fn split(x: Term<'_>) -> (Term<'_>, Term<'_>) {
 }
 
 /// An input brought below `n`, to be a shift count.
-fn count<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+fn count<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let limit = |c: Term<'a>| if n.is_power_of_two() { c & (n - 1) } else { c % n };
     let (same, narrow) = (s.input(n), s.input(s.narrower(n).max(n.ilog2() + 1)));
     any([limit(same), limit(same), limit(narrow).zext(n), limit(narrow.zext(n))])
 }
 
 /// An op that is defined for all operands.
-fn total_op(s: &Sketch<'_>) -> Op {
+fn total_op(s: &Terms<'_>) -> Op {
     use Op::{Add, And, Mul, Or, Smax, Smin, Sub, Umax, Umin, Xor};
     s.one_of([Add, Add, Sub, Sub, Mul, Mul, And, Or, Xor, Umin, Umax, Smin, Smax])
 }
@@ -109,7 +109,7 @@ mod tests {
     use super::*;
     use crate::Generator;
     use crate::generate::literals::Literals;
-    use crate::generate::sketch::Node;
+    use crate::generate::term::Node;
 
     fn all() -> impl Iterator<Item = Idiom> {
         IDIOMS.iter().copied().chain([peephole as Idiom])
@@ -118,10 +118,10 @@ mod tests {
     /// The ops of what an idiom gives, if it is possible. Its types are checked on the way.
     fn spelling(generator: &Generator, idiom: Idiom, bits: u32, seed: u64) -> Option<Vec<Op>> {
         let (menu, mut rng) = (generator.menus.last().unwrap(), Rng::with_seed(seed));
-        let sketch = Sketch::new(menu, Literals::new(rng.fork()), rng);
-        let result = idiom(&sketch, bits);
+        let terms = Terms::new(menu, Literals::new(rng.fork()), rng);
+        let result = idiom(&terms, bits);
         let (mut widths, mut ops) = (BTreeMap::new(), Vec::new());
-        for (position, node) in sketch.needed_by(result)? {
+        for (position, node) in terms.needed_by(result)? {
             let width = match node {
                 Node::Input(width) => width,
                 Node::Literal(literal) => literal.width(),

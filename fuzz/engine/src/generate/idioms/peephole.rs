@@ -4,9 +4,9 @@ use limbwise_interp::Op;
 
 use super::{decide, total_op};
 use crate::generate::literals::ones;
-use crate::generate::sketch::{Sketch, Term, any};
+use crate::generate::term::{Term, Terms, any};
 
-pub fn peephole<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
+pub fn peephole<'a>(s: &'a Terms<'a>, n: u32) -> Term<'a> {
     let x = s.input(n);
     let once = step(s, x);
     let twice = step(s, once);
@@ -29,7 +29,7 @@ pub fn peephole<'a>(s: &'a Sketch<'a>, n: u32) -> Term<'a> {
 }
 
 /// One op with a literal.
-fn step<'a>(s: &'a Sketch<'a>, x: Term<'a>) -> Term<'a> {
+fn step<'a>(s: &'a Terms<'a>, x: Term<'a>) -> Term<'a> {
     let (k, literal) = (s.position(x.bits), s.constant(x.bits));
     let (count, mask) = (s.count(x.bits), ones(s.one_of([k, x.bits.saturating_sub(k)])));
     let divide = s.one_of([Op::Udiv, Op::Urem, Op::Sdiv, Op::Srem]);

@@ -45,7 +45,7 @@ struct Walk<'a> {
     builder: Builder,
     /// The scalars that the variables hold now.
     memory: Vec<Operand>,
-    /// When the current block is.
+    /// The condition under which the current block is reached.
     reached: Reached,
     steps_left: usize,
     depth: usize,

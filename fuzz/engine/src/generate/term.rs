@@ -11,32 +11,33 @@ use ruint::aliases::U1024;
 
 use super::literals::{Literals, ones, power};
 use super::menu::{Form, Menu};
+use crate::operands::to_value;
 
 #[derive(Clone)]
 pub(super) enum Node {
-    /// Left to the rest of the program.
+    /// A value that the rest of the program computes.
     Input(Width),
     Literal(Value),
     Instruction(Form, Vec<usize>),
 }
 
 /// The terms of one idiom.
-pub(super) struct Sketch<'a> {
+pub(super) struct Terms<'a> {
     menu: &'a Menu,
     literals: RefCell<Literals>,
     rng: RefCell<Rng>,
     nodes: RefCell<Vec<Node>>,
 }
 
-/// A value in a sketch. Its operators are the unsigned ops.
+/// A value in an idiom. Its operators are the unsigned ops.
 #[derive(Clone, Copy)]
 pub(super) struct Term<'a> {
-    sketch: &'a Sketch<'a>,
+    terms: &'a Terms<'a>,
     node: Option<usize>,
     pub bits: u32,
 }
 
-impl<'a> Sketch<'a> {
+impl<'a> Terms<'a> {
     pub fn new(menu: &'a Menu, literals: Literals, rng: Rng) -> Self {
         Self { menu, literals: literals.into(), rng: rng.into(), nodes: RefCell::default() }
     }
@@ -63,7 +64,7 @@ impl<'a> Sketch<'a> {
         self.add(bits, self.menu.width(bits).map(Node::Input))
     }
 
-    /// A literal of the program's own kind, other than zero.
+    /// A nonzero literal, often related to the program's others.
     pub fn constant(&self, bits: u32) -> Term<'_> {
         let literal = |width| Node::Literal(self.literals.borrow_mut().nonzero(width));
         self.add(bits, self.menu.width(bits).map(literal))
@@ -108,7 +109,7 @@ impl<'a> Sketch<'a> {
         let mut nodes = self.nodes.borrow_mut();
         let position = node.is_some().then_some(nodes.len());
         nodes.extend(node);
-        Term { sketch: self, node: position, bits }
+        Term { terms: self, node: position, bits }
     }
 
     /// Zero, at which every term is impossible, if the menu has none.
@@ -124,37 +125,37 @@ pub(super) fn any<const N: usize>(spellings: [Term<'_>; N]) -> Term<'_> {
     if possible.is_empty() {
         return spellings[0];
     }
-    possible[spellings[0].sketch.index(possible.len())]
+    possible[spellings[0].terms.index(possible.len())]
 }
 
 /// A term, or a number that becomes a literal of the other operand's width.
 pub(super) trait Operand<'a> {
-    fn beside(self, other: Term<'a>) -> Term<'a>;
+    fn to_term(self, other: Term<'a>) -> Term<'a>;
 }
 
 impl<'a> Operand<'a> for Term<'a> {
-    fn beside(self, _: Term<'a>) -> Term<'a> {
+    fn to_term(self, _: Term<'a>) -> Term<'a> {
         self
     }
 }
 
 impl<'a> Operand<'a> for U1024 {
-    fn beside(self, other: Term<'a>) -> Term<'a> {
-        let literal = |width| Node::Literal(Value::from_words(width, self.as_limbs()));
-        other.sketch.add(other.bits, Width::new(other.bits).ok().map(literal))
+    fn to_term(self, other: Term<'a>) -> Term<'a> {
+        let literal = |width| Node::Literal(to_value(width, self));
+        other.terms.add(other.bits, Width::new(other.bits).ok().map(literal))
     }
 }
 
 impl<'a> Operand<'a> for u32 {
-    fn beside(self, other: Term<'a>) -> Term<'a> {
-        U1024::from(self).beside(other)
+    fn to_term(self, other: Term<'a>) -> Term<'a> {
+        U1024::from(self).to_term(other)
     }
 }
 
 impl<'a> Term<'a> {
     /// The first result of `op`, with `self` giving its type.
     fn instruction(self, op: Op, operands: &[Self], target: Option<u32>) -> Self {
-        let menu = self.sketch.menu;
+        let menu = self.terms.menu;
         let node = || {
             let own = menu.width(self.bits)?;
             let target = target.map_or(Some(None), |bits| menu.width(bits).map(Some))?;
@@ -163,7 +164,7 @@ impl<'a> Term<'a> {
             is_allowed.then_some(Node::Instruction(Form { op, own, target }, operands))
         };
         let is_condition = op.signature().results()[0] == Slot::Bool;
-        self.sketch.add(if is_condition { 1 } else { target.unwrap_or(self.bits) }, node())
+        self.terms.add(if is_condition { 1 } else { target.unwrap_or(self.bits) }, node())
     }
 
     pub fn unary(self, op: Op) -> Self {
@@ -213,11 +214,11 @@ impl<'a> Term<'a> {
 
     /// A literal of the same width.
     pub fn like(self, number: impl Operand<'a>) -> Self {
-        number.beside(self)
+        number.to_term(self)
     }
 
     pub fn op(self, op: Op, other: impl Operand<'a>) -> Self {
-        self.instruction(op, &[self, other.beside(self)], None)
+        self.instruction(op, &[self, other.to_term(self)], None)
     }
 
     pub fn ashr(self, count: impl Operand<'a>) -> Self {

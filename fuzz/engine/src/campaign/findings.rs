@@ -8,10 +8,10 @@ use crate::finding::known::Familiar;
 use crate::finding::triage::Found;
 use crate::{Finding, Kind};
 
-/// The most new findings of one kind on one subject. A flood of one kind cannot hide another.
+/// The most new findings of one kind on one subject. Per kind, so that none hides another.
 const LIMIT: usize = 20;
 
-pub(super) struct Ledger<'a> {
+pub(super) struct Findings<'a> {
     campaign: &'a Campaign,
     /// In order of discovery.
     entries: Vec<Entry>,
@@ -28,14 +28,14 @@ struct Entry {
     finding: Finding,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> Findings<'a> {
     pub fn new(campaign: &'a Campaign) -> Self {
         let familiar = vec![Vec::new(); campaign.subjects.len()];
         Self { campaign, entries: Vec::new(), familiar, unrecorded: 0, error: None }
     }
 
     /// Whether a failure of this kind is still worth reducing. If not, it is counted as unrecorded.
-    pub fn admit(&mut self, subject: usize, kind: Kind) -> bool {
+    pub fn has_room(&mut self, subject: usize, kind: Kind) -> bool {
         let is_alike =
             |e: &&Entry| e.subject == subject && e.finding.kind == kind && !e.finding.known;
         let has_room = self.entries.iter().filter(is_alike).count() < LIMIT;
@@ -57,13 +57,13 @@ impl<'a> Ledger<'a> {
             return;
         }
         if !finding.known {
-            if !is_shared && !self.admit(subject, finding.kind) {
+            if !is_shared && !self.has_room(subject, finding.kind) {
                 return;
             }
             let signature = finding.signature.clone();
             let familiar = Familiar { pattern, signature, known: None };
-            let lanes = if is_shared { 0..self.familiar.len() } else { subject..subject + 1 };
-            self.familiar[lanes].iter_mut().for_each(|lane| lane.push(familiar.clone()));
+            let queues = if is_shared { 0..self.familiar.len() } else { subject..subject + 1 };
+            self.familiar[queues].iter_mut().for_each(|queue| queue.push(familiar.clone()));
             let save = |out| folder::create(out, &finding, &attachments, &self.campaign.command);
             match self.campaign.out.as_deref().map(save).transpose() {
                 Ok(folder) => finding.folder = folder,

@@ -10,7 +10,7 @@ use crate::tuning::{Chance, TUNING};
 
 /// A program being grown. Methods that take `ops` add at most that many instructions, with an
 /// idiom counted as two.
-pub(super) struct Draft<'a, 'b> {
+pub(super) struct Grower<'a, 'b> {
     /// What guards and idioms may use.
     pub menu: &'a Menu,
     /// What this program's other instructions may use.
@@ -25,14 +25,14 @@ pub(super) struct Draft<'a, 'b> {
     pub idioms_left: u32,
 }
 
-impl<'a, 'b> Draft<'a, 'b> {
+impl<'a, 'b> Grower<'a, 'b> {
     pub fn grow(menu: &'a Menu, mut choices: Choices<'a, 'b>) -> Program {
         let ops = choices.number(menu.class.ops.clone());
         let mut rng = choices.rng();
         let mut swarm = menu.with_some_ops(&mut rng);
         let (root, main) = swarm.root(&mut choices);
         swarm.keep_widths_near(&[root.own, root.target.unwrap_or(main)], &mut choices);
-        let mut draft = Self {
+        let mut grower = Self {
             menu,
             swarm,
             choices,
@@ -43,12 +43,12 @@ impl<'a, 'b> Draft<'a, 'b> {
             cost: 0,
             idioms_left: menu.class.idioms,
         };
-        let mut results = match draft.idiom(main, ops) {
+        let mut results = match grower.idiom(main, ops) {
             Some(result) => vec![result],
-            None => draft.instruction(root, ops),
+            None => grower.instruction(root, ops),
         };
-        results.extend(draft.extra_results);
-        draft.builder.finish(&results).expect("every op has a result")
+        results.extend(grower.extra_results);
+        grower.builder.finish(&results).expect("every op has a result")
     }
 
     /// A value that is not a constant: a new result if `ops` allows, else a parameter or an
@@ -71,13 +71,13 @@ impl<'a, 'b> Draft<'a, 'b> {
         parameter
     }
 
-    /// Adds an instruction without flags, whose result serves one use.
+    /// Adds an instruction without flags, whose result is not reused.
     pub fn guard(&mut self, op: Op, operands: &[ValueId]) -> ValueId {
         self.cost += cost::of_op(op, self.builder.width(operands[1]), None);
         self.builder.op(op, operands).expect("guards are well typed")
     }
 
-    /// Deals out instructions among one or more operands.
+    /// Divides a number of instructions at random among one or more operands.
     pub fn share(&mut self, ops: u32, operands: usize) -> Vec<u32> {
         let mut shares = vec![0; operands];
         for _ in 0..ops {
@@ -94,7 +94,7 @@ impl<'a, 'b> Draft<'a, 'b> {
             self.reusable.push(result);
             return Some(result);
         }
-        // A condition is more use when it comes from a comparison.
+        // A condition is more useful when it comes from a comparison.
         let changes_width = width != Width::BOOL && self.choices.chance(TUNING.change_width);
         let cast = changes_width.then(|| self.swarm.cast_to(width, &mut self.choices)).flatten();
         let form = cast.or_else(|| self.swarm.producer(width, &mut self.choices))?;
