@@ -6,8 +6,9 @@ use anyhow::{Context, Result};
 use limbwise_fuzz::Finding;
 use serde_json::{Value, json};
 
+use crate::output;
+use crate::shell;
 use crate::terminal::{count, indent, label};
-use crate::{files, shell};
 
 /// How many lines of a program or a symptom are shown. The finding's folder has the rest.
 const MOST_LINES: usize = 30;
@@ -24,7 +25,7 @@ pub struct Destination {
 impl Destination {
     /// The folder, if findings can be saved there.
     pub fn checked(&self) -> Result<&Path> {
-        files::check_writable(&self.out)
+        output::check_writable(&self.out)
             .with_context(|| format!("cannot save findings in {}", self.out.display()))?;
         Ok(&self.out)
     }
@@ -52,8 +53,8 @@ pub fn to_text(finding: &Finding) -> String {
     lines.push(format!("seen {}", count(finding.count, "time")));
     match finding.folder.as_ref().map(|folder| folder.display().to_string()) {
         Some(folder) => {
-            let replay = shell::join(["limbwise", "test", &folder, "--on"]);
-            let on = finding.subject.quoted_selector();
+            let replay = shell::join(["limbwise", "test", &folder]);
+            let on = finding.replay_options();
             lines.push(format!("folder: {folder}\nreplay: {replay} {on}"));
         }
         None => lines.push("not saved".into()),

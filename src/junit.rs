@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use limbwise_fuzz::Identity;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use crate::{files, terminal};
+use crate::output;
+use crate::terminal;
 
 /// What became of one test.
 pub enum Outcome {
@@ -67,7 +68,7 @@ impl Destination {
         if path.exists() {
             return Ok(());
         }
-        files::check_writable(path).context(problem)
+        output::check_writable(path).context(problem)
     }
 
     pub fn write(&self, name: &str, suites: impl Iterator<Item = Suite>) -> Result<()> {

@@ -1,13 +1,14 @@
 //! The `limbwise` command.
 
 mod campaign;
+mod cases;
 mod commands;
 mod farm;
-mod files;
 mod findings;
 mod interrupt;
 mod junit;
 mod negative;
+mod output;
 mod shard;
 mod shell;
 mod subjects;

@@ -29,12 +29,62 @@ fn rerun(finding: &Path) -> std::process::Output {
         .unwrap()
 }
 
-#[test]
-fn a_wrong_optimiser_is_found_reduced_and_can_be_rerun() {
-    let folder = folder(&[("script", WRONG_OPT)]);
+/// A folder whose `tools/opt-22` runs this script on `$module`.
+fn with_opt(script: &str, case: &str) -> tempfile::TempDir {
+    let opt = WRONG_OPT.replace(WRONG_OPT.lines().last().unwrap(), script);
+    let folder = folder(&[("script", &opt), ("case.ll", case)]);
     let install = ["-c", "mkdir tools && install script tools/opt-22"];
     exits(0, Command::new("sh").current_dir(&folder).args(install));
-    let on = "--on llvm-opt --llvm-dir tools";
+    folder
+}
+
+const ON_FAKE: &str = "--on llvm-opt --llvm-dir tools";
+
+#[test]
+fn a_campaign_finds_added_poison_and_undefined_behaviour_as_check_does() {
+    let case = "define i64 @f(i64 %a, i64 %b) {\n%s = add nsw i64 %a, %b\nTAIL\nret i64 %r\n}";
+    for (tail, sed, seen) in [
+        ("%r = freeze i64 %s", r"s/freeze i64 \(.*\)/or i64 \1, 0/", "garbled (poison)"),
+        ("%r = or i64 %s, 0", "/%b/s/define /define noundef /", "garbled (ub)"),
+    ] {
+        let folder = with_opt(&format!("sed '{sed}' \"$module\""), &case.replace("TAIL", tail));
+        let fuzz = format!("fuzz case.ll {ON_FAKE} --programs 1 --seed 1");
+        let printed = exits(1, &mut limbwise(&folder, &fuzz)).stdout;
+        assert!(printed.starts_with("mismatch") || printed.contains("\nmismatch"), "{printed}");
+        assert!(printed.contains(seen), "{printed}");
+        exits(1, &mut limbwise(&folder, &format!("test findings {ON_FAKE}")));
+        exits(0, &mut limbwise(&folder, &format!("{fuzz} --known findings")));
+        let fixed = with_opt("cat \"$module\"", "");
+        exits(0, limbwise(&fixed, &format!("test {ON_FAKE}")).arg(folder.path().join("findings")));
+    }
+}
+
+#[test]
+fn lowering_pins_a_compilers_axis() {
+    let wrong_in_one =
+        r#"case "$*" in *=instcombine*) sed 's/= xor /= or /';; *) cat;; esac <"$module""#;
+    let case = "define i8 @f(i8 %a, i8 %b) {\n%r = xor i8 %a, %b\nret i8 %r\n}\n\
+                ; lowering: pipeline=instcombine\n; run: @f(1, 1) == 0";
+    let folder = with_opt(wrong_in_one, case);
+    for command in ["test case.ll", "reduce case.ll", "fuzz case.ll --programs 20 --seed 1"] {
+        for (pin, status) in [("limb=u32", 1), ("pipeline=others", 0), ("pipeline=instcombine", 1)]
+        {
+            exits(status, &mut limbwise(&folder, &format!("{command} {ON_FAKE} --lowering {pin}")));
+        }
+    }
+    for (options, cause) in [
+        ("--on sim --lowering pipeline=others", "has the axis `pipeline`"),
+        ("--on llvm-opt --lowering pipeline=gvn", "pipeline=default|instcombine|others"),
+        ("--on llvm-opt --lowering pipe=others", "unknown axis `pipe`"),
+    ] {
+        let error = exits(2, &mut limbwise(&folder, &format!("test case.ll {options}"))).stderr;
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_wrong_optimiser_is_found_reduced_and_can_be_rerun() {
+    let (folder, on) = (with_opt(WRONG_OPT.lines().last().unwrap(), ""), ON_FAKE);
     let fuzz = format!("fuzz {on} --ops xor,add --widths 32 --programs 12 --seed 1 -j 1");
     let printed = exits(1, &mut limbwise(&folder, &fuzz));
     for words in

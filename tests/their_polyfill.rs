@@ -75,13 +75,6 @@ fn options_that_would_do_nothing_are_refused() {
 }
 
 #[test]
-fn no_server_hears_of_a_polyfill() {
-    let identity =
-        limbwise_fuzz::Identity::new(limbwise_gpu::PolyfillSubject::BACKEND, "p.wgsl", "");
-    assert!(!limbwise_agent::is_reportable(&identity));
-}
-
-#[test]
 fn a_plain_program_is_the_definition_less_exactly_the_edge_cases() {
     let text = "struct D { quotient: u32, remainder: u32 }
         fn T_div(a: u32, b: u32) -> u32 { return a; }

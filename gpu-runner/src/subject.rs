@@ -2,7 +2,8 @@
 
 use arbitrary::Unstructured;
 use limbwise_fuzz::{
-    Answer, Attachment, Blame, Identity, Job, Kind, Layer, Results, Subject, SubjectError, Variant,
+    Answer, Attachment, Blame, Description, Identity, Job, Kind, Layer, Results, Subject,
+    SubjectError, Variant,
 };
 use limbwise_interp::{Batch, Program};
 use limbwise_lower::{Kernel, Lowering, Pins, lower};
@@ -46,6 +47,12 @@ impl Subject for Gpu {
         self.adapter.identity().clone()
     }
 
+    fn description(&self) -> Description {
+        let mut description = Description::new(&self.adapter.identity().backend, Lowering::AXES);
+        description.is_adapter = true;
+        description
+    }
+
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
         let kernel = match self.kernel(job) {
             Ok(kernel) => kernel,
@@ -68,14 +75,6 @@ impl Subject for Gpu {
 
     fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
         self.pins.pick(program, self.adapter.capabilities(), choices).to_variant()
-    }
-
-    fn unusual_choices(&self, variant: &Variant) -> Variant {
-        Lowering::from_variant(variant).map_or_else(|_| variant.clone(), Lowering::unusual_choices)
-    }
-
-    fn complete_variant(&self, variant: &Variant) -> Variant {
-        Lowering::from_variant(variant).map_or_else(|_| variant.clone(), Lowering::to_variant)
     }
 
     fn explain(&mut self, job: Job<'_>, answer: &Answer) -> Result<Blame, SubjectError> {
@@ -119,7 +118,7 @@ pub(crate) fn execute(
     answer(supervisor.run(&dispatch, kernel.size()).map(|output| kernel.unpack(&output, rows)))
 }
 
-/// Parts what a shader provoked from what stops the subject.
+/// A failure that the shader caused is an answer. Any other is an error.
 pub(crate) fn answer(run: Result<Results, Fault>) -> Result<Answer, SubjectError> {
     Ok(match run {
         Ok(results) => Answer::Results(results),

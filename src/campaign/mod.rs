@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use limbwise_fuzz::{Campaign, CampaignError, Finding, Generator, Known, Ops, Summary, Widths};
-use limbwise_lower::Pins;
 
 use crate::{Status, farm, findings, interrupt, shell, subjects, terminal};
 use progress::Meter;
@@ -26,19 +25,12 @@ const MOST_DEFAULT_JOBS: usize = 16;
 pub struct Effort {
     #[command(flatten)]
     pub subjects: subjects::Options,
-    /// Pin axes of the lowering, such as limb=u32; the others vary
-    #[arg(long, value_name = "AXIS=VALUE,...")]
-    lowering: Option<Pins>,
     /// How many programs to run at once [default: one for each core, up to 16]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
 }
 
 impl Effort {
-    pub fn pins(&self) -> Pins {
-        self.lowering.clone().unwrap_or_default()
-    }
-
     pub fn jobs(&self) -> NonZeroUsize {
         let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let jobs = self.jobs.map_or(cores.min(MOST_DEFAULT_JOBS), usize::from);
@@ -120,7 +112,8 @@ impl Options {
         campaign = campaign.out(self.out.checked()?).known(Known::load(&self.known)?);
 
         let (subjects, stop) = (&self.effort.subjects, interrupt::flag()?);
-        let agent = self.farm.agent(subjects, self.effort.pins(), u64::MAX, &stop)?;
+        let pinned = subjects.pinned()?;
+        let agent = self.farm.agent(subjects, u64::MAX, &stop)?;
         let targets = match subjects.is_named() {
             true => subjects.named(&stop)?,
             false => subjects.every_adapter(&stop)?,
@@ -128,23 +121,24 @@ impl Options {
         let programs = programs.map(|each| each.saturating_mul(targets.len() as u64));
         terminal::log(format!("{activity} with --seed {seed} on"));
         for target in targets {
-            let pins = self.effort.pins();
+            let pins = pinned.lowering();
             let identity = target.subject(&pins).identity();
             terminal::log(terminal::indent(&terminal::label(&identity)));
             campaign = campaign.subject(identity, move || Ok(target.subject(&pins)));
         }
 
         let mut meter = Meter::new(time, programs);
-        let ended = match campaign.stop(stop).run(move |progress| meter.show(progress)) {
-            Ok(summary) => {
-                Ended { status: status(&summary, subjects.is_named()), summary, upload: Ok(()) }
-            }
-            Err(CampaignError::Save { source, summary, .. }) => {
-                let status = Err(anyhow!(source).context("a finding could not be saved"));
-                Ended { summary: *summary, status, upload: Ok(()) }
-            }
-            Err(error) => return Err(error.into()),
-        };
+        let ended =
+            match campaign.pins(pinned.0).stop(stop).run(move |progress| meter.show(progress)) {
+                Ok(summary) => {
+                    Ended { status: status(&summary, subjects.is_named()), summary, upload: Ok(()) }
+                }
+                Err(CampaignError::Save { source, summary, .. }) => {
+                    let status = Err(anyhow!(source).context("a finding could not be saved"));
+                    Ended { summary: *summary, status, upload: Ok(()) }
+                }
+                Err(error) => return Err(error.into()),
+            };
         let upload = agent.map_or(Ok(()), |mut agent| self.farm.upload(&mut agent, &ended.summary));
         Ok(Ended { upload, ..ended })
     }

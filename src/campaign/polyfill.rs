@@ -24,7 +24,7 @@ impl Options {
             ensure!(!self.edge_rules, "--edge-rules needs --on polyfill:FILE");
             return Ok(None);
         };
-        ensure!(self.effort.lowering.is_none(), "a polyfill has no --lowering");
+        ensure!(self.effort.subjects.pinned()?.0.is_empty(), "a polyfill has no --lowering");
         let edges = if self.edge_rules { file.edge_programs() } else { Vec::new() };
         Ok(Some([file.programs(), edges].concat()))
     }

@@ -47,7 +47,7 @@ impl Args {
             "only adapters are reported to a server, and `--on` names something else"
         );
         let limit = u64::from(self.spool_limit) << 20;
-        let agent = self.farm.agent(subjects, self.effort.pins(), limit, &stop)?;
+        let agent = self.farm.agent(subjects, limit, &stop)?;
         let mut agent = agent.context("an agent needs --server")?;
         ensure!(subjects.any_is_listed()?, "this machine has no adapter. {INSTALL_HINT}");
 

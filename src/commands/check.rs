@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, ensure};
 use limbwise_fuzz::{Counterexample, Refinement, check_refinement};
 
-use crate::files::CaseFile;
 use crate::{Status, terminal};
+use limbwise_formats::case_file::CaseFile;
 
 const ROWS: usize = 1 << 16;
 
@@ -31,7 +31,10 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self) -> Result<Status> {
-        let (source, target) = (CaseFile::read(&self.source)?, CaseFile::read(&self.target)?);
+        let (source, target) = (
+            CaseFile::read(&self.source, terminal::log)?,
+            CaseFile::read(&self.target, terminal::log)?,
+        );
         // Import cuts away branches, phis and memory, so functions that differ there would agree.
         for file in [&source, &target] {
             ensure!(

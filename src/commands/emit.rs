@@ -8,8 +8,10 @@ use limbwise_interp::{Case, Op, Program, Syntax};
 use limbwise_lower::polyfill::{self, Lang};
 use limbwise_lower::{Kernel, Lowering, Pins, lower, translate};
 
-use crate::files::{self, CaseFile};
+use crate::cases;
+use crate::subjects::Pinned;
 use crate::terminal;
+use limbwise_formats::case_file::{self, CaseFile};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -74,8 +76,8 @@ impl Args {
             !(binary && self.output.is_none() && io::stdout().is_terminal()),
             "SPIR-V is binary; write it to a file with -o, or pipe it to spirv-dis"
         );
-        let file = CaseFile::read(&self.file)?;
-        file.warn_if_imported();
+        let file = CaseFile::read(&self.file, terminal::log)?;
+        cases::warn_if_imported(&file);
         let output = self.output.as_ref().and_then(|path| path.canonicalize().ok());
         ensure!(
             output.is_none() || output != self.file.canonicalize().ok(),
@@ -122,8 +124,14 @@ impl Args {
         }
     }
 
+    /// The file's own, with the axes that the user pinned changed.
+    fn lowering(&self, file: &CaseFile) -> Result<Lowering> {
+        let own = Pinned::of_case(file)?.lowering();
+        Ok(self.lowering.clone().unwrap_or_default().over(&own).or_default())
+    }
+
     fn narrowed(&self, file: &CaseFile) -> Result<Case> {
-        let lowering = file.pins(self.lowering.as_ref())?.or_default();
+        let lowering = self.lowering(file)?;
         Ok(limbwise_lower::narrow(&self.with_runs(file, Program::clone)?, lowering)?)
     }
 
@@ -134,7 +142,7 @@ impl Args {
 
     /// A rewrite may give a value in place of poison, so only run lines that expect values stay.
     fn with_runs(&self, file: &CaseFile, rewrite: impl Fn(&Program) -> Program) -> Result<Case> {
-        let mut case = files::case_of(self.programs(file)?.iter().map(rewrite))?;
+        let mut case = case_file::case_of(self.programs(file)?.iter().map(rewrite))?;
         case.set_lowering(file.case.lowering().unwrap_or_default());
         for run in file.case.runs() {
             let expects_values = run.expected().iter().all(|outcome| outcome.value().is_some());
@@ -157,7 +165,7 @@ impl Args {
     /// The function, lowered for `writer` whatever the `emit` axis says.
     fn kernel(&self, file: &CaseFile, writer: Option<&str>) -> Result<Kernel> {
         let program = file.program(self.function.as_deref())?;
-        let mut variant = file.pins(self.lowering.as_ref())?.or_default().to_variant();
+        let mut variant = self.lowering(file)?.to_variant();
         if let Some(writer) = writer {
             variant.set("emit", writer);
         }

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use limbwise_formats::case_file;
 use limbwise_fuzz::{Campaign, Source};
 
 use crate::campaign::{self, Ended, Plan, Restrictions, report};
 use crate::subjects::parse_duration;
-use crate::{Status, files, terminal};
+use crate::{Status, terminal};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
@@ -69,7 +70,7 @@ impl Args {
             return self.campaign.source(&self.restrictions);
         }
         let mut programs = Vec::new();
-        for file in files::read_all(&self.files)? {
+        for file in case_file::read_all(&self.files, terminal::log)? {
             ensure!(
                 !file.case.programs().is_empty(),
                 "{} defines no function",

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::fmt::Display;
 
 use anyhow::{Context, Result, anyhow};
+use limbwise_formats::case_file;
 use limbwise_fuzz::{Ops, Sweep, Widths, generate_inputs};
 use limbwise_interp::{Case, Flags, Op, Outcome, Program, Value, Width, parts};
 use serde_json::json;
 
-use crate::{files, terminal};
+use crate::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -70,7 +71,7 @@ impl Args {
         match self.format {
             Format::Ll => {
                 let text = case.to_string();
-                files::check_size(text.len() as u64).map_err(too_many)?;
+                case_file::check_size(text.len() as u64).map_err(too_many)?;
                 terminal::write(text.as_bytes())
             }
             Format::Jsonl => Ok(()),

@@ -5,14 +5,17 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use limbwise_formats::case_file;
 use limbwise_formats::{case_from_llvm, from_llvm, from_spirv};
 use limbwise_gpu::Backend;
 use limbwise_interp::{Builder, Case, Program};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::cases;
+use crate::output;
 use crate::terminal::{self, count};
-use crate::{files, interrupt, subjects};
+use crate::{interrupt, subjects};
 
 const RUN_LINES: usize = 32;
 const LONGEST_NAME: usize = 48;
@@ -71,11 +74,11 @@ impl Args {
     pub fn execute(self) -> Result<()> {
         let mut entries = Vec::new();
         for path in &self.files {
-            let bytes = files::read(path)?;
+            let bytes = case_file::read(path)?;
             entries.extend(read(path, &bytes).with_context(|| path.display().to_string())?);
         }
         if let Some(out) = &self.out {
-            files::check_writable(out)
+            output::check_writable(out)
                 .with_context(|| format!("cannot save cases in {}", out.display()))?;
         }
         let mut folder = Folder { path: self.out.as_deref(), ..Folder::default() };
@@ -128,7 +131,7 @@ fn read(path: &Path, bytes: &[u8]) -> Result<Vec<Entry>> {
         program: program.ok(),
         ..Entry::default()
     };
-    if files::has_extension(path, "spv") {
+    if case_file::has_extension(path, "spv") {
         let functions = from_spirv(bytes)?.into_iter().map(|it| {
             let widths = it.program.iter().flat_map(|p| p.values().map(|v| p.width(v).bits()));
             let (widths, exact) = (widths.collect(), it.program.is_ok());
@@ -221,7 +224,7 @@ impl Folder<'_> {
             let is_long = entry.name.len() > LONGEST_NAME;
             let program = if is_long { program.renamed(&stem) } else { program };
             let mut case = Case::new(program.clone());
-            entry.checkable = Some(files::add_generated_runs(&mut case, &program, RUN_LINES)?);
+            entry.checkable = Some(cases::add_generated_runs(&mut case, &program, RUN_LINES)?);
             let text = format!("; Imported from @{}\n{case}", entry.name.escape_debug());
             entry.case = Some(self.write(folder, &stem, &text)?.display().to_string());
         }
@@ -243,7 +246,7 @@ impl Folder<'_> {
                 Ok(mut file) => (file.write_all(text.as_bytes()).and_then(|()| file.sync_all()))
                     .inspect_err(|_| _ = fs_err::remove_file(&path))?,
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
-                Err(_) if files::read(&path).is_ok_and(|old| old == text.as_bytes()) => {}
+                Err(_) if case_file::read(&path).is_ok_and(|old| old == text.as_bytes()) => {}
                 Err(_) => continue,
             }
             return Ok(path);

@@ -11,9 +11,9 @@ use limbwise_lower::Pins;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::files::CaseFile;
 use crate::terminal::{self, count};
 use crate::{Status, findings, interrupt, shell, subjects};
+use limbwise_formats::case_file::CaseFile;
 
 /// How many inputs a function gets when its case has no `; run:` line.
 const GENERATED_ROWS: usize = 4096;
@@ -34,9 +34,6 @@ pub struct Args {
     case: PathBuf,
     #[command(flatten)]
     subjects: subjects::Options,
-    /// Change axes of the case's `; lowering:`, or of the default, such as limb=u32
-    #[arg(long, value_name = "AXIS=VALUE,...")]
-    lowering: Option<Pins>,
     #[command(flatten)]
     out: findings::Destination,
     /// Print one JSON object
@@ -61,15 +58,15 @@ struct Tally {
 
 impl Args {
     pub fn execute(self) -> Result<Status> {
-        let file = CaseFile::read(&self.case)?;
-        let work = work(&file)?;
+        let file = CaseFile::read(&self.case, terminal::log)?;
+        let (pinned, work) = (self.subjects.pinned()?, work(&file)?);
         let triage = Triage::new(Known::default()).out(self.out.checked()?);
         let triage = triage.command(shell::this_command(&[]));
 
         let mut tallies = Vec::new();
         for target in self.subjects.named(&interrupt::flag()?)? {
             let mut subject = target.subject(&Pins::default());
-            let variant = file.variant(self.lowering.as_ref(), subject.as_ref())?;
+            let variant = pinned.over_case(&file, subject.description().axes)?;
             let tally = check(&triage, subject.as_mut(), &work, &variant);
             if !self.json {
                 terminal::print(tally.to_text())?;

@@ -6,8 +6,9 @@ use anyhow::Result;
 use limbwise_interp::{Program, Value, ValueId};
 
 use super::eval::{describe, parse_operands, print_outcomes};
-use crate::files::CaseFile;
+use crate::cases;
 use crate::terminal;
+use limbwise_formats::case_file::CaseFile;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,8 +31,8 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self) -> Result<()> {
-        let file = CaseFile::read(&self.file)?;
-        file.warn_if_imported();
+        let file = CaseFile::read(&self.file, terminal::log)?;
+        cases::warn_if_imported(&file);
         let (name, operands) = match self.operands.split_first() {
             Some((name, rest)) if name.starts_with('@') => (Some(name.as_str()), rest),
             _ => (None, &self.operands[..]),

@@ -11,11 +11,12 @@ use limbwise_lower::Pins;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::files::{self, CaseFile};
+use crate::cases;
 use crate::junit::{self, Outcome, Suite};
 use crate::shard::Shard;
 use crate::subjects::{self, Target};
 use crate::{Status, interrupt, terminal};
+use limbwise_formats::case_file::{self, CaseFile};
 
 /// How many inputs a function gets that has no `; run:` line.
 const GENERATED_ROWS: usize = 256;
@@ -38,9 +39,6 @@ pub struct Args {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     subjects: subjects::Options,
-    /// Change axes of each case's `; lowering:`, or of the default, such as limb=u32
-    #[arg(long, value_name = "AXIS=VALUE,...")]
-    lowering: Option<Pins>,
     /// Run only the Ith of N parts of the files, counted from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -81,7 +79,7 @@ struct FailedLine {
 impl Args {
     pub fn execute(self) -> Result<Status> {
         self.junit.check()?;
-        let files = self.files()?;
+        let (pinned, files) = (self.subjects.pinned()?, self.files()?);
         let stop = interrupt::flag()?;
         let targets = if self.subjects.is_named() {
             self.subjects.named(&stop)?
@@ -92,7 +90,7 @@ impl Args {
         let mut tallies = Vec::new();
         for target in targets {
             let mut subject = target.subject(&Pins::default());
-            let variant = |file: &CaseFile| file.variant(self.lowering.as_ref(), subject.as_ref());
+            let variant = |file: &CaseFile| pinned.over_case(file, subject.description().axes);
             let variants = files.iter().map(variant).collect::<Result<Vec<_>>>()?;
             let tally = check(subject.as_mut(), &files, &variants, &stop);
             if !self.json {
@@ -119,8 +117,11 @@ impl Args {
 
     /// The files of this shard that have run lines.
     fn files(&self) -> Result<Vec<CaseFile>> {
-        let mut files =
-            if self.paths.is_empty() { files::corpus() } else { files::read_all(&self.paths) }?;
+        let mut files = if self.paths.is_empty() {
+            cases::corpus()
+        } else {
+            case_file::read_all(&self.paths, terminal::log)
+        }?;
         files.iter_mut().try_for_each(|file| self.supply_runs(file))?;
         for file in files.extract_if(.., |file| file.case.runs().is_empty()) {
             terminal::log(format!("warning: {} has no `; run:` line", file.path.display()));
@@ -142,7 +143,7 @@ impl Args {
         let path = file.path.display();
         if !file.is_imported && !case.runs().is_empty() {
             if !untested.is_empty() {
-                let names = files::names(&untested);
+                let names = case_file::names(&untested);
                 terminal::log(format!("warning: not checked: {names} of {path}: no `; run:` line"));
             }
             return Ok(());
@@ -159,7 +160,7 @@ impl Args {
             terminal::log(format!("note: {path} has no `; run:` line, so inputs are generated"));
         }
         for program in untested {
-            if !files::add_generated_runs(case, &program, GENERATED_ROWS)? {
+            if !cases::add_generated_runs(case, &program, GENERATED_ROWS)? {
                 let name = program.name().escape_debug();
                 terminal::log(format!(
                     "warning: no input gives @{name} of {path} a value to check"

@@ -25,9 +25,9 @@ struct Listed {
 /// Lists the adapters that `subjects` picks, sick ones included.
 pub fn lister(
     subjects: subjects::Options,
-    pins: Pins,
     stop: Arc<AtomicBool>,
 ) -> Result<impl Fn() -> Vec<Arc<dyn Device>> + Send + 'static> {
+    let pins = subjects.pinned()?.lowering();
     // Found once: after this program's file is replaced, the system no longer gives its path.
     let worker = subjects::worker()?;
     Ok(move || {

@@ -10,9 +10,8 @@ use std::time::Duration;
 use std::{env, io};
 
 use anyhow::{Context, Result, bail, ensure};
-use limbwise_agent::{Agent, Client, Delivery, Spool, is_reportable};
+use limbwise_agent::{Agent, Client, Delivery, Spool};
 use limbwise_fuzz::Summary;
-use limbwise_lower::Pins;
 use limbwise_protocol::{MAX_ENTRIES, MAX_NAME_BYTES};
 
 use crate::subjects;
@@ -21,7 +20,7 @@ use crate::terminal::{self, count};
 pub const TOKEN_VARIABLE: &str = "LIMBWISE_TOKEN";
 
 /// How long a run that uploads once keeps trying.
-const PATIENCE: Duration = Duration::from_secs(5);
+const RETRY_TIME: Duration = Duration::from_secs(5);
 
 /// The options that say where to report.
 #[derive(clap::Args)]
@@ -50,7 +49,6 @@ impl Options {
     pub fn agent(
         &self,
         subjects: &subjects::Options,
-        pins: Pins,
         spool_limit: u64,
         stop: &Arc<AtomicBool>,
     ) -> Result<Option<Agent>> {
@@ -59,20 +57,20 @@ impl Options {
         let ca = self.ca_file.as_ref().map(fs_err::read).transpose()?;
         let (client, labels) =
             (Client::new(server, &self.token()?, ca.as_deref())?, self.labels()?);
-        let list = devices::lister(subjects.clone(), pins, Arc::clone(stop))?;
+        let list = devices::lister(subjects.clone(), Arc::clone(stop))?;
         let agent = Agent::new(client, Spool::open(&self.spool, spool_limit)?, list);
         Ok(Some(agent.labels(labels).stop(Arc::clone(stop))))
     }
 
     /// Uploads one campaign and its retests. It is an error if the server lacks any of it.
     pub fn upload(&self, agent: &mut Agent, summary: &Summary) -> Result<()> {
-        if !summary.subjects.iter().all(|subject| is_reportable(&subject.identity)) {
+        if !summary.subjects.iter().all(|subject| subject.description.is_adapter) {
             terminal::log(
                 "warning: only adapters are reported to a server, and `--on` names something else",
             );
         }
         agent.submit(summary)?;
-        let delivery = agent.flush(PATIENCE)?;
+        let delivery = agent.flush(RETRY_TIME)?;
         terminal::log(format!("Uploaded {}.", count(delivery.sent, "report")));
         self.shortfall(&delivery).map_or(Ok(()), |shortfall| bail!(shortfall))
     }

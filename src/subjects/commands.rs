@@ -1,62 +1,33 @@
 //! `--on exec:COMMAND` and `shader:COMMAND`.
 
 use anyhow::{Result, ensure};
-use limbwise_compilers::{CommandLine, Emitted, Exec, Patience, ShaderCommand};
+use limbwise_compilers::{CommandLine, Emitted, Exec, ShaderCommand};
 use limbwise_fuzz::{Attachment, Identity, SubjectError};
-use limbwise_gpu::{Adapter, Compiled, Compiler, Foreign, Runner};
+use limbwise_gpu::{Adapter, Compiled, Compiler, Foreign};
 use limbwise_interp::Program;
 use limbwise_lower::Shader;
 
+use super::kinds::{Kind, Request};
 use super::{INSTALL_HINT, Target};
 use crate::terminal;
 
-/// A user's command.
-#[derive(Clone, PartialEq)]
-pub enum Named {
-    Exec(CommandLine),
-    Shader(CommandLine),
+inventory::submit!(Kind::new("exec:COMMAND", exec));
+inventory::submit!(Kind::new("shader:COMMAND", shader).on_adapters());
+
+fn exec(request: &Request<'_>) -> Result<Vec<Target>> {
+    let (line, patience) = (request.argument.parse::<CommandLine>()?, request.patience.clone());
+    let exec = move || Exec::new(line.clone(), patience.clone());
+    exec().start()?;
+    Ok(vec![Target::new(move |_| exec())])
 }
 
-impl Named {
-    pub fn parse(text: &str) -> Option<Result<Self>> {
-        let named = match text.split_once(':')? {
-            ("exec", line) => line.parse().map(Self::Exec),
-            ("shader", line) => line.parse().map(Self::Shader),
-            _ => return None,
-        };
-        Some(named.map_err(Into::into))
-    }
-
-    /// Whether it runs on adapters: those that `--on` names, or else all.
-    pub fn needs_adapters(&self) -> bool {
-        matches!(self, Self::Shader(_))
-    }
-
-    /// It is an error if the command does not work.
-    pub fn targets(
-        &self,
-        runner: &Runner,
-        adapters: &[Adapter],
-        patience: Patience,
-    ) -> Result<Vec<Target>> {
-        match self.clone() {
-            Self::Exec(line) => {
-                let exec = move || Exec::new(line.clone(), patience.clone());
-                exec().start()?;
-                Ok(vec![Target::new(move |_| exec())])
-            }
-            Self::Shader(line) => {
-                let command = ShaderCommand::new(line, patience);
-                let target = |adapter: Adapter| {
-                    let (runner, compiler) = (runner.clone(), Piped(command.clone()));
-                    Target::new(move |_| {
-                        Foreign::new(runner.clone(), adapter.clone(), compiler.clone())
-                    })
-                };
-                Ok(fit_for(&command, adapters)?.into_iter().map(target).collect())
-            }
-        }
-    }
+fn shader(request: &Request<'_>) -> Result<Vec<Target>> {
+    let command = ShaderCommand::new(request.argument.parse()?, request.patience.clone());
+    let target = |adapter: Adapter| {
+        let (runner, compiler) = (request.runner.clone(), Piped(command.clone()));
+        Target::new(move |_| Foreign::new(runner.clone(), adapter.clone(), compiler.clone()))
+    };
+    Ok(fit_for(&command, request.adapters)?.into_iter().map(target).collect())
 }
 
 /// The adapters that take the language which the command writes.

@@ -3,25 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use limbwise_compilers::{Llvm, LlvmTool, Patience};
+use limbwise_compilers::Llvm;
+use limbwise_compilers::LlvmTool::{self, Jit, Opt, Spirv};
 
 use super::Target;
+use super::kinds::{Kind, Request};
 
-const NAMED: [Named; 3] = [
-    Named("llvm-opt", LlvmTool::Opt),
-    Named("llvm-jit", LlvmTool::Jit),
-    Named("llvm-spirv", LlvmTool::Spirv),
-];
-
-/// Which of LLVM's tools.
-#[derive(Clone, PartialEq)]
-pub struct Named(&'static str, LlvmTool);
-
-impl Named {
-    pub fn parse(text: &str) -> Option<Self> {
-        NAMED.into_iter().find(|named| named.0 == text)
-    }
-}
+inventory::submit!(Kind::new("llvm-opt", |it| targets(it, Opt)).axes(|| Opt.axes()));
+inventory::submit!(Kind::new("llvm-jit", |it| targets(it, Jit)).axes(|| Jit.axes()));
+inventory::submit!(Kind::new("llvm-spirv", |it| targets(it, Spirv)).axes(|| Spirv.axes()));
 
 /// Where LLVM is, and how it is run.
 #[derive(Clone, clap::Args)]
@@ -35,12 +25,11 @@ pub struct Options {
     llvm_args: Option<String>,
 }
 
-impl Options {
-    pub fn target(&self, &Named(name, tool): &Named, patience: Patience) -> Result<Target> {
-        let arguments = shlex::split(self.llvm_args.as_deref().unwrap_or_default())
-            .context("--llvm-args ends inside a quotation or after a backslash")?;
-        let llvm = Llvm::find(tool, self.llvm_dir.as_deref(), arguments, patience)
-            .with_context(|| format!("{name} is unusable"))?;
-        Ok(Target::new(move |_| llvm.clone()))
-    }
+fn targets(request: &Request<'_>, tool: LlvmTool) -> Result<Vec<Target>> {
+    let Options { llvm_dir, llvm_args } = &request.options.llvm;
+    let arguments = shlex::split(llvm_args.as_deref().unwrap_or_default())
+        .context("--llvm-args ends inside a quotation or after a backslash")?;
+    let llvm = Llvm::find(tool, llvm_dir.as_deref(), arguments, request.patience.clone())
+        .with_context(|| format!("{} is unusable", tool.subject()))?;
+    Ok(vec![Target::new(move |_| llvm.clone())])
 }

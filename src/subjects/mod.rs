@@ -1,7 +1,9 @@
 //! Turns `--on` into subjects.
 
 mod commands;
+mod kinds;
 mod llvm;
+mod pinned;
 mod polyfill;
 
 use std::str::FromStr;
@@ -17,54 +19,55 @@ use limbwise_gpu::{Adapter, Backend, Gpu, PolyfillFile, Runner, Selector, Worker
 use limbwise_lower::{Pins, Simulator};
 
 use crate::{farm, terminal};
+use kinds::{Kind, Request};
+pub use pinned::Pinned;
 
 pub const INSTALL_HINT: &str = "Install your GPU's driver, or one that needs no GPU: on Debian and \
     Ubuntu, `sudo apt-get install mesa-vulkan-drivers libvulkan1`.";
 
-const SUBJECTS: &str = "interp, sim, vulkan, gl, metal, dx12, BACKEND:PART OF THE NAME, \
-    BACKEND:#INDEX, llvm-opt, llvm-jit, llvm-spirv, exec:COMMAND, shader:COMMAND or \
-    polyfill:FILE";
+fn usage() -> String {
+    let kinds = Vec::from_iter(Kind::all().iter().map(|kind| kind.usage)).join(", ");
+    format!(
+        "vulkan, gl, metal, dx12, BACKEND:PART OF THE NAME, BACKEND:#INDEX, {kinds} or polyfill:FILE"
+    )
+}
 
 /// One value of `--on`.
 #[derive(Clone, PartialEq)]
 enum On {
-    Interp,
-    Sim,
     Adapters(Selector),
-    Llvm(llvm::Named),
-    Command(commands::Named),
     Polyfill(polyfill::Named),
+    /// With its argument.
+    Other(&'static Kind, String),
 }
 
 impl FromStr for On {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if let Some(command) = commands::Named::parse(text) {
-            return command.map(Self::Command);
-        }
         if let Some(file) = polyfill::Named::parse(text) {
             return file.map(Self::Polyfill);
         }
-        match text {
-            "interp" => Ok(Self::Interp),
-            "sim" => Ok(Self::Sim),
-            _ => (llvm::Named::parse(text).map(Self::Llvm))
-                .or_else(|| text.parse().ok().map(Self::Adapters))
-                .ok_or_else(|| anyhow!("the subjects are {SUBJECTS}")),
-        }
+        let other = |kind: &'static Kind| Some(Self::Other(kind, kind.argument(text)?.to_owned()));
+        (Kind::all().into_iter().find_map(other))
+            .or_else(|| text.parse().ok().map(Self::Adapters))
+            .ok_or_else(|| anyhow!("the subjects are {}", usage()))
     }
 }
 
 /// The options that say what to test.
 #[derive(Clone, clap::Args)]
 pub struct Options {
-    #[arg(long, value_name = "SUBJECT", help = format!("What to test: {SUBJECTS}; may be repeated"))]
+    #[arg(long, value_name = "SUBJECT", help = format!("What to test: {}; may be repeated", usage()))]
     on: Vec<On>,
     /// Call it a hang when one program takes longer [default: 20s or more, by the shader's size and
     /// the adapter's speed]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     deadline: Option<Duration>,
+    /// Pin axes of the lowering or of a compiler, such as limb=u32 or pipeline=instcombine. The others
+    /// vary in a campaign, and otherwise are as the case's `; lowering:` says
+    #[arg(long, value_name = "AXIS=VALUE,...")]
+    lowering: Option<Pinned>,
     #[command(flatten)]
     llvm: llvm::Options,
 }
@@ -103,6 +106,13 @@ impl Options {
         !self.on.is_empty()
     }
 
+    /// What `--lowering` pins. It is an error if no named subject has one of its axes.
+    pub fn pinned(&self) -> Result<Pinned> {
+        let pinned = self.lowering.clone().unwrap_or_default();
+        pinned.ensure_used(&Vec::from_iter(self.kinds().map(|kind| (kind.axes)())))?;
+        Ok(pinned)
+    }
+
     /// What `--on` names, each once. It is an error if a name matches nothing usable. Beside a
     /// subject that runs on adapters, those that are named say where, and are not tested themselves.
     pub fn named(&self, stop: &Arc<AtomicBool>) -> Result<Vec<Target>> {
@@ -115,11 +125,10 @@ impl Options {
         for (position, on) in self.on.iter().enumerate() {
             match on {
                 _ if self.on[..position].contains(on) => {}
-                On::Interp => targets.push(Target::interp()),
-                On::Sim => targets.push(Target::sim()),
-                On::Llvm(tool) => targets.push(self.llvm.target(tool, patience.clone())?),
-                On::Command(command) => {
-                    targets.extend(command.targets(&runner, &adapters, patience.clone())?);
+                On::Other(kind, argument) => {
+                    let (patience, runner, adapters) = (patience.clone(), &runner, &adapters);
+                    let request = Request { argument, options: self, patience, runner, adapters };
+                    targets.extend((kind.targets)(&request)?);
                 }
                 On::Polyfill(file) => targets.extend(file.targets(&runner, &adapters)?),
                 On::Adapters(_) => {}
@@ -192,7 +201,7 @@ impl Options {
     fn selectors(&self) -> impl Iterator<Item = &Selector> {
         self.on.iter().filter_map(|on| match on {
             On::Adapters(selector) => Some(selector),
-            On::Interp | On::Sim | On::Llvm(_) | On::Command(_) | On::Polyfill(_) => None,
+            On::Polyfill(_) | On::Other(..) => None,
         })
     }
 
@@ -210,11 +219,11 @@ impl Options {
     }
 
     fn borrows_adapters(&self) -> bool {
-        self.names_polyfill()
-            || self
-                .on
-                .iter()
-                .any(|on| matches!(on, On::Command(command) if command.needs_adapters()))
+        self.names_polyfill() || self.kinds().any(|kind| kind.needs_adapters)
+    }
+
+    fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.on.iter().filter_map(|on| if let On::Other(kind, _) = on { Some(*kind) } else { None })
     }
 
     fn ensure_matched(&self, adapters: &[Adapter]) -> Result<()> {

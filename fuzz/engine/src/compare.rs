@@ -25,6 +25,42 @@ impl fmt::Display for Output {
     }
 }
 
+/// Why a result is not one value. A device can show only the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Undefined {
+    /// It depends on `undef` or frozen poison, or is garbled.
+    Arbitrary,
+    /// It is poison.
+    Poison,
+    /// The row has undefined behaviour.
+    Ub,
+}
+
+/// A result of a compiler's output, as the interpreter saw it.
+pub type Observed = Result<Value, Undefined>;
+
+/// The rule of refinement: a value must be kept, and neither poison nor undefined behaviour added.
+#[inline]
+pub fn allows(
+    expected: &Outcomes,
+    row: usize,
+    column: usize,
+    actual: Result<&[u64], Undefined>,
+) -> bool {
+    match (expected.words(row, column), actual) {
+        (Some(words), actual) => actual == Ok(words),
+        (None, Ok(_) | Err(Undefined::Arbitrary)) => true,
+        (None, Err(Undefined::Poison)) => expected.may_be_poison(row, column),
+        (None, Err(Undefined::Ub)) => expected.is_ub(row),
+    }
+}
+
+/// Whether some result contradicts the interpreter.
+pub fn is_wrong(job: Job<'_>, actual: &Results) -> bool {
+    let expected = job.program.eval_batch(job.inputs).expect("a job's inputs fit its program");
+    compare(job, &expected, actual).is_ok_and(|comparison| !comparison.wrong.is_empty())
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Comparison {
     pub compared: u64,
@@ -33,7 +69,6 @@ pub(crate) struct Comparison {
     pub wrong: Vec<(usize, usize)>,
 }
 
-/// Compares every result for which the interpreter has a value.
 pub(crate) fn compare(
     job: Job<'_>,
     expected: &Outcomes,
@@ -43,13 +78,11 @@ pub(crate) fn compare(
     let mut comparison = Comparison::default();
     for row in 0..expected.rows() {
         for column in 0..expected.columns() {
-            let Some(words) = expected.words(row, column) else {
-                comparison.undefined += 1;
-                continue;
-            };
-            comparison.compared += 1;
-            if words != actual.values().words(row, column) || actual.garbled(row, column).is_some()
-            {
+            match expected.words(row, column) {
+                Some(_) => comparison.compared += 1,
+                None => comparison.undefined += 1,
+            }
+            if !allows(expected, row, column, actual.words(row, column)) {
                 comparison.wrong.push((row, column));
             }
         }

@@ -1,6 +1,6 @@
 use limbwise_interp::{Batch, Value};
 
-use crate::{Answer, Identity, Job, Subject, SubjectError};
+use crate::{Answer, Axes, Description, Identity, Job, Subject, SubjectError};
 
 /// The interpreter as a [`Subject`]. It gives zero for a result that has no value.
 #[derive(Clone, Copy, Debug, Default)]
@@ -9,6 +9,10 @@ pub struct Interpreter;
 impl Subject for Interpreter {
     fn identity(&self) -> Identity {
         Identity::new("interp", "Limbwise interpreter", env!("CARGO_PKG_VERSION"))
+    }
+
+    fn description(&self) -> Description {
+        Description::new("interp", Axes::default())
     }
 
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {

@@ -45,6 +45,7 @@
 //!
 //! To drive the parts yourself, use [`Generator::program`] and [`generate_inputs`].
 
+mod axes;
 mod campaign;
 mod compare;
 mod cost;
@@ -57,6 +58,7 @@ mod operands;
 mod reduce;
 mod refine;
 mod replay;
+mod results;
 mod shape;
 mod subject;
 mod trial;
@@ -65,10 +67,13 @@ mod variant;
 
 /// The version of the crate whose types [`Subject`], [`Generator`] and [`FuzzCase`] use.
 pub use arbitrary;
+pub use axes::{Axes, Axis};
 pub use campaign::{
     Campaign, CampaignError, Cell, Counts, Progress, Source, SubjectSummary, Summary, Sweep,
 };
 pub use compare::Output;
+#[doc(hidden)]
+pub use compare::{Observed, Undefined, allows, is_wrong};
 pub use finding::known::{Known, KnownError, Replayed, Retest};
 #[doc(hidden)]
 pub use finding::report::fenced;
@@ -79,9 +84,14 @@ pub use fuzz_case::FuzzCase;
 pub use generate::{Generator, Ops, RestrictionError, Widths};
 pub use interpreter::Interpreter;
 pub use operands::generate_inputs;
+#[doc(hidden)]
+pub use refine::Executions;
 pub use refine::{Counterexample, Refinement, check_refinement};
 pub use replay::{Failure, Verdict, replay};
-pub use subject::{Answer, Attachment, Blame, Identity, Job, Kind, Results, Subject, SubjectError};
+pub use results::Results;
+pub use subject::{
+    Answer, Attachment, Blame, Description, Identity, Job, Kind, Subject, SubjectError,
+};
 pub use variant::{Variant, VariantError};
 
 /// A panic reaches the caller by another way, so poison need not spread it.

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use fastrand::Rng;
 use limbwise_interp::{
-    Batch, Definition, Error, Instruction, Op, Outcome, Outcomes, Program, Value, ValueId,
+    Batch, Definition, Error, Instruction, Op, Outcome, Outcomes, Program, Value, ValueId, Width,
 };
 
 use crate::operands::{every_input, every_input_in_range, generate_inputs, unsifted_inputs};
+use crate::{Observed, Undefined, allows};
 
 /// A function that holds many values at once is tested in batches of about this many 64-bit words.
 const WORDS_AT_ONCE: usize = 1 << 23;
@@ -58,15 +59,15 @@ pub fn check_refinement(
     let plans = match every_input(source, rows) {
         Some(all) => vec![Plan::Listed(all)],
         None => {
-            vec![Plan::suiting(source, rows), Plan::suiting(target, rows), Plan::Unsifted(target)]
+            vec![Plan::suiting(source, rows), Plan::suiting(target, rows), Plan::Unfiltered(target)]
         }
     };
     let batches = (0..rows).step_by(at_once).flat_map(|first| {
         let (rows, seed) = (at_once.min(rows - first), seed.wrapping_add(first as u64));
         plans.iter().map(move |plan| match plan {
             Plan::Listed(all) => all.select(first..all.rows().min(first + rows)),
-            Plan::Sifted(program) => generate_inputs(program, rows, seed),
-            Plan::Unsifted(program) => unsifted_inputs(program, rows, seed),
+            Plan::Defined(program) => generate_inputs(program, rows, seed),
+            Plan::Unfiltered(program) => unsifted_inputs(program, rows, seed),
         })
     });
     let fills = fills(target, seed);
@@ -79,7 +80,9 @@ pub fn check_refinement(
             cells.filter(|(row, column)| expected.words(*row, *column).is_some()).count() as u64;
         for fill in &fills {
             let actual = target.eval_batch_choosing(&inputs, *fill)?;
-            let wrong = (0..inputs.rows()).filter(|row| !allows(&expected, &actual, *row));
+            let is_allowed = |row, at| allows(&expected, row, at, words(&actual, row, at));
+            let wrong = (0..inputs.rows())
+                .filter(|row| !(0..expected.columns()).all(|at| is_allowed(*row, at)));
             if let Some(row) = wrong.min_by_key(|row| complexity(&inputs, *row)) {
                 let (arguments, source, target) =
                     (inputs.row(row), expected.row(row), actual.row(row));
@@ -93,18 +96,43 @@ pub fn check_refinement(
     Ok(Refinement { compared, counterexample: None })
 }
 
+/// A compiler's output, run once for each of the values that are tried for what it leaves unspecified.
+pub struct Executions(Vec<Outcomes>);
+
+impl Executions {
+    /// The values are always the same, so that a failure comes back when the job is run again.
+    pub fn new(target: &Program, inputs: &Batch) -> Self {
+        let run = |fill| target.eval_batch_choosing(inputs, fill).expect("the inputs fit it");
+        Self(fills(target, 0).into_iter().map(run).collect())
+    }
+
+    /// The low bits of a result, if every execution gives the same.
+    pub fn observe(&self, row: usize, column: usize, width: Width) -> Observed {
+        let low_bits = |it| words(it, row, column).map(|words| Value::from_words(width, words));
+        self.0[1..].iter().map(low_bits).fold(low_bits(&self.0[0]), |all, one| match (all, one) {
+            (Ok(all), Ok(one)) if all == one => Ok(all),
+            _ => Err(all.err().max(one.err()).unwrap_or(Undefined::Arbitrary)),
+        })
+    }
+}
+
+fn words(execution: &Outcomes, row: usize, column: usize) -> Result<&[u64], Undefined> {
+    let why = if execution.is_ub(row) { Undefined::Ub } else { Undefined::Poison };
+    execution.words(row, column).ok_or(why)
+}
+
 /// Where some of the inputs come from.
 enum Plan<'a> {
     Listed(Batch),
     /// Rows on which this program is defined.
-    Sifted(&'a Program),
+    Defined(&'a Program),
     /// The source may give a value where this program does not, even outside a `range` of its own.
-    Unsifted(&'a Program),
+    Unfiltered(&'a Program),
 }
 
 impl<'a> Plan<'a> {
     fn suiting(program: &'a Program, rows: usize) -> Self {
-        every_input_in_range(program, rows).map_or(Self::Sifted(program), Self::Listed)
+        every_input_in_range(program, rows).map_or(Self::Defined(program), Self::Listed)
     }
 }
 
@@ -142,14 +170,6 @@ fn values_of(instruction: &Instruction) -> impl Iterator<Item = &ValueId> {
     instruction.operands().iter().chain(instruction.results())
 }
 
-fn allows(source: &Outcomes, target: &Outcomes, row: usize) -> bool {
-    let allows_at = |column| match source.words(row, column) {
-        Some(value) => target.words(row, column) == Some(value),
-        None => source.may_be_poison(row, column) || !target.may_be_poison(row, column),
-    };
-    source.is_ub(row) || (!target.is_ub(row) && (0..source.columns()).all(allows_at))
-}
-
 fn complexity(inputs: &Batch, row: usize) -> usize {
     inputs.row(row).iter().map(crate::reduce::weight).sum()
 }
@@ -159,7 +179,7 @@ mod tests {
     use super::*;
 
     /// Makes 40 values of 16 words, and only then combines them.
-    fn hoarder(last: u32) -> Program {
+    fn many_live_values(last: u32) -> Program {
         let make = |n| format!("%v{n} = add i1024 %a, {}\n", if n == 39 { last } else { n });
         let combine = |n| format!("%s{} = xor i1024 %s{n}, %v{n}\n", n + 1);
         let body: String = (0..40).map(make).chain((0..40).map(combine)).collect();
@@ -169,12 +189,14 @@ mod tests {
 
     #[test]
     fn a_function_that_holds_many_values_still_gets_every_row() {
-        let (source, rows) = (hoarder(39), 14_000);
+        let (source, rows) = (many_live_values(39), 14_000);
         assert_eq!(most_live_words(&source), 43 * 16);
         assert!(rows * most_live_words(&source) > WORDS_AT_ONCE);
         let same = check_refinement(&source, &source, rows, 1).unwrap();
         assert_eq!((same.compared, same.counterexample), (3 * rows as u64, None));
-        assert!(check_refinement(&source, &hoarder(0), 9, 1).unwrap().counterexample.is_some());
+        assert!(
+            check_refinement(&source, &many_live_values(0), 9, 1).unwrap().counterexample.is_some()
+        );
     }
 
     #[test]

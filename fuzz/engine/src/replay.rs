@@ -71,11 +71,11 @@ pub fn replay(
         let mut sent = Vec::new();
         let runs = case.runs().iter().enumerate();
         for (index, run) in runs.filter(|(_, run)| run.function() == program.name()) {
-            let settled = settle_with_interpreter(program, run, subject.is_interpreter());
+            let settled = settle_with_interpreter(program, run, subject);
             // A poison row cannot be checked, but a saved crash or a neighbour's error may need it.
-            let rides_along = matches!(settled, Some(Verdict::Skipped(_)))
+            let is_sent_anyway = matches!(settled, Some(Verdict::Skipped(_)))
                 && !run.expected().contains(&Outcome::Ub);
-            if settled.is_none() || rides_along {
+            if settled.is_none() || is_sent_anyway {
                 sent.push((settled.is_none().then_some(index), run));
             }
             verdicts.extend(settled.map(|verdict| (index, verdict)));
@@ -91,15 +91,17 @@ pub fn replay(
 }
 
 /// The verdict on a line that the subject has no say in.
-fn settle_with_interpreter(program: &Program, run: &Run, is_subject: bool) -> Option<Verdict> {
+fn settle_with_interpreter(program: &Program, run: &Run, subject: &dyn Subject) -> Option<Verdict> {
     let interpreter = program.eval(run.arguments()).expect("a case's runs are well typed");
     if interpreter != run.expected() {
         let expected = run.expected().to_vec();
         Some(Verdict::Failed(Failure::Expectation { expected, interpreter }))
     } else if interpreter.iter().any(|outcome| outcome.value().is_some()) {
         None
-    } else if is_subject {
+    } else if subject.is_interpreter() {
         Some(Verdict::Passed)
+    } else if subject.description().is_read_back && !interpreter.contains(&Outcome::Ub) {
+        None
     } else {
         Some(Verdict::Skipped("only the interpreter can check poison, unspecified and ub".into()))
     }

@@ -7,7 +7,7 @@ use arbitrary::Unstructured;
 use limbwise_interp::{Batch, Program};
 use serde::{Deserialize, Serialize};
 
-use crate::{Layer, Variant};
+use crate::{Axes, Layer, Results, Variant};
 
 /// An implementation of wide integers: an adapter, a simulator or a compiler.
 ///
@@ -17,6 +17,11 @@ use crate::{Layer, Variant};
 pub trait Subject: Send {
     /// What this is, for summaries and reports.
     fn identity(&self) -> Identity;
+
+    /// What kind of subject this is, and what its variants choose.
+    fn description(&self) -> Description {
+        Description::default()
+    }
 
     /// Runs a job. Whatever the job itself provokes, a crash included, is an [`Answer`]; an error
     /// means that the subject can no longer be trusted, and nothing is blamed on it.
@@ -42,20 +47,22 @@ pub trait Subject: Send {
 
     /// Chooses how to run a program. The same `choices` give the same variant.
     fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
-        let _ = (program, choices);
-        Variant::default()
+        let _ = program;
+        self.description().axes.draw(&Variant::default(), |_| true, choices)
     }
 
     /// The choices in `variant` that are not this subject's defaults. The reducer drops them one at
     /// a time, and those that the failure needs become part of its signature.
     fn unusual_choices(&self, variant: &Variant) -> Variant {
-        variant.clone()
+        let axes = self.description().axes;
+        if axes.is_empty() { variant.clone() } else { axes.unusual(variant) }
     }
 
     /// `variant` with this subject's default for every key that it lacks, so that a stored finding
     /// outlives a change of the defaults.
     fn complete_variant(&self, variant: &Variant) -> Variant {
-        variant.clone()
+        let axes = self.description().axes;
+        if axes.is_empty() { variant.clone() } else { axes.complete(variant) }
     }
 
     /// Gathers evidence on whose fault it is that `job` got this `answer`: wrong results, or a
@@ -81,6 +88,30 @@ pub trait Subject: Send {
     /// unspecified or undefined behaviour.
     fn is_interpreter(&self) -> bool {
         false
+    }
+}
+
+/// What a [`Subject`] says of itself, so that nothing has to recognise it by name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Description {
+    /// Whether it is an adapter that runs Limbwise's own shaders, so that a server may hear of it.
+    pub is_adapter: bool,
+    /// What its variants choose.
+    pub axes: Axes,
+    /// What follows `--on` to choose it, if the `limbwise` command has it.
+    pub on: Option<String>,
+    /// The further options that a replay needs, each without its dashes and with its value.
+    pub options: Vec<(String, String)>,
+    /// Whether the interpreter runs its output, which shows poison and undefined behaviour too.
+    #[doc(hidden)]
+    pub is_read_back: bool,
+}
+
+impl Description {
+    /// A subject that is no adapter, and that `--on` spells so.
+    pub fn new(on: &str, axes: Axes) -> Self {
+        Self { on: Some(on.to_owned()), axes, ..Self::default() }
     }
 }
 
@@ -113,47 +144,6 @@ pub enum Answer {
     Failed(Kind, String),
     /// It does not apply to this subject, for this reason. That is never a pass.
     Skipped(String),
-}
-
-/// What a subject computed: one row per input and one column per result.
-#[derive(Clone, Debug)]
-pub struct Results {
-    values: Batch,
-    garbled: BTreeMap<(usize, usize), String>,
-}
-
-impl Results {
-    /// Records output that is no value of the result's type, such as one with bits set above its
-    /// width. It differs from every expected value.
-    pub fn mark_garbled(&mut self, row: usize, column: usize, description: String) {
-        self.garbled.insert((row, column), description);
-    }
-
-    /// The values. A garbled one holds whatever could be read of it.
-    pub fn values(&self) -> &Batch {
-        &self.values
-    }
-
-    /// The description of a garbled output.
-    pub fn garbled(&self, row: usize, column: usize) -> Option<&str> {
-        self.garbled.get(&(row, column)).map(String::as_str)
-    }
-
-    pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        let mut selected = Self::from(self.values.select(rows.iter().copied()));
-        for (to, from) in rows.iter().enumerate() {
-            for ((_, column), text) in self.garbled.range((*from, 0)..=(*from, usize::MAX)) {
-                selected.mark_garbled(to, *column, text.clone());
-            }
-        }
-        selected
-    }
-}
-
-impl From<Batch> for Results {
-    fn from(values: Batch) -> Self {
-        Self { values, garbled: BTreeMap::new() }
-    }
 }
 
 /// The way in which a job failed.
@@ -212,26 +202,6 @@ impl Identity {
     pub fn new(backend: &str, adapter: &str, driver: &str) -> Self {
         let (backend, adapter, driver) = (backend.into(), adapter.into(), driver.into());
         Self { backend, adapter, driver, details: BTreeMap::new() }
-    }
-
-    /// What follows `--on` to pick this subject, quoted for a shell: the detail `on`, or else the back
-    /// end, then the details `llvm-dir` and `llvm-args` as options. Text with control characters
-    /// cannot be shown, and is given as a placeholder such as `COMMAND`.
-    #[doc(hidden)]
-    pub fn quoted_selector(&self) -> String {
-        let quote = |text: &str, placeholder: &str| {
-            let shown = if text.contains(char::is_control) { placeholder } else { text };
-            shlex::try_quote(shown).expect("it has no NUL").into_owned()
-        };
-        let on = self.details.get("on").unwrap_or(&self.backend);
-        let command = format!("{}:COMMAND", self.backend.replace(char::is_control, ""));
-        let mut selector = quote(on, &command);
-        for (option, placeholder) in [("llvm-dir", "DIR"), ("llvm-args", "ARGS")] {
-            if let Some(value) = self.details.get(option) {
-                selector += &format!(" --{option} {}", quote(value, placeholder));
-            }
-        }
-        selector
     }
 }
 

@@ -5,6 +5,8 @@ use limbwise_interp::{Batch, Outcomes, Program};
 use crate::compare::{Comparison, compare};
 use crate::{Answer, Job, Kind, Subject, SubjectError, Variant};
 
+pub(crate) const NOTHING_DEFINED: &str = "no input gives a defined result";
+
 #[derive(Clone)]
 pub(crate) struct Trial {
     pub program: Program,
@@ -17,7 +19,7 @@ pub(crate) struct Trial {
 
 impl Trial {
     /// Runs the rows that have no undefined behaviour. If none of them has a defined result, the
-    /// subject is not asked and the answer is a skip.
+    /// answer is a skip, unless a subject whose output is read back shows more than values.
     pub fn run(subject: &mut dyn Subject, job: Job<'_>) -> Result<Self, SubjectError> {
         let Job { program, variant, .. } = job;
         let evaluate = |inputs| program.eval_batch(inputs).expect("a job's inputs fit its program");
@@ -26,9 +28,15 @@ impl Trial {
         let expected = evaluate(&inputs);
         let job = Job { inputs: &inputs, ..job };
         let is_defined = |row| (0..expected.columns()).any(|at| expected.words(row, at).is_some());
-        let answer = match (0..expected.rows()).any(is_defined) {
-            true => subject.run(job)?,
-            false => Answer::Skipped("no input gives a defined result".to_owned()),
+        let answer = if (0..expected.rows()).any(is_defined) {
+            subject.run(job)?
+        } else if inputs.rows() > 0
+            && subject.description().is_read_back
+            && let Answer::Results(results) = subject.run(job)?
+        {
+            Answer::Results(results)
+        } else {
+            Answer::Skipped(NOTHING_DEFINED.to_owned())
         };
         let comparison = match &answer {
             Answer::Results(results) => compare(job, &expected, results)?,
@@ -58,7 +66,9 @@ impl Trial {
 
     /// Whether both failed in one way, and with one message apart from its numbers and details.
     pub fn fails_like(&self, other: &Self) -> bool {
-        self.kind().is_some() && self.kind() == other.kind() && self.gist() == other.gist()
+        self.kind().is_some()
+            && self.kind() == other.kind()
+            && self.message_words() == other.message_words()
     }
 
     /// The rows with a wrong result, in order.
@@ -89,7 +99,7 @@ impl Trial {
     }
 
     /// Whole words go, since an address has letters among its digits.
-    fn gist(&self) -> Option<Vec<&str>> {
+    fn message_words(&self) -> Option<Vec<&str>> {
         let Answer::Failed(_, message) = &self.answer else { return None };
         let words = message.lines().next()?.split(|c: char| !c.is_alphanumeric());
         Some(words.filter(|word| !word.is_empty() && !word.contains(char::is_numeric)).collect())

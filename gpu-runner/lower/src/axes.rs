@@ -2,15 +2,9 @@
 
 use std::fmt;
 
-use limbwise_fuzz::Variant;
+use limbwise_fuzz::{Axes, Variant};
 
 use crate::{Error, Pins};
-
-/// One axis, with its values and how often each is picked. The first value is the default.
-pub(crate) struct Axis {
-    pub name: &'static str,
-    pub values: &'static [(&'static str, u32)],
-}
 
 macro_rules! axes {
     ($($(#[$doc:meta])* $axis:ident: $type:ident {
@@ -22,10 +16,6 @@ macro_rules! axes {
             $($(#[$value_doc])* $value,)*
         })*
 
-        pub(crate) const AXES: &[Axis] = &[
-            $(Axis { name: stringify!($axis), values: &[$(($name, $weight),)*] },)*
-        ];
-
         /// A value for every axis. With a program, it fixes the shader byte for byte.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub struct Lowering {
@@ -33,6 +23,10 @@ macro_rules! axes {
         }
 
         impl Lowering {
+            #[doc(hidden)]
+            pub const AXES: Axes = Axes::new(&[$((stringify!($axis), &[$(($name, $weight),)*]),)*])
+                .with_conflicts(CONFLICTS);
+
             /// `variant` must give each axis one of its values.
             pub(crate) fn from_complete(variant: &Variant) -> Self {
                 Self {$($axis: match variant.get(stringify!($axis)) {
@@ -51,7 +45,8 @@ macro_rules! axes {
     };
 }
 
-// An axis comes after those that limit its values.
+// Each value has a name and a weight. The first is the default, and an axis comes after those that
+// limit its values.
 axes! {
     /// The size of the pieces.
     limb: Limb {
@@ -126,7 +121,7 @@ axes! {
 }
 
 /// Pairs of values that exclude each other.
-pub(crate) const CONFLICTS: &[[(&str, &str); 2]] = &[
+const CONFLICTS: &[[(&str, &str); 2]] = &[
     [("carry", "native"), ("emit", "wgsl")],
     [("carry", "native"), ("limb", "u16")],
     [("carry", "native-lanes"), ("emit", "wgsl")],
@@ -172,13 +167,7 @@ impl Lowering {
     /// The fewest choices from which [`from_variant`](Self::from_variant) gives this lowering: no
     /// default, and no value that the others imply.
     pub fn unusual_choices(self) -> Variant {
-        AXES.iter().fold(self.to_variant(), |choices, axis| {
-            let mut others = Variant::default();
-            for (name, value) in choices.iter().filter(|(name, _)| *name != axis.name) {
-                others.set(name, value);
-            }
-            if Self::from_variant(&others) == Ok(self) { others } else { choices }
-        })
+        Self::AXES.unusual(&self.to_variant())
     }
 
     /// Why an adapter with these capabilities must skip this lowering, if it must.

@@ -1,6 +1,7 @@
 use arbitrary::Unstructured;
 use limbwise_fuzz::{
-    Answer, Attachment, Blame, Identity, Job, Kind, Layer, Subject, SubjectError, Variant,
+    Answer, Attachment, Blame, Description, Identity, Job, Kind, Layer, Subject, SubjectError,
+    Variant,
 };
 use limbwise_interp::Program;
 
@@ -38,6 +39,10 @@ impl Subject for Simulator {
         Identity::new("sim", "limb IR simulator", concat!("limbwise ", env!("CARGO_PKG_VERSION")))
     }
 
+    fn description(&self) -> Description {
+        Description::new("sim", Lowering::AXES)
+    }
+
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
         Ok(match Kernel::of_job(job) {
             Ok(kernel) => kernel.answer(job),
@@ -47,14 +52,6 @@ impl Subject for Simulator {
 
     fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
         self.pins.pick(program, Capabilities::ALL, choices).to_variant()
-    }
-
-    fn unusual_choices(&self, variant: &Variant) -> Variant {
-        Lowering::from_variant(variant).map_or_else(|_| variant.clone(), Lowering::unusual_choices)
-    }
-
-    fn complete_variant(&self, variant: &Variant) -> Variant {
-        Lowering::from_variant(variant).map_or_else(|_| variant.clone(), Lowering::to_variant)
     }
 
     fn explain(&mut self, _: Job<'_>, _: &Answer) -> Result<Blame, SubjectError> {

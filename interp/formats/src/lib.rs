@@ -6,6 +6,8 @@
 //! assert_eq!(limbwise_formats::answer(question), r#"{"results":["0x24"]}"#);
 //! ```
 
+#[doc(hidden)]
+pub mod case_file;
 mod import;
 mod oracle;
 mod smtlib;

@@ -17,7 +17,7 @@ use crate::outbox::Outbox;
 use crate::report::{self, saturate};
 use crate::seeds::Seeds;
 use crate::spool::Shelf;
-use crate::{Client, Delivery, Device, Error, Spool, is_reportable};
+use crate::{Client, Delivery, Device, Error, Spool};
 
 /// How often a wait looks at the stop flag.
 const TICK: Duration = Duration::from_millis(25);
@@ -175,7 +175,11 @@ impl Agent {
     }
 
     pub(crate) fn publish_campaign(&mut self, summary: &Summary) -> Result<(), Error> {
-        for subject in summary.subjects.iter().filter(|subject| is_reportable(&subject.identity)) {
+        for subject in &summary.subjects {
+            // What a compiler or a user's code gets wrong is no driver's fault.
+            if !subject.description.is_adapter && !self.has_backend(&subject.identity.backend) {
+                continue;
+            }
             let report = Report {
                 unusable: subject.unusable.clone(),
                 milliseconds: saturate(summary.elapsed.as_millis()),
@@ -273,8 +277,20 @@ impl Agent {
     }
 
     pub(crate) fn relist(&mut self) {
-        self.devices = (self.list)();
-        self.devices.retain(|device| is_reportable(&device.identity()));
+        self.devices = self.listing();
+    }
+
+    fn listing(&self) -> Vec<Arc<dyn Device>> {
+        let mut devices = (self.list)();
+        devices.retain(|it| !wire::BackendKind::NoDriver.includes(&it.identity().backend));
+        devices
+    }
+
+    /// A subject need not describe itself to be one of the caller's devices.
+    fn has_backend(&self, backend: &str) -> bool {
+        let has =
+            |devices: &[Arc<dyn Device>]| devices.iter().any(|it| it.identity().backend == backend);
+        has(&self.devices) || has(&self.listing())
     }
 
     /// The findings that have been reported of this device's driver.

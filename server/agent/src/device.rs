@@ -22,15 +22,6 @@ pub trait Device: Send + Sync {
     }
 }
 
-/// Whether a server may hear of this subject. What Limbwise's own interpreter and simulator,
-/// a compiler or a user's code gets wrong is no driver's fault.
-#[doc(hidden)]
-pub fn is_reportable(identity: &Identity) -> bool {
-    let backend = identity.backend.as_str();
-    !["sim", "interp", "exec", "shader", "polyfill"].contains(&backend)
-        && !backend.starts_with("llvm-")
-}
-
 /// Opens a device, unless its driver is no longer the one that was listed.
 pub(crate) fn open_unchanged(device: &dyn Device) -> Result<Box<dyn Subject>, SubjectError> {
     let subject = device.open()?;

@@ -34,7 +34,7 @@ use std::path::PathBuf;
 
 pub use agent::Agent;
 pub use client::Client;
-pub use device::{Device, is_reportable};
+pub use device::Device;
 pub use outbox::Delivery;
 pub use rounds::Rounds;
 pub use spool::Spool;

@@ -7,6 +7,29 @@ use crate::digest;
 /// Details that say where a card sits or which of our libraries drove it, not what its driver is.
 const NOT_OF_THE_DRIVER: [&str; 5] = ["index", "pci_bus_id", "wgpu", "naga", "instance_flags"];
 
+/// What a server knows of a back end by its name. Any other is taken for a driver with variants of
+/// its own.
+const BACKENDS: [(&[&str], BackendKind); 2] = [
+    (&["vulkan", "gl", "metal", "dx12"], BackendKind::RunsLowerings),
+    (&["", "sim", "interp"], BackendKind::NoDriver),
+];
+
+/// What a server does with the reports of a back end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BackendKind {
+    /// It reads their variants as lowerings.
+    RunsLowerings,
+    /// It refuses them.
+    NoDriver,
+}
+
+impl BackendKind {
+    /// Whether the back end of this name is of this kind.
+    pub fn includes(self, backend: &str) -> bool {
+        BACKENDS.iter().any(|(names, kind)| *kind == self && names.contains(&backend))
+    }
+}
+
 /// One build of one driver on one kind of adapter. The strings are raw, and may be empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]

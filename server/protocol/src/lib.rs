@@ -12,7 +12,7 @@ mod driver;
 mod report;
 mod retest;
 
-pub use driver::{Driver, Tools};
+pub use driver::{BackendKind, Driver, Tools};
 pub use report::{Coverage, Finding, Receipt, Report, WIDTH_CLASSES, WrongResult, width_class};
 pub use retest::{Assignment, Example, Retest, Verdict, WorkRequest};
 

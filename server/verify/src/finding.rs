@@ -4,16 +4,13 @@ use limbwise_fuzz::{Kind, Layer, Variant, signature};
 use limbwise_interp::{Case, Instruction, Outcome, Program, Value};
 use limbwise_lower::Lowering;
 use limbwise_protocol::{
-    Finding, MAX_CASE_BYTES, MAX_CASE_OPS, MAX_CASE_STEPS, MAX_ENTRIES, Verdict, WrongResult,
-    digest,
+    BackendKind, Finding, MAX_CASE_BYTES, MAX_CASE_OPS, MAX_CASE_STEPS, MAX_ENTRIES, Verdict,
+    WrongResult, digest,
 };
 use serde::de::DeserializeOwned;
 use serde::de::value::{Error as NameError, StrDeserializer};
 
 use crate::{Refusal, at_most, key, message};
-
-/// The back ends whose variants are lowerings.
-const ADAPTER_BACKENDS: [&str; 4] = ["vulkan", "gl", "metal", "dx12"];
 
 /// Every wrong result is checked, and this many are kept.
 const WRONG_RESULTS_KEPT: usize = 256;
@@ -100,7 +97,7 @@ fn choices(case: &Case, backend: &str) -> Result<Variant, Refusal> {
     let refuse = |error: String| Refusal::invalid(format!("its lowering: {error}"));
     let variant = case.lowering().unwrap_or_default().parse::<Variant>();
     let variant = variant.map_err(|error| refuse(error.to_string()))?;
-    if !ADAPTER_BACKENDS.contains(&backend) {
+    if !BackendKind::RunsLowerings.includes(backend) {
         return Ok(variant);
     }
     let lowering = Lowering::from_variant(&variant).map_err(|error| refuse(error.to_string()))?;

@@ -12,8 +12,8 @@ use std::fmt::Display;
 
 use limbwise_interp::Op;
 use limbwise_protocol::{
-    Coverage, Driver, MAX_ENTRIES, MAX_FINDINGS, MAX_MESSAGE_BYTES, MAX_NAME_BYTES, MAX_RETESTS,
-    Report, Retest, Tools, WIDTH_CLASSES,
+    BackendKind, Coverage, Driver, MAX_ENTRIES, MAX_FINDINGS, MAX_MESSAGE_BYTES, MAX_NAME_BYTES,
+    MAX_RETESTS, Report, Retest, Tools, WIDTH_CLASSES,
 };
 
 pub use finding::Example;
@@ -96,7 +96,7 @@ pub fn report(machine: String, report: Report) -> Result<Verified, Refusal> {
 
 /// Checks the parts that every request from a machine has.
 pub fn sender(driver: &Driver, tools: &Tools) -> Result<(), Refusal> {
-    if ["", "sim", "interp"].contains(&driver.backend.as_str()) {
+    if BackendKind::NoDriver.includes(&driver.backend) {
         return Err(Refusal::invalid(format!("the back end {:?} is no driver", driver.backend)));
     }
     key("the back end", &driver.backend)?;

@@ -1,13 +1,13 @@
-//! Runs many jobs in few processes, and finds the one that spoils a batch.
+//! Runs many jobs in few processes, and finds the one that makes a batch fail.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use limbwise_fuzz::{Answer, Job, SubjectError, Variant};
+use limbwise_fuzz::{Answer, Job, Subject, SubjectError, Variant};
 use limbwise_interp::{Batch, Program, Value};
 
 use super::process::Invocation;
-use super::{Llvm, at_ease, release};
+use super::{Llvm, at_least_default, release};
 
 /// The most estimated work for one process: what a crash wastes, a few times over.
 const BUDGET: Duration = Duration::from_secs(2);
@@ -37,7 +37,8 @@ impl Llvm {
         job: Job<'a>,
         position: usize,
     ) -> Result<Prepared<'a>, String> {
-        let variant = self.own_variant(job.variant)?;
+        let variant = self.complete_variant(job.variant);
+        self.tool.axes().check(&variant)?;
         let program = release::fit(job.program, self.installed.major);
         let program = program.renamed(format!("f{position}"));
         if let Some(reason) = self.tool.exclusion(Job::new(&program, job.inputs, &variant)) {
@@ -117,9 +118,9 @@ impl Llvm {
         let inputs = Batch::of_row(&program.parameter_widths().map(value).collect::<Vec<_>>());
         let job = self.prepare(Job::new(&program, &inputs, variant), 0);
         let job = job.map_err(SubjectError::Unusable)?;
-        let patient = Self { patience: at_ease(&self.patience), ..self.clone() };
+        let unhurried = Self { patience: at_least_default(&self.patience), ..self.clone() };
         let answer =
-            patient.attempt(&[&job])?.map_or_else(|answer| answer, |mut all| all.remove(0));
+            unhurried.attempt(&[&job])?.map_or_else(|answer| answer, |mut all| all.remove(0));
         let trouble = match answer {
             Answer::Results(it) if *it.values() == inputs && it.garbled(0, 0).is_none() => {
                 return Ok(());

@@ -1,6 +1,6 @@
 //! Names the pass that first makes a function wrong, by stopping `opt` early.
 
-use limbwise_fuzz::{Answer, Job, Results, SubjectError};
+use limbwise_fuzz::{Answer, SubjectError, is_wrong};
 
 use super::Llvm;
 use super::batch::Prepared;
@@ -43,14 +43,4 @@ impl Llvm {
         };
         Ok((is_wrong, ended.stderr.lines().filter_map(name).collect()))
     }
-}
-
-/// Whether a result differs from a value that the interpreter has.
-pub(super) fn is_wrong(job: Job<'_>, results: &Results) -> bool {
-    let expected = job.program.eval_batch(job.inputs).expect("a job's inputs fit its program");
-    let differs = |row, at| {
-        let is_other = |words| words != results.values().words(row, at);
-        expected.words(row, at).is_some_and(|it| is_other(it) || results.garbled(row, at).is_some())
-    };
-    (0..expected.rows()).any(|row| (0..expected.columns()).any(|at| differs(row, at)))
 }

@@ -7,10 +7,10 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use limbwise_fuzz::{Answer, Job, Kind, Results, Variant};
+use limbwise_fuzz::{Answer, Axes, Job, Kind, Results, Variant};
 use limbwise_interp::{Batch, Family, Instruction, Op, Program, Value, Width};
 
-use super::tool::{Axis, Tool, functions};
+use super::tool::{Tool, functions};
 
 /// Reads a job's rows, calls its wrapper on each, and writes the results.
 const DRIVER: &str = include_str!("driver.ll");
@@ -26,8 +26,12 @@ impl Tool for Jit {
         "lli"
     }
 
-    fn axes(&self) -> &'static [Axis] {
-        &[("codegen", &["default", "optnone"])]
+    fn axes(&self) -> Axes {
+        Axes::new(&[("codegen", &[("default", 1), ("optnone", 1)])])
+    }
+
+    fn is_read_back(&self) -> bool {
+        false
     }
 
     fn cost(&self, program: &Program) -> Duration {

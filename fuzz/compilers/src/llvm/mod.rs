@@ -17,7 +17,8 @@ use std::time::Duration;
 
 use arbitrary::Unstructured;
 use limbwise_fuzz::{
-    Answer, Attachment, Blame, Identity, Job, Kind, Layer, Subject, SubjectError, Variant,
+    Answer, Attachment, Axes, Blame, Description, Identity, Job, Kind, Layer, Subject,
+    SubjectError, Variant,
 };
 use limbwise_interp::Program;
 
@@ -30,7 +31,7 @@ use crate::Patience;
 
 const BATCH_SIZE: usize = 64;
 /// A campaign leaves out a program that is estimated to take longer than this.
-const COSTLIEST: Duration = Duration::from_secs(2);
+const MAX_COST: Duration = Duration::from_secs(2);
 
 /// A part of LLVM that can be tested.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,11 +46,14 @@ pub enum LlvmTool {
 }
 
 impl LlvmTool {
-    /// Whether any of the tools has this key in its variants.
     #[doc(hidden)]
-    pub fn is_choice(key: &str) -> bool {
-        let tools = [Self::Opt, Self::Jit, Self::Spirv].map(|tool| tool.of_release(u32::MAX));
-        tools.iter().flat_map(|tool| tool.axes()).any(|axis| axis.0 == key)
+    pub fn axes(self) -> Axes {
+        self.of_release(u32::MAX).axes()
+    }
+
+    #[doc(hidden)]
+    pub fn subject(self) -> &'static str {
+        self.of_release(u32::MAX).subject()
     }
 
     fn of_release(self, major: u32) -> &'static dyn Tool {
@@ -105,27 +109,16 @@ impl Llvm {
         Ok(llvm)
     }
 
-    /// A value for each of the tool's axes. A case may carry other subjects' keys, which are dropped.
-    fn own_variant(&self, variant: &Variant) -> Result<Variant, String> {
-        let own = self.complete_variant(variant);
-        for (key, values) in self.tool.axes() {
-            if !own.get(key).is_some_and(|value| values.contains(&value)) {
-                return Err(format!("`{key}` must be one of {}", values.join(", ")));
-            }
-        }
-        Ok(own)
-    }
-
     fn avoided(&self) -> MutexGuard<'_, Avoided> {
         self.avoided.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Gives a fresh job back if it is worth its time.
+    /// Gives the job back, or the reason why a campaign skips it.
     fn admit<'a>(&self, job: Prepared<'a>) -> Result<Prepared<'a>, String> {
         if let Some(shape) = self.avoided().within(&job.variant, &Shape::of(&job.program)) {
             return Err(format!("{} has already failed to compile", shape.describe()));
         }
-        if job.cost > COSTLIEST {
+        if job.cost > MAX_COST {
             return Err("it would take seconds to compile".to_owned());
         }
         Ok(job)
@@ -137,16 +130,23 @@ impl Subject for Llvm {
         let Installed { path, version, host, .. } = &self.installed;
         let version = format!("LLVM {version}");
         let mut identity = Identity::new(self.tool.subject(), self.tool.program(), &version);
+        identity.details.insert("path".to_owned(), path.display().to_string());
+        identity.details.extend(host.iter().map(|host| ("host cpu".to_owned(), host.clone())));
+        identity.details.extend(self.description().options);
+        identity
+    }
+
+    fn description(&self) -> Description {
+        let mut description = Description::new(self.tool.subject(), self.tool.axes());
+        description.is_read_back = self.tool.is_read_back();
         let arguments = shlex::try_join(self.arguments.iter().map(String::as_str)).ok();
-        let details = [
-            ("path", Some(path.display().to_string())),
+        let options = [
             ("llvm-dir", self.directory.as_ref().map(|it| it.display().to_string())),
             ("llvm-args", arguments.filter(|text| !text.is_empty())),
-            ("host cpu", host.clone()),
         ];
-        let known = details.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
-        identity.details.extend(known);
-        identity
+        let given = options.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
+        description.options.extend(given);
+        description
     }
 
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
@@ -175,22 +175,8 @@ impl Subject for Llvm {
     }
 
     fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
-        self.tool.pick_variant(program, choices)
-    }
-
-    fn unusual_choices(&self, variant: &Variant) -> Variant {
-        let mut unusual = self.complete_variant(variant);
-        let axes = self.tool.axes();
-        unusual.retain(|key, value| !axes.iter().any(|axis| (axis.0, axis.1[0]) == (key, value)));
-        unusual
-    }
-
-    fn complete_variant(&self, variant: &Variant) -> Variant {
-        let mut complete = Variant::default();
-        for (key, values) in self.tool.axes() {
-            complete.set(key, variant.get(key).unwrap_or(values[0]));
-        }
-        complete
+        let can_run = |choice: (&str, &str)| self.tool.can_run(program, choice);
+        self.tool.axes().draw(&Variant::default(), can_run, choices)
     }
 
     fn explain(&mut self, job: Job<'_>, answer: &Answer) -> Result<Blame, SubjectError> {
@@ -244,6 +230,6 @@ impl Subject for Llvm {
 }
 
 /// For runs that are no test of the tool: a short deadline must not make it look broken.
-fn at_ease(patience: &Patience) -> Patience {
+fn at_least_default(patience: &Patience) -> Patience {
     patience.clone().deadline(patience.allowance().max(Patience::default().allowance()))
 }

@@ -1,13 +1,9 @@
 //! The optimiser: what it writes is read back, and must refine what it was given.
 
-use limbwise_fuzz::{Answer, Attachment, Job, Kind, Results, Variant};
-use limbwise_interp::{Batch, Definition, Op, Outcome, Outcomes, ParseError, Program, Value};
+use limbwise_fuzz::{Answer, Attachment, Axes, Executions, Job, Kind, Results, Undefined, Variant};
+use limbwise_interp::{ParseError, Program};
 
-use super::tool::{Axis, Tool};
-
-/// What the optimised function's `undef`s and frozen poisons are tried as. The last is fixed, so that
-/// a failure comes back when the job is run again.
-const FILLS: [u64; 3] = [0, u64::MAX, 0x9e37_79b9_7f4a_7c15];
+use super::tool::Tool;
 
 /// In `-O2` these see only what InstCombine has left.
 const OTHER_PASSES: &str = "-passes=aggressive-instcombine,correlated-propagation,sccp,bdce,\
@@ -26,8 +22,8 @@ impl Tool for Opt {
         "opt"
     }
 
-    fn axes(&self) -> &'static [Axis] {
-        &[("pipeline", &["default", "instcombine", "others"])]
+    fn axes(&self) -> Axes {
+        Axes::new(&[("pipeline", &[("default", 1), ("instcombine", 1), ("others", 1)])])
     }
 
     fn arguments(&self, variant: &Variant, users: &[String]) -> Vec<String> {
@@ -37,7 +33,7 @@ impl Tool for Opt {
             Some("others") => Some(OTHER_PASSES),
             _ => Some("-O2"),
         };
-        // The interpreter has no vectors, and a pack's results would tempt the vectoriser.
+        // The interpreter has no vectors, and the vectoriser would combine a pack's results.
         let ours = pipeline.into_iter().chain(["-vectorize-slp=false", "-S"]);
         ours.map(str::to_owned).chain(users.iter().cloned()).collect()
     }
@@ -49,7 +45,7 @@ impl Tool for Opt {
             let name = job.program.name();
             let lost = || Answer::Failed(Kind::Malformed, format!("the output lacks @{name}"));
             Ok(match module.function(name).ok_or_else(lost)? {
-                Ok(optimised) => evaluate(*job, &optimised),
+                Ok(optimised) => evaluate(*job, optimised),
                 Err(error) => Answer::Skipped(format!("in opt's output, {}", error.message())),
             })
         };
@@ -124,44 +120,18 @@ impl<'a> Module<'a> {
     }
 }
 
-fn evaluate(job: Job<'_>, optimised: &Program) -> Answer {
+fn evaluate(job: Job<'_>, optimised: Program) -> Answer {
     if !optimised.parameter_widths().eq(job.program.parameter_widths())
         || !optimised.result_widths().eq(job.program.result_widths())
     {
         return Answer::Failed(Kind::Malformed, "the function's type has changed".to_owned());
     }
-    Answer::Results(results(optimised, job.inputs))
-}
-
-/// A result is garbled unless it is the same value whatever is chosen for the unspecified.
-fn results(optimised: &Program, inputs: &Batch) -> Results {
-    let evaluate = |fill| optimised.eval_batch_choosing(inputs, fill).expect("the types match");
-    let fills = if has_choices(optimised) { &FILLS[..] } else { &FILLS[..1] };
-    let tries: Vec<Outcomes> = fills.iter().copied().map(evaluate).collect();
-    let mut values = Batch::new(optimised.result_widths());
-    let (mut garbled, mut fields) = (Vec::new(), Vec::new());
-    for row in 0..inputs.rows() {
-        fields.clear();
-        for (column, width) in optimised.result_widths().enumerate() {
-            let first = tries[0].words(row, column);
-            if first.is_none() || tries[1..].iter().any(|other| other.words(row, column) != first) {
-                garbled.push((row, column, describe(tries.iter().map(|it| it.get(row, column)))));
-            }
-            fields.push(Value::from_words(width, first.unwrap_or_default()));
-        }
-        values.push(&fields).expect("the types are the results'");
-    }
-    let mut results = Results::from(values);
-    garbled.into_iter().for_each(|(row, column, text)| results.mark_garbled(row, column, text));
-    results
-}
-
-fn has_choices(program: &Program) -> bool {
-    program.instructions().iter().any(|instruction| instruction.op() == Op::Freeze)
-        || program.values().any(|value| *program.definition(value) == Definition::Undef)
-}
-
-fn describe(mut outcomes: impl Iterator<Item = Outcome>) -> String {
-    let undefined = outcomes.find(|outcome| outcome.value().is_none());
-    undefined.map_or_else(|| "depends on undef or frozen poison".to_owned(), |it| it.to_string())
+    let executions = Executions::new(&optimised, job.inputs);
+    let widths = Vec::from_iter(optimised.result_widths());
+    let observe = |row, column| executions.observe(row, column, widths[column]);
+    Answer::Results(Results::read_back(job, Some(optimised), observe, |why| match why {
+        Undefined::Arbitrary => "depends on undef or frozen poison",
+        Undefined::Poison => "poison",
+        Undefined::Ub => "ub",
+    }))
 }

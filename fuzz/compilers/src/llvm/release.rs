@@ -1,6 +1,6 @@
 //! What each release of LLVM can read.
 
-use limbwise_interp::{Builder, Definition, Flag, Flags, Op, Program, Syntax, ValueId};
+use limbwise_interp::{Editor, Flag, Flags, Op, Program, Syntax};
 
 /// The last release that brought a flag or an attribute of ours.
 const READS_EVERYTHING: u32 = 20;
@@ -27,29 +27,12 @@ fn has_flag(op: Op, flag: Flag, major: u32) -> bool {
 
 /// A copy without the flags that the release lacks, and without attributes, such as `range`.
 fn with_fewer_promises(program: &Program, major: u32) -> Program {
-    let mut builder = Builder::new(program.name());
-    let (mut copies, mut fields) = (Vec::<ValueId>::new(), Vec::new());
-    for value in program.values() {
-        let width = program.width(value);
-        copies.push(match *program.definition(value) {
-            Definition::Parameter(_) => builder.parameter(width),
-            Definition::Literal(literal) => builder.literal(literal),
-            Definition::Poison => builder.poison(width),
-            Definition::Undef => builder.undef(width),
-            Definition::Result { instruction, field: 0 } => {
-                let original = &program.instructions()[instruction];
-                let op = original.op();
-                let flags = original.flags().iter().filter(|flag| has_flag(op, *flag, major));
-                let flags = flags.fold(Flags::NONE, Flags::with);
-                let operands =
-                    Vec::from_iter(original.operands().iter().map(|id| copies[id.index()]));
-                let copy = builder.instruction(op, flags, &operands, original.target());
-                fields = copy.expect("the original is well typed");
-                fields[0]
-            }
-            Definition::Result { field, .. } => fields[field],
-        });
+    let mut editor = Editor::new(program.clone());
+    for (position, instruction) in program.instructions().iter().enumerate() {
+        let flags =
+            instruction.flags().iter().filter(|flag| has_flag(instruction.op(), *flag, major));
+        editor.set_flags(position, flags.fold(Flags::NONE, Flags::with));
     }
-    let results = Vec::from_iter(program.results().iter().map(|id| copies[id.index()]));
-    builder.finish(&results).expect("the original has results")
+    editor.attributes().for_each(|attributes| *attributes = Default::default());
+    editor.finish(&Vec::from_iter(program.values())).expect("no type has changed").0
 }

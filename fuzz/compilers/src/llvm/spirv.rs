@@ -3,13 +3,12 @@
 mod evaluate;
 mod repeats;
 
-use arbitrary::Unstructured;
 use limbwise_formats::{SpirvError, SpirvFunction, from_spirv};
-use limbwise_fuzz::{Answer, Attachment, Job, Kind, Variant};
+use limbwise_fuzz::{Answer, Attachment, Axes, Job, Kind, Variant};
 use limbwise_interp::{Program, Width};
 
 pub(super) use self::repeats::Repeats;
-use super::tool::{Axis, Tool};
+use super::tool::Tool;
 
 /// Whether the back end may use the arbitrary-precision extension.
 const APINT: &str = "apint";
@@ -35,15 +34,12 @@ impl Tool for Spirv {
         "llc"
     }
 
-    fn axes(&self) -> &'static [Axis] {
-        &[(APINT, &["on", "off"])]
+    fn axes(&self) -> Axes {
+        Axes::new(&[(APINT, &[("on", 1), ("off", 1)])])
     }
 
-    fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
-        let without = !needs_extension(program) && choices.arbitrary().unwrap_or_default();
-        let mut variant = Variant::default();
-        variant.set(APINT, if without { "off" } else { "on" });
-        variant
+    fn can_run(&self, program: &Program, choice: (&str, &str)) -> bool {
+        choice != (APINT, "off") || !needs_extension(program)
     }
 
     fn exclusion(&self, job: Job<'_>) -> Option<String> {

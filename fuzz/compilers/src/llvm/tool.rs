@@ -2,12 +2,8 @@
 
 use std::time::Duration;
 
-use arbitrary::Unstructured;
-use limbwise_fuzz::{Answer, Attachment, Job, Variant};
+use limbwise_fuzz::{Answer, Attachment, Axes, Job, Variant};
 use limbwise_interp::{Case, Program};
-
-/// A key of a variant, and its values. The first is the default.
-pub(super) type Axis = (&'static str, &'static [&'static str]);
 
 /// Turns several jobs into one run of a tool, and its output into an answer for each.
 ///
@@ -24,16 +20,17 @@ pub(super) trait Tool: Send + Sync {
     /// The executable's name, without a version.
     fn program(&self) -> &'static str;
 
-    /// The choices that a variant makes.
-    fn axes(&self) -> &'static [Axis];
+    /// The choices that a variant makes. Each axis splits the batches further.
+    fn axes(&self) -> Axes;
 
-    /// Chooses how to run a program. Each axis splits the batches further.
-    fn pick_variant(&self, _program: &Program, choices: &mut Unstructured<'_>) -> Variant {
-        let mut variant = Variant::default();
-        for (key, values) in self.axes() {
-            variant.set(key, choices.choose(values).unwrap_or(&values[0]));
-        }
-        variant
+    /// Whether a campaign may pick this key and value for the program.
+    fn can_run(&self, _program: &Program, _choice: (&str, &str)) -> bool {
+        true
+    }
+
+    /// Whether the interpreter runs the output.
+    fn is_read_back(&self) -> bool {
+        true
     }
 
     /// Why a job does not apply to this tool, if it does not. It is then skipped.

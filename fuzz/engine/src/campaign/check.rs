@@ -1,13 +1,13 @@
 //! One job of a campaign on one subject: what it adds to the summary, and what failed.
 
-use limbwise_interp::{Op, Width};
+use limbwise_interp::{Batch, Op, Width};
 
 use super::Counts;
 use super::task::Task;
 use crate::compare::{Comparison, compare};
 use crate::merge::merge;
 use crate::trial::Trial;
-use crate::{Answer, Job, Subject, SubjectError, Variant};
+use crate::{Answer, Job, Results, Subject, SubjectError, Variant, check_refinement};
 
 /// What one job adds to its subject's summary.
 #[derive(Default)]
@@ -40,6 +40,7 @@ pub(super) fn check(
     task: &Task,
     variant: &Variant,
     answer: Answer,
+    seed: u64,
 ) -> Result<(JobReport, Vec<Trial>), SubjectError> {
     let mut report = JobReport::default();
     let comparison = match &answer {
@@ -51,6 +52,13 @@ pub(super) fn check(
     };
     report.counts.results = comparison.compared;
     report.counts.undefined = comparison.undefined;
+    if comparison.wrong.is_empty()
+        && let Some(failed) = refute(subject, task.job(variant), &answer, seed)?
+    {
+        report.add(task, Some(0));
+        report.counts.failures = 1;
+        return Ok((report, vec![failed]));
+    }
 
     let has_results = matches!(answer, Answer::Results(_));
     let (mut failures, mut suspects) = (Vec::new(), Vec::new());
@@ -89,6 +97,21 @@ pub(super) fn check(
     }
     report.counts.failures = failures.len() as u64;
     Ok((report, failures))
+}
+
+/// The job's inputs suit its program. Those that show a rewrite's poison may be others.
+fn refute(
+    subject: &mut dyn Subject,
+    job: Job<'_>,
+    answer: &Answer,
+    seed: u64,
+) -> Result<Option<Trial>, SubjectError> {
+    const ROWS: usize = 128;
+    let Answer::Results(Results { rewrite: Some(rewrite), .. }) = answer else { return Ok(None) };
+    let refinement = check_refinement(job.program, rewrite, ROWS, seed).expect("the types match");
+    let Some(counterexample) = refinement.counterexample else { return Ok(None) };
+    let inputs = &Batch::of_row(&counterexample.arguments);
+    Ok(run_part(subject, Job { inputs, ..job })?.filter(|trial| trial.kind().is_some()))
 }
 
 /// The pack without the members that fail alone, if there are any and it still fails. With them, its

@@ -23,7 +23,7 @@ pub use summary::{Cell, Counts, Progress, SubjectSummary, Summary};
 pub use sweep::Sweep;
 use task::Task;
 
-use crate::{Generator, Identity, Known, Subject, SubjectError};
+use crate::{Generator, Identity, Known, Subject, SubjectError, Variant};
 
 /// Where a campaign's programs come from. Their inputs are always generated.
 #[derive(Clone, Debug)]
@@ -77,6 +77,7 @@ pub struct Campaign {
     programs: Option<u64>,
     out: Option<PathBuf>,
     known: Known,
+    pins: Variant,
     command: String,
     stop: Arc<AtomicBool>,
 }
@@ -93,6 +94,7 @@ impl Campaign {
             programs: None,
             out: None,
             known: Known::default(),
+            pins: Variant::default(),
             command: String::new(),
             stop: Arc::default(),
         }
@@ -138,6 +140,11 @@ impl Campaign {
     /// is marked as known, and gets no folder.
     pub fn known(self, known: Known) -> Self {
         Self { known, ..self }
+    }
+
+    /// Fixes these choices on each subject that has their [axes](crate::Description::axes).
+    pub fn pins(self, pins: Variant) -> Self {
+        Self { pins, ..self }
     }
 
     /// Sets the command line that reports quote.

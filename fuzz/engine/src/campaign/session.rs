@@ -83,11 +83,11 @@ impl<'a> Session<'a> {
             let started = Instant::now();
             let mut reports = Vec::new();
             let ended = self.attempt(&mut claim, &mut reports);
-            let identity = claim.instance.as_ref().map(|instance| instance.identity());
+            let about = claim.instance.as_ref().map(|it| (it.identity(), it.description()));
             let mut schedule = lock(&self.schedule);
             let queue = schedule.release(claim, started.elapsed());
-            if let Some(identity) = identity {
-                queue.summary.identity = identity;
+            if let Some(about) = about {
+                (queue.summary.identity, queue.summary.description) = about;
             }
             reports.into_iter().for_each(|(choice, report)| queue.add(choice, report));
             queue.closed |= ended.is_err();
@@ -125,20 +125,21 @@ impl<'a> Session<'a> {
             report.counts.programs = job.programs as u64;
             reports.push((job.choice, report));
         };
-        let mut batch = Vec::new();
+        let (mut batch, axes) = (Vec::new(), subject.description().axes);
         for job in &*planned {
             match self.plan.task(job) {
                 Err(reason) => add(job, JobReport { skip: Some(reason), ..JobReport::default() }),
                 Ok(task) => {
                     let choices = self.plan.variant_choices(job);
                     let choices = &mut Unstructured::new(&choices);
-                    batch.push((job, subject.pick_variant(&task.program, choices), task));
+                    let picked = subject.pick_variant(&task.program, choices);
+                    batch.push((job, axes.over(&self.campaign.pins, &picked), task));
                 }
             }
         }
         let jobs = Vec::from_iter(batch.iter().map(|(_, variant, task)| task.job(variant)));
         for ((job, variant, task), answer) in batch.iter().zip(run_batch(subject, &jobs)?) {
-            let (mut report, failures) = check(subject, task, variant, answer)?;
+            let (mut report, failures) = check(subject, task, variant, answer, job.number)?;
             let has_failed = !failures.is_empty();
             for failed in failures {
                 report.known.push(self.record(subject, *queue, job, failed)?);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use limbwise_interp::{Op, Width};
 use serde::Serialize;
 
-use crate::{Finding, Identity, Replayed};
+use crate::{Description, Finding, Identity, Replayed};
 
 /// How much was checked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -53,6 +53,8 @@ pub struct Cell {
 pub struct SubjectSummary {
     /// What it is.
     pub identity: Identity,
+    /// What it says of itself, once it has been started.
+    pub description: Description,
     /// How much was checked on it.
     pub counts: Counts,
     /// The ops that a compared result depended on.

@@ -22,37 +22,37 @@ pub(crate) fn create(
     command: &str,
 ) -> io::Result<PathBuf> {
     fs::create_dir_all(out)?;
-    let draft = tempfile::Builder::new().prefix(".unfinished-").tempdir_in(out)?;
+    let temporary = tempfile::Builder::new().prefix(".unfinished-").tempdir_in(out)?;
     for attachment in attachments {
-        let path = draft.path().join(safe_path(&attachment.path));
-        fs::create_dir_all(path.parent().unwrap_or(draft.path()))?;
-        write_through(&path, &attachment.contents)?;
+        let path = temporary.path().join(safe_path(&attachment.path));
+        fs::create_dir_all(path.parent().unwrap_or(temporary.path()))?;
+        write_synced(&path, &attachment.contents)?;
     }
-    write_through(&draft.path().join(CASE), finding.case.to_string())?;
-    write_through(&draft.path().join(REPORT), finding.report(command))?;
-    write_through(&draft.path().join(RECORD), record(finding))?;
+    write_synced(&temporary.path().join(CASE), finding.case.to_string())?;
+    write_synced(&temporary.path().join(REPORT), finding.report(command))?;
+    write_synced(&temporary.path().join(RECORD), record(finding))?;
 
     let name = format!("{}-{}", finding.kind, finding.signature);
     let (mut folder, mut copy) = (out.join(&name), 1);
-    while !move_if_free(draft.path(), &folder)? {
+    while !move_if_free(temporary.path(), &folder)? {
         copy += 1;
         folder = out.join(format!("{name}-{copy}"));
     }
-    // The draft's name is free now, and may soon be another campaign's.
-    let _moved = draft.keep();
+    // The temporary name is free now, and may soon be another campaign's.
+    let _moved = temporary.keep();
     Ok(folder)
 }
 
 /// Brings the record in a saved finding's folder up to date.
 pub(crate) fn update(folder: &Path, finding: &Finding) -> io::Result<()> {
-    let draft = folder.join(format!(".{RECORD}"));
-    write_through(&draft, record(finding))
-        .and_then(|()| fs::rename(&draft, folder.join(RECORD)))
-        .inspect_err(|_| _ = fs::remove_file(&draft))
+    let temporary = folder.join(format!(".{RECORD}"));
+    write_synced(&temporary, record(finding))
+        .and_then(|()| fs::rename(&temporary, folder.join(RECORD)))
+        .inspect_err(|_| _ = fs::remove_file(&temporary))
 }
 
 /// Network file systems and quotas may report a full disk only when the file is flushed.
-fn write_through(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+fn write_synced(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     let mut file = fs::File::create(path)?;
     file.write_all(contents.as_ref())?;
     file.sync_all()

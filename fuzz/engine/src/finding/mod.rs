@@ -14,7 +14,7 @@ use limbwise_interp::{Case, Outcome, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::compare::fields;
-use crate::{Identity, Kind, Output, Variant};
+use crate::{Description, Identity, Kind, Output, Variant};
 
 /// A failure of one subject, with all that is needed to see it again.
 #[derive(Clone, Debug)]
@@ -39,6 +39,8 @@ pub struct Finding {
     pub interrupted: bool,
     /// What failed.
     pub subject: Identity,
+    /// What it says of itself.
+    pub description: Description,
     /// The reduced program, with the `; lowering:` and `; run:` lines that replay the failure.
     pub case: Case,
     /// How the subject ran it.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use limbwise_interp::Value;
 
 use crate::compare::fields;
-use crate::{Finding, Identity, Output, Symptom, WrongRow};
+use crate::{Finding, Output, Symptom, WrongRow};
 
 const LIMBS_PER_LINE: usize = 8;
 
@@ -97,7 +97,7 @@ impl Finding {
             format!(
                 "## To see it again\n\n{}\n\nWhere there is a `repro` folder, `cargo run` in it needs \
                  only wgpu. Signature: `{}`.",
-                how_to_replay(subject),
+                self.how_to_replay(),
                 self.signature
             ),
         ];
@@ -111,24 +111,37 @@ impl Finding {
         }
         sections.join("\n\n") + "\n"
     }
-}
 
-fn how_to_replay(subject: &Identity) -> String {
-    let backend = subject.backend.as_str();
-    let is_wgpu = ["vulkan", "gl", "metal", "dx12"].contains(&backend);
-    let (place, arguments) = if subject.details.contains_key("on") {
-        // A command's own paths are relative to where it was started.
-        let place = "In the folder where Limbwise ran, with this finding's folder for `FOLDER`";
-        (place, format!("FOLDER --on {}", subject.quoted_selector()))
-    } else {
-        let on = if is_wgpu || backend.starts_with("llvm-") {
-            subject.quoted_selector()
-        } else {
-            "SUBJECT".to_owned()
+    /// `--on` and the other options that pick its subject, quoted for a shell. Text with control
+    /// characters cannot be shown, and is given as a placeholder such as `COMMAND`.
+    #[doc(hidden)]
+    pub fn replay_options(&self) -> String {
+        let quote = |text: &str, placeholder: &str| {
+            let shown = if text.contains(char::is_control) { placeholder } else { text };
+            shlex::try_quote(shown).expect("it has no NUL").into_owned()
         };
-        ("In this finding's folder", format!("case.ll --on {on}"))
-    };
-    format!("{place}:\n\n{}", fenced("sh", &format!("limbwise test {arguments}")))
+        let on = self.subject.details.get("on").or(self.description.on.as_ref());
+        let command = format!("{}:COMMAND", self.subject.backend.replace(char::is_control, ""));
+        let mut options = format!("--on {}", quote(on.map_or("SUBJECT", |on| on), &command));
+        for (option, value) in &self.description.options {
+            let placeholder = option.rsplit('-').next().unwrap_or_default().to_uppercase();
+            _ = write!(options, " --{option} {}", quote(value, &placeholder));
+        }
+        options
+    }
+
+    fn how_to_replay(&self) -> String {
+        // The paths in the user's own words for the subject are relative to where it was started.
+        let (place, case) = match self.subject.details.contains_key("on") {
+            true => (
+                "In the folder where Limbwise ran, with this finding's folder for `FOLDER`",
+                "FOLDER",
+            ),
+            false => ("In this finding's folder", "case.ll"),
+        };
+        let command = format!("limbwise test {case} {}", self.replay_options());
+        format!("{place}:\n\n{}", fenced("sh", &command))
+    }
 }
 
 /// A code block that nothing in `text` can close, and that is safe to print to a terminal.

@@ -13,7 +13,7 @@ use super::known::Familiar;
 use super::signature::Pattern;
 use crate::compare::outputs;
 use crate::reduce::{IsFamiliar, Reduced, RightRows, reduce};
-use crate::trial::Trial;
+use crate::trial::{NOTHING_DEFINED, Trial};
 use crate::{
     Answer, Attachment, Blame, Finding, Job, Kind, Known, Layer, Subject, SubjectError, Symptom,
     WrongRow,
@@ -93,6 +93,7 @@ impl Triage {
         if trial.kind().is_none() {
             return Ok(match trial.answer {
                 Answer::Skipped(reason) => Checked::Skipped(reason),
+                _ if trial.comparison.compared == 0 => Checked::Skipped(NOTHING_DEFINED.to_owned()),
                 _ => Checked::Agreed { results: trial.comparison.compared },
             });
         }
@@ -136,10 +137,10 @@ pub(crate) fn investigate(
         familiar.iter().any(|familiar| familiar.pattern.covers(&pattern))
     };
     let original = case(&first, subject);
-    let (trial, standing) = confirm_and_reduce(subject, first, &is_familiar, stop)?;
+    let (trial, confirmation) = confirm_and_reduce(subject, first, &is_familiar, stop)?;
 
     let seen = trial.kind().expect("only trials that fail are kept");
-    let kind = if standing == Standing::Flaky { Kind::Flaky } else { seen };
+    let kind = if confirmation == Confirmation::Flaky { Kind::Flaky } else { seen };
     let pattern = Pattern::on(subject, kind, &trial.program, &trial.variant);
     let same = familiar.iter().find(|familiar| familiar.pattern.covers(&pattern));
     let reduction = started.elapsed();
@@ -149,13 +150,13 @@ pub(crate) fn investigate(
         interrupted = true;
         unknown(cut_short(&error))
     };
-    let blame = match standing {
+    let blame = match confirmation {
         _ if same.is_some() => Blame::new(Layer::Unknown, Vec::new()),
-        Standing::Flaky => {
+        Confirmation::Flaky => {
             unknown(format!("It was a {seen} once, and not the same when it was run again."))
         }
-        Standing::CutShort(error) => unfinished(error),
-        Standing::Confirmed => {
+        Confirmation::CutShort(error) => unfinished(error),
+        Confirmation::Confirmed => {
             subject.explain(trial.job(), &trial.answer).unwrap_or_else(unfinished)
         }
     };
@@ -175,6 +176,7 @@ pub(crate) fn investigate(
         known: same.is_some_and(|same| same.known.is_some()),
         interrupted,
         subject: subject.identity(),
+        description: subject.description(),
         case: case(&trial, subject),
         variant: subject.complete_variant(&trial.variant),
         choices: subject.unusual_choices(&trial.variant),
@@ -194,7 +196,7 @@ fn cut_short(error: &SubjectError) -> String {
 }
 
 #[derive(PartialEq, Eq)]
-enum Standing {
+enum Confirmation {
     Confirmed,
     Flaky,
     CutShort(SubjectError),
@@ -205,33 +207,35 @@ fn confirm_and_reduce(
     first: Trial,
     is_familiar: IsFamiliar<'_>,
     stop: &AtomicBool,
-) -> Result<(Trial, Standing), SubjectError> {
+) -> Result<(Trial, Confirmation), SubjectError> {
     let confirmed = match rerun(subject, first) {
-        (second, Standing::Confirmed) => second,
+        (second, Confirmation::Confirmed) => second,
         // The one failure may have been the first sign of that.
-        (_, Standing::CutShort(error @ SubjectError::Unusable(_))) => return Err(error),
+        (_, Confirmation::CutShort(error @ SubjectError::Unusable(_))) => return Err(error),
         unconfirmed => return Ok(unconfirmed),
     };
     // A step may have been accepted by luck, or have needed a row that was then forgotten. Neither
     // makes the failure that was confirmed a flaky one.
     for right_rows in [RightRows::Forget, RightRows::Keep] {
         let reduced = match reduce(subject, confirmed.clone(), right_rows, is_familiar, stop) {
-            Reduced { trial, error: Some(error) } => (trial, Standing::CutShort(error)),
-            Reduced { trial, .. } if is_familiar(subject, &trial) => (trial, Standing::Confirmed),
+            Reduced { trial, error: Some(error) } => (trial, Confirmation::CutShort(error)),
+            Reduced { trial, .. } if is_familiar(subject, &trial) => {
+                (trial, Confirmation::Confirmed)
+            }
             Reduced { trial, .. } => rerun(subject, trial),
         };
-        if reduced.1 != Standing::Flaky {
+        if reduced.1 != Confirmation::Flaky {
             return Ok(reduced);
         }
     }
     Ok(rerun(subject, confirmed))
 }
 
-fn rerun(subject: &mut dyn Subject, trial: Trial) -> (Trial, Standing) {
+fn rerun(subject: &mut dyn Subject, trial: Trial) -> (Trial, Confirmation) {
     match Trial::run(subject, trial.job()) {
-        Ok(again) if again.fails_like(&trial) => (again, Standing::Confirmed),
-        Ok(_) => (trial, Standing::Flaky),
-        Err(error) => (trial, Standing::CutShort(error)),
+        Ok(again) if again.fails_like(&trial) => (again, Confirmation::Confirmed),
+        Ok(_) => (trial, Confirmation::Flaky),
+        Err(error) => (trial, Confirmation::CutShort(error)),
     }
 }
 

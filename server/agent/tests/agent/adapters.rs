@@ -154,6 +154,17 @@ fn long_names_are_cut_and_stay_apart() {
 }
 
 #[test]
+fn a_subject_that_is_none_of_the_devices_is_never_reported() {
+    let (machine, server) = (Machine::buggy(), Mock::start());
+    for backend in ["polyfill", "exec", "llvm-opt", "a-new-compiler"] {
+        let mut summary = machine.fuzz();
+        summary.subjects[0].identity.backend = backend.into();
+        upload(&mut machine.agent(&server), &summary);
+    }
+    assert!(server.state().requests.is_empty() && machine.files("reports").is_empty());
+}
+
+#[test]
 fn the_simulator_and_the_interpreter_are_never_reported() {
     let (machine, server) = (Machine::buggy(), Mock::start());
     for backend in ["sim", "interp"] {

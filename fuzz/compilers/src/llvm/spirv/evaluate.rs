@@ -1,19 +1,14 @@
-//! Evaluates a compiled function, giving the back end the benefit of every doubt.
+//! Evaluates a compiled function.
 //!
 //! Without the extension an `i13` becomes an `i16`, and nothing says what a caller puts in the three
 //! new bits. So a result is right if any way of extending each argument, by zeros or by its sign,
 //! gives its low bits.
 
-use limbwise_fuzz::{Answer, Job, Results};
-use limbwise_interp::{Batch, Outcome, Outcomes, Program, Value, Width};
+use limbwise_fuzz::{Answer, Executions, Job, Observed, Results, Undefined, allows};
+use limbwise_interp::{Batch, Program, Value, Width};
 
-/// What undefined values are tried as. A result that is right for only some of them is wrong.
-const FILLS: [u64; 3] = [0, u64::MAX, 0x9e37_79b9_7f4a_7c15];
 /// The most arguments of one row whose two extensions differ, for which every mix is tried.
-const MOST_DOUBTS: usize = 8;
-
-/// A result's low bits, or why it has none.
-type Seen = Result<Value, &'static str>;
+const MOST_AMBIGUOUS: usize = 8;
 
 pub(super) fn answer(job: Job<'_>, compiled: &Program) -> Answer {
     if !holds(compiled.parameter_widths(), job.program.parameter_widths())
@@ -25,8 +20,9 @@ pub(super) fn answer(job: Job<'_>, compiled: &Program) -> Answer {
     let rows = (0..job.inputs.rows()).map(|row| extended(compiled, &job.inputs.row(row), &[]));
     let mut seen = evaluate(job.program, compiled, rows);
     for (row, results) in seen.iter_mut().enumerate() {
-        let wanted = expected.row(row);
-        let is_right = |at: usize, seen: &Seen| wanted[at].value().is_none_or(|v| *seen == Ok(v));
+        let is_right = |at: usize, seen: &Observed| {
+            allows(&expected, row, at, seen.as_ref().map(Value::words).map_err(|why| *why))
+        };
         if results.iter().enumerate().all(|(at, seen)| is_right(at, seen)) {
             continue;
         }
@@ -39,7 +35,15 @@ pub(super) fn answer(job: Job<'_>, compiled: &Program) -> Answer {
             }
         }
     }
-    Answer::Results(results(job.program, &seen))
+    Answer::Results(Results::read_back(
+        job,
+        None,
+        |row, at| seen[row][at],
+        |why| match why {
+            Undefined::Arbitrary => "an undefined value in SPIR-V",
+            Undefined::Poison | Undefined::Ub => "undefined behaviour in SPIR-V",
+        },
+    ))
 }
 
 fn holds(
@@ -52,13 +56,13 @@ fn holds(
 /// The row with some or all of its negative, widened arguments sign-extended, in every mix.
 fn other_readings(compiled: &Program, row: &[Value]) -> Option<Vec<Vec<Value>>> {
     let widths: Vec<_> = compiled.parameter_widths().collect();
-    let is_in_doubt = |at: &usize| row[*at].is_negative() && row[*at].width() < widths[*at];
-    let doubts: Vec<_> = (0..row.len()).filter(is_in_doubt).collect();
+    let is_ambiguous = |at: &usize| row[*at].is_negative() && row[*at].width() < widths[*at];
+    let ambiguous: Vec<_> = (0..row.len()).filter(is_ambiguous).collect();
     let reading = |mix: u32| {
-        let chosen = doubts.iter().enumerate().filter(|(bit, _)| mix >> bit & 1 == 1);
+        let chosen = ambiguous.iter().enumerate().filter(|(bit, _)| mix >> bit & 1 == 1);
         extended(compiled, row, &chosen.map(|(_, at)| *at).collect::<Vec<_>>())
     };
-    (doubts.len() <= MOST_DOUBTS).then(|| (1..1 << doubts.len()).map(reading).collect())
+    (ambiguous.len() <= MOST_AMBIGUOUS).then(|| (1..1 << ambiguous.len()).map(reading).collect())
 }
 
 /// The row in the compiled function's types, with ones above the arguments at these positions.
@@ -78,42 +82,13 @@ fn evaluate(
     source: &Program,
     compiled: &Program,
     rows: impl IntoIterator<Item = Vec<Value>>,
-) -> Vec<Vec<Seen>> {
+) -> Vec<Vec<Observed>> {
     let mut inputs = Batch::new(compiled.parameter_widths());
     rows.into_iter().for_each(|row| inputs.push(&row).expect("it was extended to these types"));
-    let tries = FILLS.map(|fill| compiled.eval_batch_choosing(&inputs, fill).expect("they fit"));
+    let executions = Executions::new(compiled, &inputs);
     let row = |row| {
         let widths = source.result_widths().enumerate();
-        widths.map(|(column, width)| low_bits(&tries, row, column, width)).collect()
+        widths.map(|(column, width)| executions.observe(row, column, width)).collect()
     };
     (0..inputs.rows()).map(row).collect()
-}
-
-fn low_bits(tries: &[Outcomes; 3], row: usize, column: usize, width: Width) -> Seen {
-    let [first, second, third] = tries.each_ref().map(|it| match it.get(row, column) {
-        Outcome::Value(value) => Ok(Value::from_words(width, value.words())),
-        _ => Err("undefined behaviour in SPIR-V"),
-    });
-    let first = first?;
-    if first == second? && first == third? {
-        Ok(first)
-    } else {
-        Err("an undefined value in SPIR-V")
-    }
-}
-
-fn results(source: &Program, seen: &[Vec<Seen>]) -> Results {
-    let mut values = Batch::new(source.result_widths());
-    for row in seen {
-        let row = row.iter().zip(source.result_widths());
-        let row: Vec<_> = row.map(|(seen, width)| seen.unwrap_or(Value::zero(width))).collect();
-        values.push(&row).expect("the types are the results'");
-    }
-    let mut results = Results::from(values);
-    for (row, seen) in seen.iter().enumerate() {
-        for (column, why) in seen.iter().enumerate().filter_map(|(at, it)| Some((at, it.err()?))) {
-            results.mark_garbled(row, column, why.to_owned());
-        }
-    }
-    results
 }

@@ -6,11 +6,10 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use limbwise_fuzz::{Answer, Job, Kind};
+use limbwise_fuzz::{Answer, Job, Kind, is_wrong};
 use limbwise_interp::{Definition, Instruction, Op, Program, Width};
 
 use super::{has_extension, widths};
-use crate::llvm::culprit::is_wrong;
 
 /// How many failures of one apparent cause are reduced, as long as each turns out to have another.
 const TRIES: u32 = 4;

@@ -1,21 +1,18 @@
-//! Reads cases from files, folders and the built-in corpus, and tries folders for writing.
+//! Reads cases from files and folders.
 
-use std::collections::HashSet;
+#![allow(missing_docs, reason = "only Limbwise's own crates use it")]
+
 use std::io::Read;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail, ensure};
-use include_dir::{Dir, DirEntry, include_dir};
-use limbwise_compilers::LlvmTool;
-use limbwise_formats::{SpirvError, case_from_llvm, from_spirv};
-use limbwise_fuzz::{Subject, Variant, generate_inputs};
 use limbwise_interp::{Case, Program, parts};
-use limbwise_lower::Pins;
 use walkdir::WalkDir;
 
-use crate::terminal;
+use crate::{SpirvError, case_from_llvm, from_spirv};
 
-static CORPUS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/corpus");
+/// Takes warnings and notes.
+pub type Log = fn(String);
 
 const MAX_FILE_MIB: u64 = 256;
 const MAX_FILE_BYTES: u64 = MAX_FILE_MIB << 20;
@@ -48,21 +45,21 @@ pub struct CaseFile {
 
 impl CaseFile {
     /// Reads a file, or the case in a finding's folder.
-    pub fn read(path: &Path) -> Result<Self> {
+    pub fn read(path: &Path, log: Log) -> Result<Self> {
         let path = if is_finding(path) { path.join("case.ll") } else { path.to_owned() };
         ensure!(!path.is_dir(), "{} is a folder, and no finding's: name a file", path.display());
         let bytes = read(&path)?;
-        Self::parse(path, &bytes)
+        Self::parse(path, &bytes, log)
     }
 
-    fn parse(path: PathBuf, bytes: &[u8]) -> Result<Self> {
+    pub fn parse(path: PathBuf, bytes: &[u8], log: Log) -> Result<Self> {
         let place = || path.display().to_string();
         if has_extension(&path, "spv") {
-            let (case, left_out) = case_of_spirv(&path, bytes).with_context(place)?;
+            let (case, left_out) = case_of_spirv(&path, bytes, log).with_context(place)?;
             return Ok(Self { path, case, is_imported: false, left_out });
         }
         let text = String::from_utf8_lossy(bytes);
-        let (case, is_imported) = case_of_llvm(&path, &text).with_context(place)?;
+        let (case, is_imported) = case_of_llvm(&path, &text, log).with_context(place)?;
         Ok(Self { path, case, is_imported, left_out: Vec::new() })
     }
 
@@ -73,47 +70,13 @@ impl CaseFile {
             (_, []) => bail!("{path} defines no function"),
             (Some(name), _) => parts::find_program(&self.case, name).with_context(|| {
                 let name = name.strip_prefix('@').unwrap_or(name);
-                format!("{path} has no function @{name}; it has {}", self.names())
+                format!("{path} has no function @{name}; it has {}", names(self.case.programs()))
             }),
             (None, [only]) => Ok(only),
-            (None, _) => bail!("{path} has several functions; name one of {}", self.names()),
+            (None, _) => {
+                bail!("{path} has several functions; name one of {}", names(self.case.programs()))
+            }
         }
-    }
-
-    fn names(&self) -> String {
-        names(self.case.programs())
-    }
-
-    /// For commands that show a function as the user's own.
-    pub fn warn_if_imported(&self) {
-        if self.is_imported {
-            terminal::log(
-                "warning: an imported function has no branches or memory, and its loads and phis \
-                 are parameters, so it may not do what the original does",
-            );
-        }
-    }
-
-    /// The case's own lowering, with the axes that the user pinned changed.
-    pub fn pins(&self, asked: Option<&Pins>) -> Result<Pins> {
-        let mut own = self.choices()?;
-        own.retain(|key, _| !LlvmTool::is_choice(key));
-        let own: Pins = own.to_string().parse().with_context(|| self.bad_lowering())?;
-        Ok(asked.map_or(own.clone(), |asked| asked.over(&own)))
-    }
-
-    /// How `subject` is to run the case. LLVM's tools make choices of their own, and lower nothing.
-    pub fn variant(&self, asked: Option<&Pins>, subject: &dyn Subject) -> Result<Variant> {
-        let lowering = self.pins(asked)?.or_default().to_variant();
-        if subject.identity().backend.starts_with("llvm-") { self.choices() } else { Ok(lowering) }
-    }
-
-    fn choices(&self) -> Result<Variant> {
-        self.case.lowering().unwrap_or_default().parse().with_context(|| self.bad_lowering())
-    }
-
-    fn bad_lowering(&self) -> String {
-        format!("{}: bad `; lowering:`", self.path.display())
     }
 }
 
@@ -123,13 +86,13 @@ pub fn names(programs: &[Program]) -> String {
     let mut names: Vec<_> =
         programs.iter().take(MOST).map(|program| parts::global(program.name())).collect();
     if programs.len() > MOST {
-        names.push(format!("and {}", terminal::count((programs.len() - MOST) as u64, "other")));
+        names.push(format!("and {}", count(programs.len() - MOST, "other")));
     }
     names.join(", ")
 }
 
 /// The case as it is written or else as it is imported, and whether it was imported.
-fn case_of_llvm(path: &Path, text: &str) -> Result<(Case, bool)> {
+fn case_of_llvm(path: &Path, text: &str, log: Log) -> Result<(Case, bool)> {
     const MOST_WARNINGS: usize = 8;
     if let Ok(case) = Case::parse(text) {
         return Ok((case, false));
@@ -138,31 +101,19 @@ fn case_of_llvm(path: &Path, text: &str) -> Result<(Case, bool)> {
     let path = path.display();
     let left_out = functions.iter().filter_map(|it| Some((&it.name, it.program.as_ref().err()?)));
     for (name, why) in left_out.take(MOST_WARNINGS) {
-        terminal::log(format!("warning: @{} of {path} is left out: {why}", name.escape_debug()));
+        log(format!("warning: @{} of {path} is left out: {why}", name.escape_debug()));
     }
-    terminal::log(format!(
+    log(format!(
         "note: imported the integer dataflow of {} of {} in {path}; `limbwise import` says what is cut",
-        indicatif::HumanCount(case.programs().len() as u64),
-        terminal::count(functions.len() as u64, "function"),
+        case.programs().len(),
+        count(functions.len(), "function"),
     ));
     Ok((case, true))
 }
 
-/// Adds run lines with generated inputs, and says whether there is one that a device can check.
-pub fn add_generated_runs(case: &mut Case, program: &Program, rows: usize) -> Result<bool> {
-    let (inputs, mut seen) = (generate_inputs(program, rows, 1), HashSet::new());
-    let (outcomes, mut has_value) = (program.eval_batch(&inputs)?, false);
-    for row in (0..inputs.rows()).filter(|row| seen.insert(inputs.row(*row))) {
-        let expected = outcomes.row(row);
-        has_value |= expected.iter().any(|outcome| outcome.value().is_some());
-        case.add_run(program.name(), inputs.row(row), expected)?;
-    }
-    Ok(has_value)
-}
-
 /// The functions of a module that are programs, and the names of the others. Each of those gets a
 /// warning, unless there are only others.
-fn case_of_spirv(path: &Path, bytes: &[u8]) -> Result<(Case, Vec<String>)> {
+fn case_of_spirv(path: &Path, bytes: &[u8], log: Log) -> Result<(Case, Vec<String>)> {
     let (mut programs, mut left_out, mut names) = (Vec::new(), Vec::new(), Vec::new());
     for function in from_spirv(bytes)? {
         let name = format!("@{}", function.name.escape_debug());
@@ -181,7 +132,7 @@ fn case_of_spirv(path: &Path, bytes: &[u8]) -> Result<(Case, Vec<String>)> {
         return Err(left_out.into_iter().next().unwrap_or_else(empty));
     }
     for why in left_out {
-        terminal::log(format!("warning: a function of {} is left out: {why:#}", path.display()));
+        log(format!("warning: a function of {} is left out: {why:#}", path.display()));
     }
     Ok((case_of(programs)?, names))
 }
@@ -196,23 +147,23 @@ pub fn case_of(programs: impl IntoIterator<Item = Program>) -> Result<Case> {
 
 /// Reads each file, and every `.ll` and `.spv` file under each folder in the order of their names,
 /// apart from shaders. Of a finding's folder only the case is read, since it holds other such files.
-pub fn read_all(paths: &[PathBuf]) -> Result<Vec<CaseFile>> {
+pub fn read_all(paths: &[PathBuf], log: Log) -> Result<Vec<CaseFile>> {
     let mut files = Vec::new();
     for path in paths {
         if !path.is_dir() {
-            files.push(CaseFile::read(path)?);
+            files.push(CaseFile::read(path, log)?);
             continue;
         }
         let before = files.len();
         let mut entries = WalkDir::new(path).sort_by_file_name().into_iter();
         while let Some(entry) = entries.next().transpose()? {
             if entry.file_type().is_dir() && is_finding(entry.path()) {
-                files.push(CaseFile::read(entry.path())?);
+                files.push(CaseFile::read(entry.path(), log)?);
                 entries.skip_current_dir();
             } else if is_case(entry.path()) && entry.path().is_file() {
-                match CaseFile::read(entry.path()) {
+                match CaseFile::read(entry.path(), log) {
                     Err(why) if matches!(why.downcast_ref(), Some(SpirvError::Unsupported(_))) => {
-                        terminal::log(format!("warning: a file is left out: {why:#}"));
+                        log(format!("warning: a file is left out: {why:#}"));
                     }
                     file => files.push(file?),
                 }
@@ -227,28 +178,12 @@ pub fn read_all(paths: &[PathBuf]) -> Result<Vec<CaseFile>> {
     Ok(files)
 }
 
-pub fn corpus() -> Result<Vec<CaseFile>> {
-    let (mut entries, mut files) = (Vec::from_iter(CORPUS.entries()), Vec::new());
-    while let Some(entry) = entries.pop() {
-        match entry {
-            DirEntry::Dir(folder) => entries.extend(folder.entries()),
-            DirEntry::File(file) if is_case(file.path()) => {
-                files
-                    .push(CaseFile::parse(Path::new("corpus").join(file.path()), file.contents())?);
-            }
-            DirEntry::File(_) => {}
-        }
-    }
-    files.sort_by(|a, b| a.path.cmp(&b.path));
-    Ok(files)
-}
-
 fn is_finding(path: &Path) -> bool {
     path.join("finding.json").is_file()
 }
 
 /// Hidden files are editors' and macOS's leftovers, such as `._add.ll`.
-fn is_case(path: &Path) -> bool {
+pub fn is_case(path: &Path) -> bool {
     let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     !hidden && (has_extension(path, "ll") || has_extension(path, "spv"))
 }
@@ -257,12 +192,6 @@ pub fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
-/// Tries the folder, or its nearest parent, so that a run that saves nothing leaves nothing behind.
-pub fn check_writable(folder: &Path) -> Result<()> {
-    let folder = path::absolute(folder)?;
-    let existing = folder.ancestors().find(|path| path.symlink_metadata().is_ok());
-    let existing = existing.unwrap_or(&folder);
-    ensure!(existing.is_dir(), "{} is not a folder", existing.display());
-    tempfile::tempfile_in(existing)?;
-    Ok(())
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
