@@ -153,10 +153,11 @@ fn a_failed_expectation_exits_1_and_names_its_line() {
 
 #[test]
 fn the_built_in_corpus_passes() {
-    for on in ["interp", "sim"] {
+    let (all, with_values) = crate::common::corpus_lines();
+    for (on, passed) in [("interp", all), ("sim", with_values)] {
         let report =
             exits(0, &mut limbwise(folder(&[]).path(), &format!("test --json --on {on}"))).json();
-        assert!(report["passed"].as_u64().unwrap() > 50, "{report}");
+        assert!(report["passed"] == passed && report["skipped"] == all - passed, "{report}");
     }
 }
 

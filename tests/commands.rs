@@ -49,7 +49,10 @@ fn verdict(record: &Value) -> Value {
 
 fn assert_agrees(command: &mut Command) {
     let report = exits(0, command).json();
-    assert!(report["results"].as_u64().unwrap() > 1000, "{report}");
+    assert!(
+        report["results"].as_u64().unwrap() > 1000 && report["findings"] == json!([]),
+        "{report}"
+    );
 }
 
 fn replayed_by_hand(folder: &TempDir, found: &Path) -> Vec<u8> {

@@ -24,11 +24,14 @@ fn assert_agrees(on: &str, environment: &[(&str, &str)]) {
 
     let report = run(&format!("fuzz --on {on} --lowering limb=u32 --programs 20 --seed 1 --json"));
     assert_eq!((&report["programs"], &report["findings"]), (&json!(20), &json!([])));
+    let simulated = run("fuzz --on sim --lowering limb=u32 --programs 20 --seed 1 --json");
     assert!(report["results"].as_u64().unwrap() > 10_000, "{report}");
+    assert!(report["results"] == simulated["results"] && report["skipped"] == 0, "{report}");
 
     // These pins avoid the real bugs that the corpus holds.
     let corpus = run(&format!("test --on {on} --lowering limb=u32,guards=ours --json"));
-    assert!(corpus["passed"].as_u64().unwrap() > 50, "{corpus}");
+    let (all, with_values) = crate::common::corpus_lines();
+    assert!(corpus["passed"] == with_values && corpus["skipped"] == all - with_values, "{corpus}");
 }
 
 #[test]

@@ -215,7 +215,7 @@ fn import_reports_deduplicates_and_overwrites_nothing() {
     assert_eq!(fs::read_to_string(&mine).unwrap(), "mine");
     fs::remove_file(mine).unwrap();
     let report = exits(0, &mut limbwise(&folder, "test cases --on sim --json")).json();
-    assert!(report["passed"].as_u64().unwrap() > 48, "{report}");
+    assert!(report["passed"].as_u64().unwrap() > 48 && report["skipped"] == 0, "{report}");
 }
 
 #[test]

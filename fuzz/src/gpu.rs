@@ -170,6 +170,17 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs Mesa's EGL driver"]
+    fn llvmpipe_agrees_on_short_inputs() {
+        let variables =
+            [("LIMBWISE_ON", "gl:llvmpipe"), ("LIMBWISE_LOWERING", "limb=u32,guards=ours")];
+        let variable = |name: &str| variables.iter().find(|it| it.0 == name).map(|it| it.1.into());
+        let Bench { mut subject, triage } = Bench::open(variable).unwrap();
+        let trials = Vec::from_iter(trials(&subject).take(8));
+        assert!(trials.iter().all(|trial| trial.check(&triage, &mut subject)));
+    }
+
+    #[test]
     #[should_panic = "mismatch, reduced to"]
     fn a_wrong_value_ends_the_run() {
         trials(&Zeros).next().unwrap().check(&Triage::new(Known::default()), &mut Zeros);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use limbwise_fuzz::{Answer, Identity, Job, Kind, Subject, SubjectError};
+use limbwise_interp::{Case, Run};
 
 pub const LIMBWISE: &str = env!("CARGO_BIN_EXE_limbwise");
 
@@ -51,6 +52,17 @@ impl Printed {
 #[track_caller]
 pub fn exits(status: i32, command: &mut Command) -> Printed {
     Printed::with_status(command.output().unwrap(), status)
+}
+
+/// How many of the corpus's `; run:` lines there are, and how many of them expect a value.
+pub fn corpus_lines() -> (usize, usize) {
+    let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/corpus"));
+    let files = files.into_iter().map(|entry| entry.unwrap().into_path());
+    let cases = files.filter(|path| path.extension().is_some_and(|it| it == "ll"));
+    let cases = cases.map(|path| Case::parse(&fs::read_to_string(path).unwrap()).unwrap());
+    let runs = Vec::from_iter(cases.flat_map(|case| case.runs().to_vec()));
+    let has_value = |run: &&Run| run.expected().iter().any(|outcome| outcome.value().is_some());
+    (runs.len(), runs.iter().filter(has_value).count())
 }
 
 /// Sends a signal to a process or, by a negative id, to a group. Says whether there was one.
