@@ -177,7 +177,7 @@ impl Kernel {
         let rules = Rules { negative_remainder: self.lowering.emit == Emit::Wgsl, total_division };
         let packed = self.inputs.pack(inputs, 0..inputs.rows());
         let mut outputs = self.pattern(inputs.rows());
-        let mut machine = Machine::new(&self.module, rules, &packed, &mut outputs);
+        let mut machine = Machine::new(&self.module, rules, &packed, &mut outputs, |_, _, _| {});
         let run = (0..inputs.rows()).try_for_each(|row| machine.invoke(row));
         run.map_err(|cause| Error::Undefined(cause.to_owned()))?;
         Ok(self.outputs.unpack(&outputs, inputs.rows()))

@@ -1,7 +1,7 @@
 //! How values are cut into limbs, and how rows of them lie in a buffer.
 
 use limbwise_fuzz::Results;
-use limbwise_interp::{Batch, Value, Width};
+use limbwise_interp::{Batch, Definition, Program, Value, ValueId, Width};
 
 use crate::Lowering;
 use crate::axes::{Limb, Native};
@@ -52,6 +52,14 @@ impl Format {
 
     pub fn len(self) -> u32 {
         self.bits.div_ceil(self.limb.bits())
+    }
+
+    /// The limbs of a program's constant. Zeros will do for `poison` and `undef`.
+    pub fn constant_limbs(self, program: &Program, id: ValueId) -> impl Iterator<Item = u64> {
+        (0..self.len()).map(move |index| match program.definition(id) {
+            Definition::Literal(value) => self.limb.of(value.words(), index),
+            _ => 0,
+        })
     }
 
     /// The bits of the top limb that are not part of the value.

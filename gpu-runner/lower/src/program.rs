@@ -1,10 +1,10 @@
-//! Strings the code of a program's ops together: loads, spare bits, helper functions, stores.
+//! Lowers a whole program: loads, spare bits, helper functions, stores.
 
-use limbwise_interp::{Definition, Instruction, Program, ValueId};
+use limbwise_interp::{Instruction, Program, ValueId};
 
 use crate::axes::{Shape, Spare};
 use crate::ir::build::{Builder, Val};
-use crate::ir::{Binding, Expression, Function, Module, Place, Statement, Ty};
+use crate::ir::{Binding, Call, Expression, Function, Item, Module, Place, Statement, Ty};
 use crate::layout::{Format, Layout};
 use crate::ops::{self, Context, SpareBits, Wide};
 use crate::{Error, Lowering};
@@ -38,7 +38,7 @@ pub fn lower(
     }
     entry.store((row * outputs.stride()).named("first_output"), outputs);
     let mut functions = entry.helpers;
-    functions.push(builder.finish("main".to_owned(), None));
+    functions.push(builder.finish("main".to_owned(), Vec::new()));
     Ok(Module { element: lowering.limb.ty(), functions })
 }
 
@@ -59,13 +59,8 @@ struct Entry<'f> {
 
 impl<'f> Entry<'f> {
     fn load(&mut self, first: Val<'f>, layout: &Layout) {
-        let Context { builder, lowering, .. } = self.context;
         for (parameter, offset) in self.program.parameters().iter().zip(layout.offsets()) {
-            let format = self.format(*parameter);
-            let wide = self.context.build("input", format, |i| {
-                let place = Place::Input((first + (i + offset)).id);
-                builder.define(lowering.limb.ty(), Expression::Load(place)).cast(format.limb.ty())
-            });
+            let wide = self.context.load_input(first, offset, self.format(*parameter));
             self.define(*parameter, wide, false);
         }
     }
@@ -108,7 +103,7 @@ impl<'f> Entry<'f> {
         let dirty = match ops::spare_bits(op) {
             SpareBits::Clear => false,
             SpareBits::Passed => instruction.operands().iter().any(is_dirty),
-            SpareBits::Spoiled => true,
+            SpareBits::Dirty => true,
         };
         for (id, wide) in instruction.results().iter().zip(results) {
             self.define(*id, wide, dirty);
@@ -120,34 +115,40 @@ impl<'f> Entry<'f> {
     /// other results go through pointers.
     fn call(&mut self, instruction: &Instruction, formats: &[Format], limbs: u32) -> Vec<Wide<'f>> {
         let Context { builder, lowering, .. } = self.context;
-        let function = self.helper(instruction, formats, limbs);
-        let mut arguments = Vec::new();
+        let callee = self.helper(instruction, formats, limbs);
+        let by_value = lowering.shape == Shape::ByValue;
+        let mut call = Call { callee, arguments: vec![], pointers: vec![], results: vec![] };
         for operand in instruction.operands() {
             let name = self.name(*operand);
             // The program's value stays in registers, where later ops can see that it is a constant.
-            arguments.push(self.operand(*operand, false).clone().variable(name));
+            match self.operand(*operand, false).clone().variable(name) {
+                variable if by_value => call.arguments.push(Item::Variable(variable)),
+                variable => call.pointers.push(variable),
+            }
         }
-        let (mut results, mut returned) = (Vec::new(), None);
+        let mut results = Vec::new();
         for format in formats {
             let (ty, len) = (format.limb.ty(), Some(format.len()));
-            let variable = if lowering.shape == Shape::ByValue && returned.is_none() {
-                *returned.insert(builder.variable("result".into(), ty, len, Binding::Local))
+            let variable = builder.variable("result".into(), ty, len, Binding::Local);
+            if by_value && results.is_empty() {
+                call.results.push(Item::Variable(variable));
             } else {
-                *arguments.push_mut(builder.declare("result".into(), ty, len, &[]))
-            };
+                builder.push(Statement::Declare(variable, Vec::new()));
+                call.pointers.push(variable);
+            }
             results.push(Wide::in_variable(builder, *format, variable));
         }
-        builder.push(Statement::Call { function, arguments, result: returned });
+        builder.push(Statement::Call(call));
         results
     }
 
-    /// The position of the instruction's helper function, which is written at its first use.
-    fn helper(&mut self, instruction: &Instruction, formats: &[Format], limbs: u32) -> usize {
+    /// The name of the instruction's helper function, which is written at its first use.
+    fn helper(&mut self, instruction: &Instruction, formats: &[Format], limbs: u32) -> String {
         let (op, lowering) = (instruction.op(), self.context.lowering);
         let target = instruction.target().map(|width| format!("_{width}")).unwrap_or_default();
         let name = format!("{}_{}{target}", op.name().replace('.', "_"), instruction.width());
-        if let Some(position) = self.helpers.iter().position(|helper| helper.name == name) {
-            return position;
+        if self.helpers.iter().any(|helper| helper.name == name) {
+            return name;
         }
         let builder = &Builder::default();
         let context = Context { builder, lowering, looped: limbs > UNROLLED_HELPER_LIMBS };
@@ -164,14 +165,14 @@ impl<'f> Entry<'f> {
 
         builder.push(Statement::Note(op.summary().replace('`', "")));
         let mut results = context.apply(op, &operands, formats).into_iter();
-        let returns =
-            results.by_ref().take(by_value.into()).last().map(|mut first| first.variable("result"));
+        let returned = results.by_ref().take(by_value.into());
+        let returned = returned.map(|mut it| Item::Variable(it.variable("result"))).collect();
         for result in results {
             let mut out = parameter("out", result.format, Binding::Pointer);
             context.each(context.up(result.len()), |i| out.set(i, result.get(i)));
         }
-        self.helpers.push(builder.finish(name, returns));
-        self.helpers.len() - 1
+        self.helpers.push(builder.finish(name.clone(), returned));
+        name
     }
 
     fn define(&mut self, id: ValueId, wide: Wide<'f>, dirty: bool) {
@@ -189,14 +190,10 @@ impl<'f> Entry<'f> {
         &self.values[id.index()].insert(value).wide
     }
 
-    /// Any value will do for `poison` and `undef`.
     fn constant(&self, id: ValueId) -> Wide<'f> {
         let (builder, format) = (self.context.builder, self.format(id));
-        let limb = |index| match self.program.definition(id) {
-            Definition::Literal(value) => format.limb.of(value.words(), index),
-            _ => 0,
-        };
-        let limbs = (0..format.len()).map(|index| builder.literal(format.limb.ty(), limb(index)));
+        let limbs = format.constant_limbs(self.program, id);
+        let limbs = limbs.map(|bits| builder.literal(format.limb.ty(), bits));
         let wide = Wide::in_registers(builder, format, limbs.collect());
         if self.context.looped { wide.addressable("literal") } else { wide }
     }
@@ -207,12 +204,15 @@ impl<'f> Entry<'f> {
 
     /// An identifier that is safe in every shader language, whatever the user called the value.
     fn name(&self, id: ValueId) -> String {
-        let given = self.program.value_name(id).unwrap_or_default();
-        let words =
-            given.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        match words.collect::<Vec<_>>().join("_") {
+        match identifier(self.program.value_name(id).unwrap_or_default()) {
             name if name.is_empty() || name.len() > 40 => format!("v{}", id.index()),
             name => format!("v_{name}"),
         }
     }
+}
+
+/// The runs of letters and digits in a user's name, joined by underscores.
+pub fn identifier(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    Vec::from_iter(words).join("_")
 }

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use limbwise_interp::{Batch, Flags, Op, Program, Value, Width};
 
-use super::hunt::{assert_agrees, blind_campaign, watch};
-use crate::ir::execute::{Listener, Machine};
+use super::detect::{assert_agrees, blind_campaign, watch};
+use crate::ir::execute::Machine;
 use crate::ir::scalar::Rules;
 use crate::ir::{Id, Ty};
 use crate::{Kernel, Pins, Simulator, lower};
@@ -29,13 +29,6 @@ const RARE_IN_WHOLE_WORDS: &[&str] = &["half_correction", "second_half_correctio
 /// How often each named condition was true.
 type Counts = BTreeMap<String, u64>;
 
-/// How often each scalar of each function was not zero.
-impl Listener for &mut Vec<Vec<u64>> {
-    fn computed(&mut self, function: usize, id: Id, bits: u64) {
-        self[function][id.0 as usize] += u64::from(bits != 0);
-    }
-}
-
 fn count_branches(kernel: &Kernel, inputs: &Batch, counts: &mut Counts) {
     let module = &kernel.module;
     let elements = |bytes: Vec<u8>| -> Vec<u64> {
@@ -46,7 +39,8 @@ fn count_branches(kernel: &Kernel, inputs: &Batch, counts: &mut Counts) {
     let mut outputs = elements(kernel.prefill(inputs.rows()));
     let mut hits: Vec<_> = module.functions.iter().map(|f| vec![0; f.scalars.len()]).collect();
     let rules = Rules { negative_remainder: true, total_division: true };
-    let mut machine = Machine::with_listener(module, rules, &packed, &mut outputs, &mut hits);
+    let count = |at: usize, id: Id, bits| hits[at][id.0 as usize] += u64::from(bits != 0);
+    let mut machine = Machine::new(module, rules, &packed, &mut outputs, count);
     (0..inputs.rows()).try_for_each(|row| machine.invoke(row)).unwrap();
     let scalars = module.functions.iter().flat_map(|function| &function.scalars);
     for (scalar, hits) in scalars.zip(hits.concat()) {
@@ -143,8 +137,8 @@ fn a_small_top_limb_over_a_large_one_corrects_the_estimate_twice() {
 
 #[test]
 fn a_small_top_half_over_a_large_one_corrects_a_half_digit_twice() {
-    let lopsided: Digit = |top| top | ((1 << top.ilog2().div_ceil(2)) - 1);
+    let small_top_half: Digit = |top| top | ((1 << top.ilog2().div_ceil(2)) - 1);
     let below_top: Digit = |top| top - (1 << top.ilog2().div_ceil(2));
-    let operands = [[ZERO, ZERO, below_top, ZERO], [ZERO, ZERO, ZERO, lopsided]];
+    let operands = [[ZERO, ZERO, below_top, ZERO], [ZERO, ZERO, ZERO, small_top_half]];
     assert_takes("second_half_correction", 1, &[32, 64], operands);
 }

@@ -1,7 +1,7 @@
 //! Measures the fuzzer by planting faults in the limb IR and seeing which it catches.
 
 mod branches;
-mod hunt;
+mod detect;
 mod plant;
 mod reports;
 mod table;
@@ -19,7 +19,7 @@ struct Fault {
     /// The axis values without which it does not exist.
     axes: &'static str,
     site: Site,
-    /// It bites when all of these hold.
+    /// It takes effect when all of these hold.
     triggers: &'static [Trigger],
     change: Change,
 }
@@ -27,7 +27,7 @@ struct Fault {
 /// Which scalars of an op's code are wrong.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Site {
-    Called(&'static str),
+    Named(&'static str),
     Binary(Binary),
     Unary(Unary),
     Select,
@@ -81,7 +81,7 @@ impl Fault {
         Self { name, ops, axes: "", site, triggers: &[], change }
     }
 
-    fn called(name: &str) -> Self {
+    fn named(name: &str) -> Self {
         *table::FAULTS.iter().find(|fault| fault.name == name).expect("the table has it")
     }
 

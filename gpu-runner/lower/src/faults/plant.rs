@@ -8,7 +8,7 @@ use limbwise_interp::Instruction;
 
 use super::{Change, Fault, Number, Site, Term, Trigger};
 use crate::axes::Limb;
-use crate::ir::{Binary, Expression, Function, Id, Scalar, Statement, Ty};
+use crate::ir::{Binary, Expression, Function, Id, Item, Scalar, Statement, Ty};
 use crate::layout::Format;
 use crate::{Kernel, Lowering};
 
@@ -25,7 +25,8 @@ impl Fault {
         }
         let mut kernel = right.clone();
         let (entry, helpers) = kernel.module.functions.split_last_mut()?;
-        let mut helpers: Vec<_> = helpers.iter_mut().map(Some).collect();
+        let mut helpers: HashMap<_, _> =
+            helpers.iter_mut().map(|it| (it.name.clone(), it)).collect();
         let limb = |instruction: &Instruction| Format::new(instruction.width(), lowering).limb;
         let mut planted = false;
         let [prologue, sections @ ..] = &mut sections(entry)[..] else { unreachable!() };
@@ -34,7 +35,8 @@ impl Fault {
                 continue;
             }
             planted |= Planter::rewrite(self, limb(instruction), entry, code);
-            if let Some(helper) = code.iter().find_map(callee).and_then(|at| helpers[at].take()) {
+            if let Some(helper) = code.iter().find_map(callee).and_then(|name| helpers.remove(name))
+            {
                 let mut body = mem::take(&mut helper.body);
                 planted |= Planter::rewrite(self, limb(instruction), helper, &mut body);
                 helper.body = body;
@@ -62,8 +64,8 @@ fn sections(entry: &mut Function) -> Vec<Vec<Statement>> {
     sections
 }
 
-fn callee(statement: &Statement) -> Option<usize> {
-    if let Statement::Call { function, .. } = statement { Some(*function) } else { None }
+fn callee(statement: &Statement) -> Option<&str> {
+    if let Statement::Call(call) = statement { Some(&call.callee) } else { None }
 }
 
 /// The walk over one op's code.
@@ -131,7 +133,7 @@ impl<'a> Planter<'a> {
 
     fn is_site(&self, id: Id) -> bool {
         match (self.fault.site, self.definitions.get(&id)) {
-            (Site::Called(name), _) => self.is_called(id, name),
+            (Site::Named(name), _) => self.has_name(id, name),
             (Site::Binary(wanted), Some(Expression::Binary(op, ..))) => wanted == *op,
             (Site::Unary(wanted), Some(Expression::Unary(op, _))) => wanted == *op,
             (Site::Select, Some(Expression::Select(..))) => true,
@@ -139,7 +141,7 @@ impl<'a> Planter<'a> {
         }
     }
 
-    fn is_called(&self, id: Id, name: &str) -> bool {
+    fn has_name(&self, id: Id, name: &str) -> bool {
         self.function.scalar(id).name.as_deref() == Some(name)
     }
 
@@ -209,7 +211,7 @@ impl<'a> Planter<'a> {
                 .iter()
                 .try_fold(right, |id, place| self.definitions.get(&id)?.operands().nth(*place)),
             Term::Latest(name) => {
-                self.in_scope.iter().copied().rfind(|id| self.is_called(*id, name))
+                self.in_scope.iter().copied().rfind(|id| self.has_name(*id, name))
             }
             Term::Step => self.counter.or_else(|| Some(self.scalar(Ty::U32, Some(self.sites)))),
         }
@@ -248,6 +250,12 @@ fn results(statement: &mut Statement) -> Vec<&mut Id> {
     match statement {
         Statement::Let(id, _) => vec![id],
         Statement::Carry(_, lanes) => lanes.iter_mut().flat_map(|lane| &mut lane.results).collect(),
+        Statement::Call(call) => {
+            let results = call.results.iter_mut();
+            results
+                .filter_map(|it| if let Item::Scalar(id) = it { Some(id) } else { None })
+                .collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -69,7 +69,7 @@ fn ops(finding: &Finding) -> Vec<Op> {
 
 #[test]
 fn a_wrong_lowering_is_reported_and_the_campaign_goes_on() {
-    let fault = Fault::called("ones of a word counted in five bits");
+    let fault = Fault::named("ones of a word counted in five bits");
     let subject = Faulty { fault, affects: |_| true };
     let summary = subject.campaign("ctpop,add,xor");
     assert_eq!(summary.totals.programs, PROGRAMS);
@@ -80,7 +80,7 @@ fn a_wrong_lowering_is_reported_and_the_campaign_goes_on() {
 
 #[test]
 fn a_fault_that_needs_two_programs_in_one_shader_is_reduced_to_those_two() {
-    let fault = Fault::called("ones of a word counted in five bits");
+    let fault = Fault::named("ones of a word counted in five bits");
     let subject = Faulty { fault, affects: counts_beside_a_reversal };
     let summary = subject.campaign("ctpop,bitreverse");
     assert!(!summary.findings.is_empty());
@@ -100,19 +100,19 @@ fn counts_beside_a_reversal(program: &Program) -> bool {
             }
             _ => false,
         };
-        let cones = program.results().iter().map(|result| cone(program, *result));
-        cones.filter(move |cone| cone.iter().any(is_op))
+        let cones = program.results().iter().map(|result| dependencies(program, *result));
+        cones.filter(move |dependencies| dependencies.iter().any(is_op))
     };
     needing(Op::Ctpop).any(|counts| needing(Op::Bitreverse).any(|other| counts.is_disjoint(&other)))
 }
 
 /// A value and all that it is computed from.
-fn cone(program: &Program, root: ValueId) -> BTreeSet<ValueId> {
-    let mut cone = BTreeSet::from([root]);
+fn dependencies(program: &Program, root: ValueId) -> BTreeSet<ValueId> {
+    let mut dependencies = BTreeSet::from([root]);
     for instruction in program.instructions().iter().rev() {
-        if instruction.results().iter().any(|result| cone.contains(result)) {
-            cone.extend(instruction.operands());
+        if instruction.results().iter().any(|result| dependencies.contains(result)) {
+            dependencies.extend(instruction.operands());
         }
     }
-    cone
+    dependencies
 }

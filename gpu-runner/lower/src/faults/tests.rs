@@ -1,14 +1,14 @@
 use limbwise_fuzz::{Campaign, Generator, Source, Widths};
 
-use super::hunt::{Operands, blind_campaign, hunt};
+use super::detect::{Operands, blind_campaign, detect};
 use super::table::FAULTS;
 use super::{Fault, Site};
 use crate::Simulator;
 
 const PROGRAMS: u64 = 2000;
 
-fn blind_hunt(seed: u64, operands: Operands) -> Vec<Option<u64>> {
-    hunt(FAULTS, blind_campaign(PROGRAMS, seed), Simulator::default(), operands)
+fn detect_blindly(seed: u64, operands: Operands) -> Vec<Option<u64>> {
+    detect(FAULTS, blind_campaign(PROGRAMS, seed), Simulator::default(), operands)
 }
 
 fn missed(needed: &[Option<u64>]) -> Vec<&'static str> {
@@ -39,7 +39,7 @@ fn has_witness(fault: &Fault) -> bool {
     (0..40).any(|seed| {
         let campaign = Campaign::new(Source::Generated(generator.clone())).programs(8).seed(seed);
         let simulator = Simulator::new(fault.axes.parse().unwrap());
-        hunt(&[*fault], campaign, simulator, Operands::Aimed)[0].is_some()
+        detect(&[*fault], campaign, simulator, Operands::Generated)[0].is_some()
     })
 }
 
@@ -52,14 +52,13 @@ fn every_fault_changes_some_result() {
 #[test]
 fn a_change_that_changes_no_result_has_no_witness() {
     // The add-back makes up for a missing second correction.
-    let harmless =
-        Fault { site: Site::Called("second_correction"), ..Fault::called("no add-back") };
+    let harmless = Fault { site: Site::Named("second_correction"), ..Fault::named("no add-back") };
     assert!(!has_witness(&harmless));
 }
 
 #[test]
 fn a_blind_campaign_catches_nearly_every_fault() {
-    let missed = missed(&blind_hunt(0, Operands::Aimed));
+    let missed = missed(&detect_blindly(0, Operands::Generated));
     assert!(missed.len() * 100 <= FAULTS.len() * 5, "{missed:#?}");
 }
 
@@ -68,9 +67,10 @@ fn a_blind_campaign_catches_nearly_every_fault() {
 #[ignore = "a benchmark"]
 fn benchmark_against_uniform_operands() {
     let seed = std::env::var("SEED").map_or(0, |seed| seed.parse().expect("SEED is a number"));
-    let [aimed, uniform] = [Operands::Aimed, Operands::Uniform].map(|kind| blind_hunt(seed, kind));
+    let [aimed, uniform] =
+        [Operands::Generated, Operands::Uniform].map(|kind| detect_blindly(seed, kind));
     let cell = |programs: &Option<u64>| programs.map_or("missed".to_owned(), |n| n.to_string());
-    println!("| Fault | Aimed operands | Uniform operands |\n|---|--:|--:|");
+    println!("| Fault | Generated operands | Uniform operands |\n|---|--:|--:|");
     for ((fault, aimed), uniform) in FAULTS.iter().zip(&aimed).zip(&uniform) {
         println!("| {} | {} | {} |", fault.name, cell(aimed), cell(uniform));
     }

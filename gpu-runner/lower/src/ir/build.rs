@@ -1,6 +1,6 @@
 //! Writes a function with Rust's operators, folding constants on the way.
 //!
-//! Folding is more than tidiness: WGSL refuses constant expressions that overflow a shift or
+//! Folding is required: WGSL refuses constant expressions that overflow a shift or
 //! divide by zero, so no op whose operands are all constant may reach a writer.
 
 use std::cell::RefCell;
@@ -10,21 +10,21 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Not, Rem, Shl, Shr, Sub};
 
 use super::scalar::{self, Rules};
 use super::{
-    Binary, Binding, CarryLane, CarryOp, Expression, Function, Id, Item, Loop, Name, Place, Scalar,
-    Statement, Ty, Unary, Variable, VariableId,
+    Binary, Binding, Call, CarryLane, CarryOp, Expression, Function, Id, Item, Loop, Name, Place,
+    Scalar, Statement, Ty, Unary, Variable, VariableId,
 };
 
 #[derive(Default)]
-pub struct Builder(RefCell<Draft>);
+pub struct Builder(RefCell<BuilderState>);
 
 #[derive(Default)]
-struct Draft {
+struct BuilderState {
     /// Its body is the innermost open block.
     function: Function,
     definitions: HashMap<Id, Expression>,
     /// Constants that come from the program. `x * 1` with such a 1 is left to the driver.
     literals: HashSet<Id>,
-    /// In a library, what the names of shared functions start with, and the rest of this one's name.
+    /// In a library, the prefix of shared functions' names, and this function's name without it.
     library: Option<(Option<String>, String)>,
 }
 
@@ -38,7 +38,10 @@ pub struct Val<'f> {
 impl Builder {
     /// For the function `{prefix}_{name}` of a library. Without a prefix it shares no code.
     pub fn in_library(prefix: Option<String>, name: &str) -> Self {
-        Self(Draft { library: Some((prefix, name.to_owned())), ..Draft::default() }.into())
+        Self(
+            BuilderState { library: Some((prefix, name.to_owned())), ..BuilderState::default() }
+                .into(),
+        )
     }
 
     pub fn is_in_library(&self) -> bool {
@@ -52,11 +55,8 @@ impl Builder {
         let callee = format!("{}_{name}", prefix?);
         let results = [(); N].map(|()| self.undefined(operands[0].ty()));
         let items = |values: &[Val]| values.iter().map(|value| Item::Scalar(value.id)).collect();
-        self.push(Statement::Invoke {
-            callee,
-            arguments: items(operands),
-            results: items(&results),
-        });
+        let (arguments, pointers) = (items(operands), Vec::new());
+        self.push(Statement::Call(Call { callee, arguments, pointers, results: items(&results) }));
         Some(results)
     }
 
@@ -67,7 +67,7 @@ impl Builder {
         }
     }
 
-    /// A scalar for an `Invoke` to define.
+    /// A scalar for a call to define.
     pub fn undefined(&self, ty: Ty) -> Val<'_> {
         self.scalar(ty, None)
     }
@@ -175,8 +175,8 @@ impl Builder {
         self.0.borrow().function.scalars.len()
     }
 
-    pub fn finish(&self, name: String, returns: Option<VariableId>) -> Function {
-        let mut function = Function { name, returns, ..self.0.take().function };
+    pub fn finish(&self, name: String, results: Vec<Item>) -> Function {
+        let mut function = Function { name, results, ..self.0.take().function };
         function.prune();
         function
     }
@@ -219,7 +219,7 @@ impl Builder {
     }
 }
 
-/// A scalar, or a number that takes the type that its place asks for.
+/// A scalar, or a number that takes the type of the other operand.
 pub trait Operand<'f>: Copy {
     fn value(self, builder: &'f Builder, ty: Ty) -> Val<'f>;
 }
@@ -247,7 +247,7 @@ impl<'f> Val<'f> {
         self.builder.0.borrow().function.scalar(self.id).constant
     }
 
-    /// Whether it is this constant, and one of our own making.
+    /// Whether it is this constant, and not a literal of the program.
     pub fn is(self, bits: u64) -> bool {
         self.known() == Some(bits) && !self.is_literal()
     }

@@ -1,7 +1,9 @@
 //! Runs a module on the host, refusing whatever a shader language leaves undefined.
 
 use super::scalar::{self, Rules, Undefined};
-use super::{Binding, Expression, Function, Id, Item, Loop, Module, Place, Statement, VariableId};
+use super::{
+    Binding, Call, Expression, Function, Id, Item, Loop, Module, Place, Statement, VariableId,
+};
 
 /// The state of one function. Nothing recurses, so one frame each is enough.
 struct Frame {
@@ -10,17 +12,8 @@ struct Frame {
     addresses: Vec<usize>,
 }
 
-/// Hears of each scalar that a `Let` computes. `()` does not listen, and costs nothing.
-pub trait Listener {
-    fn computed(&mut self, function: usize, id: Id, bits: u64);
-}
-
-impl Listener for () {
-    #[inline(always)]
-    fn computed(&mut self, _: usize, _: Id, _: u64) {}
-}
-
-pub struct Machine<'a, L = ()> {
+pub struct Machine<'a, L> {
+    /// Is told the function, the scalar and the value of each `Let`.
     listener: L,
     module: &'a Module,
     rules: Rules,
@@ -31,19 +24,8 @@ pub struct Machine<'a, L = ()> {
     row: u64,
 }
 
-impl<'a> Machine<'a> {
+impl<'a, L: FnMut(usize, Id, u64)> Machine<'a, L> {
     pub fn new(
-        module: &'a Module,
-        rules: Rules,
-        inputs: &'a [u64],
-        outputs: &'a mut [u64],
-    ) -> Self {
-        Self::with_listener(module, rules, inputs, outputs, ())
-    }
-}
-
-impl<'a, L: Listener> Machine<'a, L> {
-    pub fn with_listener(
         module: &'a Module,
         rules: Rules,
         inputs: &'a [u64],
@@ -79,7 +61,7 @@ impl<'a, L: Listener> Machine<'a, L> {
                 Statement::Note(..) => {}
                 Statement::Let(id, expression) => {
                     let bits = self.evaluate(at, *id, *expression)?;
-                    self.listener.computed(at, *id, bits);
+                    (self.listener)(at, *id, bits);
                     self.set(at, *id, bits);
                 }
                 Statement::Carry(op, lanes) => {
@@ -102,13 +84,7 @@ impl<'a, L: Listener> Machine<'a, L> {
                 }
                 Statement::If(..) => {}
                 Statement::Loop(repeat) => self.repeat(at, repeat)?,
-                Statement::Call { function, arguments, result } => {
-                    self.call(at, *function, arguments, *result)?;
-                }
-                Statement::Invoke { callee, arguments, results } => {
-                    self.invoke_by_name(at, callee, arguments, results)?;
-                }
-                Statement::Return(_) => {}
+                Statement::Call(call) => self.call(at, call)?,
             }
         }
         Ok(())
@@ -126,62 +102,38 @@ impl<'a, L: Listener> Machine<'a, L> {
         Ok(())
     }
 
-    fn call(
-        &mut self,
-        caller: usize,
-        callee: usize,
-        arguments: &[VariableId],
-        result: Option<VariableId>,
-    ) -> Result<(), Undefined> {
+    fn call(&mut self, caller: usize, call: &Call) -> Result<(), Undefined> {
+        let callee = self.module.position(&call.callee);
         let function = &self.module.functions[callee];
-        // A parameter by value is never written, so it too can share the caller's memory.
-        for (parameter, argument) in function.parameters.iter().zip(arguments) {
-            self.frames[callee].addresses[parameter.0 as usize] =
-                self.extent(caller, *argument).start;
+        let (values, pointers) = function.parameters.split_at(call.arguments.len());
+        for (argument, parameter) in call.arguments.iter().zip(values) {
+            self.copy((caller, *argument), (callee, Item::Variable(*parameter)));
+        }
+        for (argument, parameter) in call.pointers.iter().zip(pointers) {
+            let address = self.extent(caller, *argument).start;
+            self.frames[callee].addresses[parameter.0 as usize] = address;
         }
         self.block(callee, &function.body)?;
-        if let Some((from, to)) = function.returns.zip(result) {
-            let (from, to) = (self.extent(callee, from), self.extent(caller, to));
-            self.memory.copy_within(from, to.start);
+        for (from, to) in function.results.iter().zip(&call.results) {
+            self.copy((callee, *from), (caller, *to));
         }
-        Ok(())
-    }
-
-    fn invoke_by_name(
-        &mut self,
-        caller: usize,
-        name: &str,
-        arguments: &[Item],
-        results: &[Item],
-    ) -> Result<(), Undefined> {
-        let mut functions = self.module.functions.iter().enumerate();
-        let (callee, function) =
-            functions.find(|(_, function)| function.name == name).ok_or("an unknown function")?;
-        for (argument, parameter) in arguments.iter().zip(&function.parameters) {
-            self.pass((caller, *argument), (callee, Item::Variable(*parameter)));
-        }
-        self.block(callee, &function.body)?;
-        let Some(Statement::Return(returned)) = function.body.last() else {
-            return Err("a function that returns nothing");
-        };
-        returned
-            .iter()
-            .zip(results)
-            .for_each(|(from, to)| self.pass((callee, *from), (caller, *to)));
         Ok(())
     }
 
     /// Copies a value from one function to another.
-    fn pass(&mut self, (from, source): (usize, Item), (to, target): (usize, Item)) {
-        let limbs = match source {
-            Item::Scalar(id) => vec![self.get(from, id)],
-            Item::Variable(id) => self.memory[self.extent(from, id)].to_vec(),
-        };
-        match target {
-            Item::Scalar(id) => self.set(to, id, limbs[0]),
-            Item::Variable(id) => {
-                let extent = self.extent(to, id);
-                self.memory[extent].copy_from_slice(&limbs);
+    fn copy(&mut self, (from, source): (usize, Item), (to, target): (usize, Item)) {
+        match (source, target) {
+            (Item::Scalar(a), Item::Scalar(b)) => self.set(to, b, self.get(from, a)),
+            (Item::Variable(a), Item::Scalar(b)) => {
+                self.set(to, b, self.memory[self.extent(from, a).start])
+            }
+            (Item::Scalar(a), Item::Variable(b)) => {
+                let target = self.extent(to, b);
+                self.memory[target.start] = self.get(from, a);
+            }
+            (Item::Variable(a), Item::Variable(b)) => {
+                let (source, target) = (self.extent(from, a), self.extent(to, b));
+                self.memory.copy_within(source, target.start);
             }
         }
     }
@@ -220,13 +172,8 @@ impl<'a, L: Listener> Machine<'a, L> {
     }
 
     fn locate(&self, at: usize, place: Place) -> Result<(VariableId, usize), Undefined> {
-        let (variable, index) = match place {
-            Place::Whole(variable) => (variable, 0),
-            Place::Element(variable, index) => (variable, self.get(at, index) as usize),
-            Place::Input(_) | Place::Output(_) => {
-                return Err("a buffer used in the wrong direction");
-            }
-        };
+        let variable = place.variable().ok_or("a buffer used in the wrong direction")?;
+        let index = place.index().map_or(0, |index| self.get(at, index) as usize);
         let extent = self.extent(at, variable);
         if index >= extent.end - extent.start {
             return Err("an array index out of range");

@@ -45,11 +45,7 @@ impl Module {
 
     fn inlined_body<'a>(&'a self, statement: &'a Statement) -> &'a [Statement] {
         match statement {
-            Statement::Call { function, .. } => &self.functions[*function].body,
-            Statement::Invoke { callee, .. } => {
-                let function = self.functions.iter().find(|function| function.name == *callee);
-                function.map_or(&[], |function| &function.body)
-            }
+            Statement::Call(call) => &self.functions[self.position(&call.callee)].body,
             _ => statement.body(),
         }
     }

@@ -5,6 +5,8 @@ pub mod execute;
 mod measure;
 mod prune;
 pub mod scalar;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 
@@ -20,7 +22,7 @@ pub struct Id(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct VariableId(pub u32);
 
-/// What a function of a library takes or gives.
+/// An argument or a result of a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Item {
     Scalar(Id),
@@ -31,15 +33,18 @@ pub enum Item {
 #[derive(Clone, Debug)]
 pub struct Module {
     pub element: Ty,
-    /// The helpers, and last the entry point. Nothing recurses.
+    /// The helpers, each before its callers, and last the entry point, which alone uses the buffers.
     pub functions: Vec<Function>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Function {
+    /// Unique in its module.
     pub name: String,
+    /// Those passed by value, then the pointers.
     pub parameters: Vec<VariableId>,
-    pub returns: Option<VariableId>,
+    /// Returned at the end of the body; there is no early return.
+    pub results: Vec<Item>,
     pub scalars: Vec<Scalar>,
     pub variables: Vec<Variable>,
     pub body: Vec<Statement>,
@@ -60,7 +65,7 @@ pub struct Variable {
     pub len: Option<u32>,
     pub name: Name,
     pub binding: Binding,
-    /// In a library, the struct whose limbs it is.
+    /// The struct that wraps it in readable source, where every array that is passed needs one.
     pub record: Option<String>,
 }
 
@@ -85,20 +90,18 @@ pub enum Statement {
     Store(Place, Id),
     If(Id, Vec<Statement>),
     Loop(Loop),
-    /// Declares `result`, if there is one, as what the function returns.
-    Call {
-        function: usize,
-        arguments: Vec<VariableId>,
-        result: Option<VariableId>,
-    },
-    /// Only in a library: calls a function without side effects, and defines `results`.
-    Invoke {
-        callee: String,
-        arguments: Vec<Item>,
-        results: Vec<Item>,
-    },
-    /// Only in a library, at the end of a function.
-    Return(Vec<Item>),
+    Call(Call),
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub callee: String,
+    /// Passed by value.
+    pub arguments: Vec<Item>,
+    /// Passed by pointer, after `arguments`. A call changes nothing else.
+    pub pointers: Vec<VariableId>,
+    /// The call defines these scalars and declares these variables.
+    pub results: Vec<Item>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -147,6 +150,10 @@ impl Module {
     pub fn entry(&self) -> &Function {
         self.functions.last().expect("a module has an entry point")
     }
+
+    pub fn position(&self, callee: &str) -> usize {
+        self.functions.iter().position(|it| it.name == callee).expect("a module has every callee")
+    }
 }
 
 impl Function {
@@ -156,6 +163,15 @@ impl Function {
 
     pub fn variable(&self, id: VariableId) -> &Variable {
         &self.variables[id.0 as usize]
+    }
+
+    /// The name that the lowering suggests for it.
+    pub fn hint(&self, item: Item) -> Option<&str> {
+        let hint = match item {
+            Item::Scalar(id) => self.scalar(id).name.as_deref(),
+            Item::Variable(id) => Some(&*self.variable(id).name),
+        };
+        hint.filter(|hint| !hint.is_empty())
     }
 }
 
@@ -169,7 +185,14 @@ impl Item {
 }
 
 impl Place {
-    fn index(self) -> Option<Id> {
+    pub fn variable(self) -> Option<VariableId> {
+        match self {
+            Self::Whole(variable) | Self::Element(variable, _) => Some(variable),
+            Self::Input(_) | Self::Output(_) => None,
+        }
+    }
+
+    pub fn index(self) -> Option<Id> {
         match self {
             Self::Whole(_) => None,
             Self::Element(_, index) | Self::Input(index) | Self::Output(index) => Some(index),
@@ -191,20 +214,24 @@ impl Expression {
     }
 }
 
+/// The statements of a block in order, with those of nested blocks.
+pub fn statements(block: &[Statement]) -> impl Iterator<Item = &Statement> {
+    let mut stack = Vec::from_iter(block.iter().rev());
+    std::iter::from_fn(move || stack.pop().inspect(|it| stack.extend(it.body().iter().rev())))
+}
+
 impl Statement {
     /// The scalars that the statement itself reads, without those of a nested body.
     pub fn operands(&self) -> Vec<Id> {
         match self {
-            Self::Note(..) | Self::Call { .. } => Vec::new(),
+            Self::Note(..) => Vec::new(),
             Self::Let(_, expression) => expression.operands().collect(),
             Self::Carry(_, lanes) => lanes.iter().flat_map(|lane| lane.operands).collect(),
             Self::Declare(_, elements) => elements.clone(),
             Self::Store(place, value) => place.index().into_iter().chain([*value]).collect(),
             Self::If(condition, _) => vec![*condition],
             Self::Loop(repeat) => vec![repeat.end],
-            Self::Invoke { arguments: items, .. } | Self::Return(items) => {
-                items.iter().filter_map(|item| item.scalar()).collect()
-            }
+            Self::Call(call) => call.arguments.iter().filter_map(|item| item.scalar()).collect(),
         }
     }
 

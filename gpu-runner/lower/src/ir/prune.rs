@@ -4,7 +4,9 @@ use super::{Function, Statement};
 
 impl Function {
     pub(super) fn prune(&mut self) {
-        prune_block(&mut self.body, &mut vec![false; self.scalars.len()]);
+        let mut read = vec![false; self.scalars.len()];
+        self.results.iter().filter_map(|it| it.scalar()).for_each(|id| read[id.0 as usize] = true);
+        prune_block(&mut self.body, &mut read);
     }
 }
 
@@ -17,8 +19,8 @@ fn prune_block(block: &mut Vec<Statement>, read: &mut [bool]) {
             Statement::Carry(_, lanes) => {
                 lanes.iter().flat_map(|lane| lane.results).any(|id| read[id.0 as usize])
             }
-            Statement::Invoke { results, .. } => {
-                results.iter().any(|item| item.scalar().is_none_or(|id| read[id.0 as usize]))
+            Statement::Call(call) if call.pointers.is_empty() => {
+                call.results.iter().any(|item| item.scalar().is_none_or(|id| read[id.0 as usize]))
             }
             _ => true,
         };

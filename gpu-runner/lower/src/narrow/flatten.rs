@@ -1,22 +1,29 @@
-//! Runs a module on symbols, which leaves one block without calls, loops, branches or variables.
+//! Executes a module symbolically, which leaves one block without calls, loops, branches or variables.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::Piece;
+use super::Element;
 use crate::Error;
 use crate::ir::build::{Builder, Val};
-use crate::ir::{Binary, Expression, Function, Id, Loop, Module, Place, Statement, Ty, VariableId};
+use crate::ir::{
+    Binary, Call, Expression, Function, Id, Item, Loop, Module, Place, Statement, Ty, VariableId,
+};
 
 /// More than any compiler takes in reasonable time.
 const MAX_SCALARS: usize = 4_000_000;
 
 /// The result loads input `n` for parameter `n`, and stores the results in order.
-pub fn flatten(module: &Module, inputs: &[Piece], outputs: &[Piece]) -> Result<Function, Error> {
+pub fn flatten(
+    module: &Module,
+    inputs: &[Element],
+    outputs: &[Element],
+) -> Result<Function, Error> {
     let builder = &Builder::default();
-    let load = |(index, piece): (u32, &Piece)| {
-        let limb = builder.define(piece.ty, Expression::Load(Place::Input(builder.u32(index).id)));
-        (limb & limb.like(piece.mask)).cast(module.element)
+    let load = |(index, element): (u32, &Element)| {
+        let limb =
+            builder.define(element.ty, Expression::Load(Place::Input(builder.u32(index).id)));
+        (limb & limb.like(element.mask)).cast(module.element)
     };
     let mut state = State {
         builder,
@@ -26,12 +33,12 @@ pub fn flatten(module: &Module, inputs: &[Piece], outputs: &[Piece]) -> Result<F
         module,
     };
     state.block(&mut Frame::new(module.entry()), &module.entry().body, builder.bool(true))?;
-    for (index, (piece, element)) in (0..).zip(outputs.iter().zip(&state.outputs)) {
+    for (index, (element, value)) in (0..).zip(outputs.iter().zip(&state.outputs)) {
         let limb =
-            if piece.ty == Ty::Bool { element.ne(0) } else { state.cast(*element, piece.ty) };
+            if element.ty == Ty::Bool { value.ne(0) } else { state.cast(*value, element.ty) };
         builder.store(Place::Output(builder.u32(index).id), limb);
     }
-    Ok(builder.finish(String::new(), None))
+    Ok(builder.finish(String::new(), Vec::new()))
 }
 
 struct State<'f> {
@@ -60,70 +67,77 @@ impl<'f> Frame<'f> {
 }
 
 impl<'f> State<'f> {
-    /// `reached` holds where the block would run. Elsewhere its stores change nothing.
+    /// `runs` is the block's path condition: when it is false, the stores change nothing.
     fn block(
         &mut self,
         frame: &mut Frame<'f>,
         block: &[Statement],
-        reached: Val<'f>,
+        runs: Val<'f>,
     ) -> Result<(), Error> {
         if self.builder.scalars() > MAX_SCALARS {
             return Err(Error::TooLarge(MAX_SCALARS));
         }
-        for statement in block.iter().take_while(|_| !reached.is(0)) {
+        for statement in block.iter().take_while(|_| !runs.is(0)) {
             match statement {
                 Statement::Note(_) => {}
-                Statement::Invoke { .. } | Statement::Return(_) => {
-                    unreachable!("only a library has these")
-                }
                 Statement::Let(id, expression) => {
-                    let value = self.evaluate(frame, *id, *expression, reached);
+                    let value = self.evaluate(frame, *id, *expression, runs);
                     frame.set(*id, value);
                 }
                 Statement::Carry(op, lanes) => {
                     for lane in lanes {
-                        let [results] =
-                            self.builder.carry(*op, [lane.operands.map(|id| self.get(frame, id))]);
-                        lane.results
-                            .into_iter()
-                            .zip(results)
-                            .for_each(|(id, it)| frame.set(id, it));
+                        let operands = lane.operands.map(|id| self.get(frame, id));
+                        let [[low, high]] = self.builder.carry(*op, [operands]);
+                        frame.set(lane.results[0], low);
+                        frame.set(lane.results[1], high);
                     }
                 }
                 Statement::Declare(variable, elements) => self.declare(frame, *variable, elements),
-                Statement::Store(place, value) => self.store(frame, *place, *value, reached),
+                Statement::Store(place, value) => self.store(frame, *place, *value, runs),
                 Statement::If(condition, body) => {
-                    self.block(frame, body, reached & self.get(frame, *condition))?;
+                    self.block(frame, body, runs & self.get(frame, *condition))?;
                 }
-                Statement::Loop(repeat) => self.unroll(frame, repeat, reached)?,
-                Statement::Call { function, arguments, result } => {
-                    let function = &self.module.functions[*function];
-                    let mut callee = Frame::new(function);
-                    let shared = arguments.iter().map(|it| frame.variables[it].clone());
-                    callee.variables.extend(function.parameters.iter().copied().zip(shared));
-                    self.block(&mut callee, &function.body, reached)?;
-                    if let Some((from, to)) = function.returns.zip(*result) {
-                        let start = self.memory.len();
-                        self.memory.extend_from_within(callee.variables[&from].clone());
-                        frame.variables.insert(to, start..self.memory.len());
-                    }
-                }
+                Statement::Loop(repeat) => self.unroll(frame, repeat, runs)?,
+                Statement::Call(call) => self.inline(frame, call, runs)?,
             }
         }
         Ok(())
     }
 
-    fn unroll(
-        &mut self,
-        frame: &mut Frame<'f>,
-        repeat: &Loop,
-        reached: Val<'f>,
-    ) -> Result<(), Error> {
+    fn inline(&mut self, frame: &mut Frame<'f>, call: &Call, runs: Val<'f>) -> Result<(), Error> {
+        let function = &self.module.functions[self.module.position(&call.callee)];
+        let (values, pointers) = function.parameters.split_at(call.arguments.len());
+        let mut callee = Frame::new(function);
+        for (argument, parameter) in call.arguments.iter().zip(values) {
+            self.copy((frame, *argument), (&mut callee, Item::Variable(*parameter)));
+        }
+        let addresses = call.pointers.iter().map(|it| frame.variables[it].clone());
+        callee.variables.extend(pointers.iter().copied().zip(addresses));
+        self.block(&mut callee, &function.body, runs)?;
+        for (from, to) in function.results.iter().zip(&call.results) {
+            self.copy((&callee, *from), (frame, *to));
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, (from, source): (&Frame<'f>, Item), (to, target): (&mut Frame<'f>, Item)) {
+        let start = self.memory.len();
+        match source {
+            Item::Scalar(id) => self.memory.push(self.get(from, id)),
+            Item::Variable(id) => self.memory.extend_from_within(from.variables[&id].clone()),
+        }
+        match target {
+            Item::Scalar(id) => to.set(id, self.memory[start]),
+            Item::Variable(id) => _ = to.variables.insert(id, start..self.memory.len()),
+        }
+    }
+
+    fn unroll(&mut self, frame: &mut Frame<'f>, repeat: &Loop, runs: Val<'f>) -> Result<(), Error> {
         let (end, last) = (self.get(frame, repeat.end), repeat.max_trips.saturating_sub(1));
         for trip in 0..repeat.max_trips {
             let counter = self.builder.u32(if repeat.descending { last - trip } else { trip });
             frame.scalars.insert(repeat.counter, counter);
-            self.block(frame, &repeat.body, reached & counter.lt(end))?;
+            self.block(frame, &repeat.body, runs & counter.lt(end))?;
         }
         Ok(())
     }
@@ -133,7 +147,7 @@ impl<'f> State<'f> {
         frame: &Frame<'f>,
         id: Id,
         expression: Expression,
-        reached: Val<'f>,
+        runs: Val<'f>,
     ) -> Val<'f> {
         let (ty, get) = (frame.function.scalar(id).ty, |id| self.get(frame, id));
         match expression {
@@ -142,13 +156,13 @@ impl<'f> State<'f> {
             Expression::Load(place) => {
                 let cells = self.cells(frame, place).into_iter();
                 let choose =
-                    |other, (at, is_it): (usize, Val<'f>)| is_it.select(self.memory[at], other);
+                    |other, (at, matches): (usize, Val<'f>)| matches.select(self.memory[at], other);
                 cells.fold(self.builder.constant(ty, 0), choose)
             }
             Expression::Unary(op, a) => get(a).unary(op),
             // Where the code would not run, nothing guards its divisor.
             Expression::Binary(op @ (Binary::Div | Binary::Rem), a, b) => {
-                get(a).binary(op, reached.select(get(b), 1))
+                get(a).binary(op, runs.select(get(b), 1))
             }
             Expression::Binary(op, a, b) => get(a).binary(op, get(b)),
             Expression::Select(condition, a, b) => get(condition).select(get(a), get(b)),
@@ -184,25 +198,22 @@ impl<'f> State<'f> {
         frame.variables.insert(id, start..self.memory.len());
     }
 
-    fn store(&mut self, frame: &Frame<'f>, place: Place, value: Id, reached: Val<'f>) {
+    fn store(&mut self, frame: &Frame<'f>, place: Place, value: Id, runs: Val<'f>) {
         let value = self.get(frame, value);
         if let Place::Output(index) = place {
             let index = buffer_index(self.get(frame, index));
-            self.outputs[index] = reached.select(value, self.outputs[index]);
+            self.outputs[index] = runs.select(value, self.outputs[index]);
             return;
         }
-        for (at, is_it) in self.cells(frame, place) {
-            self.memory[at] = (reached & is_it).select(value, self.memory[at]);
+        for (at, matches) in self.cells(frame, place) {
+            self.memory[at] = (runs & matches).select(value, self.memory[at]);
         }
     }
 
     /// The addresses that a place may be, each with the condition that it is.
     fn cells(&self, frame: &Frame<'f>, place: Place) -> Vec<(usize, Val<'f>)> {
-        let (variable, index) = match place {
-            Place::Whole(variable) => (variable, self.builder.u32(0)),
-            Place::Element(variable, index) => (variable, self.get(frame, index)),
-            Place::Input(_) | Place::Output(_) => unreachable!("a buffer is no variable"),
-        };
+        let variable = place.variable().expect("a buffer is used in one direction");
+        let index = place.index().map_or_else(|| self.builder.u32(0), |it| self.get(frame, it));
         let mut cells = frame.variables[&variable].clone();
         match index.known() {
             Some(index) => {

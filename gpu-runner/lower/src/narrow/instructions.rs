@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use limbwise_interp::{Builder, Flags, Op, Program, Value, ValueId, Width};
 
-use super::{Piece, width_of};
+use super::{Element, width_of};
 use crate::ir::{
     Binary, CarryLane, CarryOp, Expression, Function, Id, Place, Statement, Ty, Unary,
 };
@@ -16,12 +16,12 @@ const OLD_INTRINSICS: [Op; 6] =
 pub fn program(
     name: &str,
     flat: &Function,
-    parameters: &[(String, Piece)],
-    results: &[Piece],
+    parameters: &[(String, Element)],
+    results: &[Element],
 ) -> Program {
     let mut builder = Builder::new(name);
-    let parameter = |(name, piece): &(String, Piece)| {
-        let value = builder.parameter(piece.width);
+    let parameter = |(name, element): &(String, Element)| {
+        let value = builder.parameter(element.width);
         builder.name(value, name);
         value
     };

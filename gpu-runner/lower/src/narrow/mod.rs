@@ -6,7 +6,7 @@ mod instructions;
 use limbwise_interp::{Case, Outcome, Program, Value, Width};
 
 use crate::axes::Guards;
-use crate::ir::Ty;
+use crate::ir::{Module, Ty};
 use crate::layout::{Format, Layout};
 use crate::{Error, Lowering, program};
 
@@ -35,25 +35,33 @@ pub fn narrow(case: &Case, lowering: Lowering) -> Result<Case, Error> {
 fn narrow_program(program: &Program, lowering: Lowering) -> Result<Program, Error> {
     let inputs = Layout::new(program.parameter_widths(), lowering);
     let outputs = Layout::new(program.result_widths(), lowering);
-    let module = program::lower(program, lowering, &inputs, &outputs)?;
+    narrow_module(program, &program::lower(program, lowering, &inputs, &outputs)?, lowering)
+}
+
+/// `program` gives the names and the types.
+pub fn narrow_module(
+    program: &Program,
+    module: &Module,
+    lowering: Lowering,
+) -> Result<Program, Error> {
     let mut parameters = Vec::new();
     for (position, &value) in program.parameters().iter().enumerate() {
         let name = program.value_name(value).filter(|name| !name.starts_with(char::is_numeric));
         let name = name.map_or_else(|| format!("arg{position}"), str::to_owned);
-        let pieces = Piece::of(program.width(value), lowering);
-        let is_split = pieces.len() > 1;
+        let elements = Element::of(program.width(value), lowering);
+        let is_split = elements.len() > 1;
         let name = |index| if is_split { format!("{name}.{index}") } else { name.clone() };
-        parameters.extend(pieces.into_iter().enumerate().map(|(index, it)| (name(index), it)));
+        parameters.extend(elements.into_iter().enumerate().map(|(index, it)| (name(index), it)));
     }
-    let results = Vec::from_iter(program.result_widths().flat_map(|it| Piece::of(it, lowering)));
-    let pieces = Vec::from_iter(parameters.iter().map(|(_, piece)| *piece));
-    let flat = flatten::flatten(&module, &pieces, &results)?;
+    let results = Vec::from_iter(program.result_widths().flat_map(|it| Element::of(it, lowering)));
+    let elements = Vec::from_iter(parameters.iter().map(|(_, element)| *element));
+    let flat = flatten::flatten(module, &elements, &results)?;
     Ok(instructions::program(program.name(), &flat, &parameters, &results))
 }
 
 /// A parameter or a result of a narrowed function: one element of the lowered program's buffers.
 #[derive(Clone, Copy)]
-struct Piece {
+struct Element {
     width: Width,
     /// What holds it in the limb IR.
     ty: Ty,
@@ -61,7 +69,7 @@ struct Piece {
     mask: u64,
 }
 
-impl Piece {
+impl Element {
     fn of(width: Width, lowering: Lowering) -> Vec<Self> {
         let format = Format::new(width, lowering);
         let ty = if width == Width::BOOL { Ty::Bool } else { format.limb.ty() };
@@ -80,8 +88,8 @@ fn split(values: &[Value], lowering: Lowering) -> Vec<Value> {
     let mut limbs = Vec::new();
     for value in values {
         let limb = Format::new(value.width(), lowering).limb;
-        for (index, piece) in (0..).zip(Piece::of(value.width(), lowering)) {
-            limbs.push(Value::from_u64(piece.width, limb.of(value.words(), index)));
+        for (index, element) in (0..).zip(Element::of(value.width(), lowering)) {
+            limbs.push(Value::from_u64(element.width, limb.of(value.words(), index)));
         }
     }
     limbs

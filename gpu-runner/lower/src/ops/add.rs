@@ -10,7 +10,7 @@ pub enum Direction {
 }
 
 impl<'f> Context<'f> {
-    /// `a + b + carry` or `a - b - carry` with spare bits left as they fall, and the carry out of
+    /// `a + b + carry` or `a - b - carry` with the spare bits not cleared, and the carry out of
     /// the top limb.
     fn chain(
         self,
@@ -89,7 +89,7 @@ impl<'f> Context<'f> {
         self.choose(wraps, &self.signed_limit(a), &result)
     }
 
-    /// The end of the signed range on the side of `a`.
+    /// The signed minimum if `a` is negative, else the signed maximum.
     pub fn signed_limit(self, a: &Wide<'f>) -> Wide<'f> {
         let mut limit = self.filled(a.format, !a.is_negative());
         let top = limit.top();

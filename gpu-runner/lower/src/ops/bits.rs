@@ -6,7 +6,7 @@ use crate::ir::build::Val;
 use crate::ir::{Ty, Unary};
 
 impl<'f> Context<'f> {
-    /// The width for zero.
+    /// Zero gives the width.
     pub fn leading_zeros(self, a: &Wide<'f>) -> Val<'f> {
         let size = word_size(a.format.limb);
         let zeros = self.fold(self.up(a.len()), "zeros", self.builder.u32(0), |i, below| {
@@ -18,7 +18,7 @@ impl<'f> Context<'f> {
         (zeros - a.format.spare_bits()).named("leading")
     }
 
-    /// The width for zero.
+    /// Zero gives the width.
     pub fn trailing_zeros(self, a: &Wide<'f>) -> Val<'f> {
         let size = word_size(a.format.limb);
         let zeros = self.fold(self.down(a.len()), "zeros", self.builder.u32(0), |i, above| {

@@ -34,7 +34,7 @@ impl<'f> Context<'f> {
         self.negate_if(&remainder, a.is_negative())
     }
 
-    /// Gives a remainder with the dividend's sign that of the divisor `b`.
+    /// Turns a remainder with the dividend's sign into one with the sign of the divisor `b`.
     pub fn to_modulus(self, remainder: &Wide<'f>, b: &Wide<'f>) -> Wide<'f> {
         let wrong_side = !self.is_zero(remainder) & remainder.is_negative().ne(b.is_negative());
         let correction = self.only_if(wrong_side.named("wrong_side"), b);

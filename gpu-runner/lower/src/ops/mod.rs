@@ -31,14 +31,14 @@ pub enum SpareBits {
     /// Its result has them set only if an operand has.
     Passed,
     /// Its result may have them set.
-    Spoiled,
+    Dirty,
 }
 
 pub fn spare_bits(op: Op) -> SpareBits {
     match op {
         Op::And | Op::Or | Op::Xor | Op::Select | Op::Freeze => SpareBits::Passed,
         Op::Add | Op::Sub | Op::Mul | Op::Clmul | Op::Shl | Op::Trunc | Op::Sext => {
-            SpareBits::Spoiled
+            SpareBits::Dirty
         }
         _ => SpareBits::Clear,
     }

@@ -42,7 +42,7 @@ impl<'f> Context<'f> {
         self.fold(self.up(format.len()), "crossing", zero, |i, crossing| {
             let current = moved.get(i);
             result.set(i, limb.wrap(current << bits) | crossing);
-            self.leaving(limb, current, Towards::High, bits)
+            self.shifted_out(limb, current, Towards::High, bits)
         });
         result
     }
@@ -54,11 +54,11 @@ impl<'f> Context<'f> {
         let moved = self.move_limbs(a, Towards::Low, count, fill, a.format);
         let bits = count.within(limb);
         let mut result = self.zeros("shifted", a.format);
-        let from_above = self.leaving(limb, fill, Towards::Low, bits);
+        let from_above = self.shifted_out(limb, fill, Towards::Low, bits);
         self.fold(self.down(a.len()), "crossing", from_above, |i, crossing| {
             let current = moved.get(i);
             result.set(i, self.lshr_limb(current, bits) | crossing);
-            self.leaving(limb, current, Towards::Low, bits)
+            self.shifted_out(limb, current, Towards::Low, bits)
         });
         result
     }
@@ -69,7 +69,7 @@ impl<'f> Context<'f> {
     }
 
     /// The bits that a shift by `bits` pushes out of a limb, placed for its neighbour.
-    fn leaving(self, limb: Limb, current: Val<'f>, towards: Towards, bits: Val<'f>) -> Val<'f> {
+    fn shifted_out(self, limb: Limb, current: Val<'f>, towards: Towards, bits: Val<'f>) -> Val<'f> {
         let back = |value: Val<'f>, count: Val<'f>| match towards {
             Towards::High => self.lshr_limb(value, count),
             Towards::Low => limb.wrap(value << count),

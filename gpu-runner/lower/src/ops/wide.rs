@@ -1,4 +1,4 @@
-//! Values as limbs, and the walks over them that come out unrolled or as loops.
+//! Values as limbs, and iteration over them, which is written unrolled or as loops.
 //!
 //! Every algorithm is written once against these, whatever the shape.
 
@@ -66,7 +66,7 @@ impl<'f> Wide<'f> {
         }
     }
 
-    /// Limb `index`, or `fill` if that is past the end. An index below zero wraps, and so is too.
+    /// Limb `index`, or `fill` if that is past the end. An index below zero wraps, and so counts as past it.
     pub fn get_or(&self, index: Val<'f>, fill: impl Operand<'f>) -> Val<'f> {
         let inside = index.hinted("index").lt(self.len());
         let clamped = if self.len() == 1 { index.like(0) } else { index.min(self.len() - 1) };
@@ -146,7 +146,7 @@ fn register(index: Val) -> usize {
 
 /// The indices `0..end`, where `end` is at most `bound`.
 #[derive(Clone, Copy)]
-pub struct Walk<'f> {
+pub struct Indices<'f> {
     end: Val<'f>,
     bound: u32,
     descending: bool,
@@ -157,56 +157,56 @@ pub struct Walk<'f> {
 pub struct Context<'f> {
     pub builder: &'f Builder,
     pub lowering: Lowering,
-    /// Whether walks are loops and new values arrays. Operands must then be arrays too.
+    /// Whether iteration is by loops, and new values are arrays. Operands must then be arrays too.
     pub looped: bool,
 }
 
 impl<'f> Context<'f> {
-    pub fn up(self, len: u32) -> Walk<'f> {
+    pub fn up(self, len: u32) -> Indices<'f> {
         self.up_to(self.builder.u32(len), len)
     }
 
-    pub fn up_to(self, end: Val<'f>, bound: u32) -> Walk<'f> {
-        Walk { end, bound, descending: false }
+    pub fn up_to(self, end: Val<'f>, bound: u32) -> Indices<'f> {
+        Indices { end, bound, descending: false }
     }
 
-    pub fn down(self, len: u32) -> Walk<'f> {
-        Walk { descending: true, ..self.up(len) }
+    pub fn down(self, len: u32) -> Indices<'f> {
+        Indices { descending: true, ..self.up(len) }
     }
 
-    pub fn each(self, walk: Walk<'f>, mut body: impl FnMut(Val<'f>)) {
-        match self.unrolled_trips(walk) {
+    pub fn each(self, indices: Indices<'f>, mut body: impl FnMut(Val<'f>)) {
+        match self.unrolled_trips(indices) {
             Some(trips) => {
-                let index = |trip| if walk.descending { trips - 1 - trip } else { trip };
+                let index = |trip| if indices.descending { trips - 1 - trip } else { trip };
                 (0..trips).for_each(|trip| body(self.builder.u32(index(trip))));
             }
-            None => self.builder.repeat(walk.end, walk.bound, walk.descending, body),
+            None => self.builder.repeat(indices.end, indices.bound, indices.descending, body),
         }
     }
 
-    /// Walks while passing a scalar from each step to the next.
+    /// Iterates while passing a scalar from each step to the next.
     pub fn fold(
         self,
-        walk: Walk<'f>,
+        indices: Indices<'f>,
         name: &'static str,
         first: Val<'f>,
         mut step: impl FnMut(Val<'f>, Val<'f>) -> Val<'f>,
     ) -> Val<'f> {
-        if self.unrolled_trips(walk).is_some() {
+        if self.unrolled_trips(indices).is_some() {
             let mut state = first;
-            self.each(walk, |index| state = step(index, state));
+            self.each(indices, |index| state = step(index, state));
             return state;
         }
         // A zero is left to the language's own initialisation, which translators have got wrong.
         let elements = if first.is(0) { vec![] } else { vec![first] };
         let place = Place::Whole(self.builder.declare(name.into(), first.ty(), None, &elements));
         let load = || self.builder.define(first.ty(), Expression::Load(place));
-        self.each(walk, |index| self.builder.store(place, step(index, load())));
+        self.each(indices, |index| self.builder.store(place, step(index, load())));
         load()
     }
 
-    fn unrolled_trips(self, walk: Walk<'f>) -> Option<u32> {
-        walk.end.known().filter(|trips| !self.looped || *trips <= 1).map(|trips| trips as u32)
+    fn unrolled_trips(self, indices: Indices<'f>) -> Option<u32> {
+        indices.end.known().filter(|trips| !self.looped || *trips <= 1).map(|trips| trips as u32)
     }
 
     /// The context for the inside of a loop of `trips` trips that each take `passes` if looped.
@@ -232,6 +232,14 @@ impl<'f> Context<'f> {
         let mut result = self.zeros(name, format);
         self.each(self.up(format.len()), |i| result.set(i, limb(i)));
         result
+    }
+
+    /// The value at `offset` in the row of inputs that starts at element `first`.
+    pub fn load_input(self, first: Val<'f>, offset: u32, format: Format) -> Wide<'f> {
+        self.build("input", format, |i| {
+            let load = Expression::Load(Place::Input((first + (i + offset)).id));
+            self.builder.define(self.lowering.limb.ty(), load).cast(format.limb.ty())
+        })
     }
 
     /// A small unsigned number or a condition as a wide value.

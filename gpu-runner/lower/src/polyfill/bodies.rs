@@ -4,22 +4,22 @@ use std::cmp::Ordering;
 
 use limbwise_interp::Op;
 
-use super::assembly::{self, Assembly, Draft, Held, word};
+use super::catalogue::Fields;
+use super::routine::{AnyVal, RoutineBuilder, bundle, word};
 use super::{Function, IntType, ValueType};
+use crate::axes::Limb;
 use crate::ir::Ty;
 use crate::ir::build::{Builder, Val};
 use crate::ops::Wide;
 use crate::write::source::{Role, Routine};
 
-type Fields<'a> = &'a [(&'static str, ValueType)];
-
-pub fn public(assembly: &Assembly, function: &Function) -> Routine {
+pub fn public(limb: Limb, function: &Function) -> Routine {
     let Function { owner, op, comment, parameters, results, .. } = function;
-    routine(assembly, *owner, op, comment, Role::Public, [parameters, results])
+    build(limb, *owner, op, comment, Role::Public, [parameters, results])
 }
 
 /// A function that signed types need and the catalogue does not have.
-pub fn helper(assembly: &Assembly, owner: IntType, op: &str) -> Routine {
+pub fn helper(limb: Limb, owner: IntType, op: &str) -> Routine {
     let wide = ValueType::Wide(owner);
     let value = [("value", wide)];
     let (comment, second, results): (_, _, Fields) = match op {
@@ -33,11 +33,11 @@ pub fn helper(assembly: &Assembly, owner: IntType, op: &str) -> Routine {
             &[("quotient", wide), ("remainder", wide)],
         ),
     };
-    routine(assembly, owner, op, comment, Role::Helper, [&[("a", wide), second], results])
+    build(limb, owner, op, comment, Role::Helper, [&[("a", wide), second], results])
 }
 
-fn routine(
-    assembly: &Assembly,
+fn build(
+    limb: Limb,
     owner: IntType,
     op: &str,
     comment: &str,
@@ -45,43 +45,45 @@ fn routine(
     [parameters, results]: [Fields; 2],
 ) -> Routine {
     let builder = &Builder::in_library(Some(owner.to_string()), op);
-    let draft = assembly.draft(builder);
-    let x = Vec::from_iter(parameters.iter().map(|(name, ty)| draft.parameter(name, *ty)));
+    let routine = RoutineBuilder::new(builder, limb);
+    let x = Vec::from_iter(parameters.iter().map(|(name, ty)| routine.parameter(name, *ty)));
     let (fields, types): (Vec<_>, Vec<_>) = results.iter().copied().unzip();
-    let body = Body { draft, builder, owner, x: &x, types: &types };
+    let body = Body { routine, builder, owner, x: &x, types: &types };
     let values = match op.split_once('_') {
         Some(("from" | "to", _)) => vec![body.convert(parameters[0].1)],
         _ => body.composed(op).unwrap_or_else(|| body.lowered(op)),
     };
-    draft.finish(format!("{owner}_{op}"), comment, role, assembly::bundle(owner, &fields), &values)
+    routine.finish(format!("{owner}_{op}"), comment, role, bundle(owner, &fields), &values)
 }
 
 #[derive(Clone, Copy)]
 struct Body<'f, 'a> {
-    draft: Draft<'f>,
+    routine: RoutineBuilder<'f>,
     builder: &'f Builder,
     owner: IntType,
     /// The parameters.
-    x: &'a [Held<'f>],
+    x: &'a [AnyVal<'f>],
     /// The types of the results.
     types: &'a [ValueType],
 }
 
 impl<'f> Body<'f, '_> {
     /// The functions that are the code of one op.
-    fn lowered(self, name: &str) -> Vec<Held<'f>> {
-        let (context, bits) = (self.draft.context, self.owner.width.bits());
+    fn lowered(self, name: &str) -> Vec<AnyVal<'f>> {
+        let (context, bits) = (self.routine.context, self.owner.width.bits());
         let by_sign = |unsigned, signed| if self.owner.signed { signed } else { unsigned };
         let mut operands = Vec::from_iter(self.x.iter().map(|it| it.wide(self.builder)));
         let a = &operands[0].clone();
         let op = match name {
-            "div_rem" | "unsigned_div_rem" => return self.all(context.udivrem(a, &operands[1])),
-            "widening_mul" => {
-                return self.all(context.halves_of_product(self.owner.signed, a, &operands[1]));
+            "div_rem" | "unsigned_div_rem" => {
+                return self.results(context.udivrem(a, &operands[1]));
             }
-            "negate_if" => return self.all([context.negate_if(a, self.x[1].scalar())]),
+            "widening_mul" => {
+                return self.results(context.halves_of_product(self.owner.signed, a, &operands[1]));
+            }
+            "negate_if" => return self.results([context.negate_if(a, self.x[1].scalar())]),
             "not" => {
-                return self.all([context.build("flipped", a.format, |i| !a.get(i)).wrapped()]);
+                return self.results([context.build("flipped", a.format, |i| !a.get(i)).wrapped()]);
             }
             "add" => Op::Add,
             "sub" => Op::Sub,
@@ -119,21 +121,22 @@ impl<'f> Body<'f, '_> {
             }
             _ => {}
         }
-        let formats = Vec::from_iter(self.types.iter().map(|ty| self.draft.format(*ty)));
-        self.all(self.draft.apply(op, &operands, &formats))
+        let formats = Vec::from_iter(self.types.iter().map(|ty| self.routine.format(*ty)));
+        self.results(self.routine.apply(op, &operands, &formats))
     }
 
     /// The functions that call others.
-    fn composed(self, name: &str) -> Option<Vec<Held<'f>>> {
-        let (context, signed) = (self.draft.context, self.owner.signed);
+    fn composed(self, name: &str) -> Option<Vec<AnyVal<'f>>> {
+        let (context, signed) = (self.routine.context, self.owner.signed);
         let (a, b) = (&self.x[0], self.x.get(1).unwrap_or(&self.x[0]));
-        let wide = |value: &Held<'f>| value.wide(self.builder);
-        let is_negative = |value: &Held<'f>| wide(value).is_negative();
-        let less = |a, b| self.truth("lt", [a, b]);
-        let select = |condition, yes, no| self.value("select", [&Held::Scalar(condition), yes, no]);
+        let wide = |value: &AnyVal<'f>| value.wide(self.builder);
+        let is_negative = |value: &AnyVal<'f>| wide(value).is_negative();
+        let less = |a, b| self.holds("lt", [a, b]);
+        let select =
+            |condition, yes, no| self.value("select", [&AnyVal::Scalar(condition), yes, no]);
         let negate_if =
-            |value, condition| self.value("negate_if", [value, &Held::Scalar(condition)]);
-        let (own, no) = (ValueType::Wide(self.owner), &Held::Scalar(self.builder.bool(false)));
+            |value, condition| self.value("negate_if", [value, &AnyVal::Scalar(condition)]);
+        let (own, no) = (ValueType::Wide(self.owner), &AnyVal::Scalar(self.builder.bool(false)));
         let pair = |name| self.call(name, [a, b], [own; 2]);
         let flagged = [own, ValueType::Bool];
         let value = match name {
@@ -153,7 +156,7 @@ impl<'f> Body<'f, '_> {
             "mod" => {
                 let remainder = wide(&self.value("rem", [a, b]));
                 remainder.name("remainder");
-                Held::Wide(context.to_modulus(&remainder, &wide(b)), self.owner)
+                AnyVal::Wide(context.to_modulus(&remainder, &wide(b)), self.owner)
             }
             "neg" => self.value("sub", [&self.constant("ZERO"), a]),
             "abs" => negate_if(a, is_negative(a)),
@@ -168,11 +171,11 @@ impl<'f> Body<'f, '_> {
                 let [low, high] = pair("widening_mul");
                 let extension = match signed {
                     true => {
-                        Held::Wide(context.filled(wide(a).format, is_negative(&low)), self.owner)
+                        AnyVal::Wide(context.filled(wide(a).format, is_negative(&low)), self.owner)
                     }
                     false => self.constant("ZERO"),
                 };
-                return Some(vec![low, Held::Scalar(!self.truth("eq", [&high, &extension]))]);
+                return Some(vec![low, AnyVal::Scalar(!self.holds("eq", [&high, &extension]))]);
             }
             "saturating_add" | "saturating_sub" => {
                 let [value, overflow] =
@@ -180,7 +183,7 @@ impl<'f> Body<'f, '_> {
                 let [min, max] = ["MIN", "MAX"].map(|name| self.constant(name));
                 let limit = match name {
                     _ if signed => {
-                        self.value("select", [&Held::Scalar(is_negative(a)), &min, &max])
+                        self.value("select", [&AnyVal::Scalar(is_negative(a)), &min, &max])
                     }
                     "saturating_add" => max,
                     _ => min,
@@ -188,11 +191,11 @@ impl<'f> Body<'f, '_> {
                 wide(&limit).name("limit");
                 self.value("select", [&overflow, &limit, &value])
             }
-            "ne" => Held::Scalar(!self.truth("eq", [a, b])),
-            "le" => Held::Scalar(!less(b, a)),
-            "gt" => Held::Scalar(less(b, a)),
-            "ge" => Held::Scalar(!less(a, b)),
-            "cmp" => Held::Scalar(less(b, a).cast(Ty::I32) - less(a, b).cast(Ty::I32)),
+            "ne" => AnyVal::Scalar(!self.holds("eq", [a, b])),
+            "le" => AnyVal::Scalar(!less(b, a)),
+            "gt" => AnyVal::Scalar(less(b, a)),
+            "ge" => AnyVal::Scalar(!less(a, b)),
+            "cmp" => AnyVal::Scalar(less(b, a).cast(Ty::I32) - less(a, b).cast(Ty::I32)),
             "min" => select(less(a, b), a, b),
             "max" => select(less(a, b), b, a),
             "rotate_left" => {
@@ -206,14 +209,14 @@ impl<'f> Body<'f, '_> {
         Some(vec![value])
     }
 
-    fn convert(self, from: ValueType) -> Held<'f> {
-        let (context, to) = (self.draft.context, self.draft.format(self.types[0]));
+    fn convert(self, from: ValueType) -> AnyVal<'f> {
+        let (context, to) = (self.routine.context, self.routine.format(self.types[0]));
         let a = self.x[0].wide(self.builder);
         if from == ValueType::I32 {
             a.name("bits");
         }
         let signed = matches!(from, ValueType::I32 | ValueType::Wide(IntType { signed: true, .. }));
-        let apply = |op| self.draft.apply(op, std::slice::from_ref(&a), &[to]).remove(0);
+        let apply = |op| self.routine.apply(op, std::slice::from_ref(&a), &[to]).remove(0);
         let converted = match a.format.bits.cmp(&to.bits) {
             Ordering::Greater => apply(Op::Trunc),
             Ordering::Less if signed => apply(Op::Sext),
@@ -221,7 +224,7 @@ impl<'f> Body<'f, '_> {
             Ordering::Less => apply(Op::Zext),
             Ordering::Equal => context.build("same", to, |i| a.get(i)),
         };
-        self.draft.held(converted, self.types[0])
+        self.routine.typed(converted, self.types[0])
     }
 
     /// A count modulo the width.
@@ -230,37 +233,38 @@ impl<'f> Body<'f, '_> {
         if bits.is_power_of_two() { count & (bits - 1) } else { count % bits }
     }
 
-    /// The count that completes a turn.
-    fn complement(self, count: &Held<'f>) -> Held<'f> {
-        Held::Scalar(self.builder.u32(self.owner.width.bits()) - self.reduced(count.scalar()))
+    /// The count that rotates by as much in the other direction.
+    fn complement(self, count: &AnyVal<'f>) -> AnyVal<'f> {
+        AnyVal::Scalar(self.builder.u32(self.owner.width.bits()) - self.reduced(count.scalar()))
     }
 
-    fn constant(self, name: &str) -> Held<'f> {
-        let limb = self.draft.context.lowering.limb;
-        self.draft.literal(self.owner, assembly::constant(self.owner, name, limb))
+    fn constant(self, name: &str) -> AnyVal<'f> {
+        let limb = self.routine.context.lowering.limb;
+        self.routine.literal(self.owner, self.owner.constant(name, limb))
     }
 
-    fn all(self, results: impl IntoIterator<Item = Wide<'f>>) -> Vec<Held<'f>> {
-        results.into_iter().zip(self.types).map(|(wide, ty)| self.draft.held(wide, *ty)).collect()
+    fn results(self, results: impl IntoIterator<Item = Wide<'f>>) -> Vec<AnyVal<'f>> {
+        let typed = |(wide, ty): (_, &_)| self.routine.typed(wide, *ty);
+        results.into_iter().zip(self.types).map(typed).collect()
     }
 
     fn call<const N: usize, const M: usize>(
         self,
         name: &str,
-        arguments: [&Held<'f>; N],
+        arguments: [&AnyVal<'f>; N],
         types: [ValueType; M],
-    ) -> [Held<'f>; M] {
+    ) -> [AnyVal<'f>; M] {
         let callee = format!("{}_{name}", self.owner);
-        let results = self.draft.invoke(callee, &arguments.map(Held::clone), &types);
+        let results = self.routine.call(callee, &arguments.map(AnyVal::clone), &types);
         std::array::from_fn(|position| results[position].clone())
     }
 
-    fn value<const N: usize>(self, name: &str, arguments: [&Held<'f>; N]) -> Held<'f> {
+    fn value<const N: usize>(self, name: &str, arguments: [&AnyVal<'f>; N]) -> AnyVal<'f> {
         let [value] = self.call(name, arguments, [ValueType::Wide(self.owner)]);
         value
     }
 
-    fn truth(self, name: &str, arguments: [&Held<'f>; 2]) -> Val<'f> {
+    fn holds(self, name: &str, arguments: [&AnyVal<'f>; 2]) -> Val<'f> {
         self.call(name, arguments, [ValueType::Bool])[0].scalar()
     }
 }

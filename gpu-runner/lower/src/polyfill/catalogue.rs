@@ -58,7 +58,8 @@ struct Catalogue {
     functions: Vec<Function>,
 }
 
-type Fields<'a> = &'a [(&'static str, ValueType)];
+/// Parameters or results, with their names.
+pub type Fields<'a> = &'a [(&'static str, ValueType)];
 
 impl Catalogue {
     #[rustfmt::skip]
@@ -103,13 +104,13 @@ impl Catalogue {
         use Op::*;
         let (wide, signed) = (ValueType::Wide(self.owner), self.owner.signed);
         let by_sign = |unsigned, as_signed| if signed { as_signed } else { unsigned };
-        let (ab, value, truth) = (&[("a", wide), ("b", wide)], &[("value", wide)], &[("value", ValueType::Bool)]);
-        self.op("eq", "a == b.", ab, truth, IcmpEq);
-        self.op("ne", "a != b.", ab, truth, IcmpNe);
-        self.op("lt", "a < b.", ab, truth, by_sign(IcmpUlt, IcmpSlt));
-        self.op("le", "a <= b.", ab, truth, by_sign(IcmpUle, IcmpSle));
-        self.op("gt", "a > b.", ab, truth, by_sign(IcmpUgt, IcmpSgt));
-        self.op("ge", "a >= b.", ab, truth, by_sign(IcmpUge, IcmpSge));
+        let (ab, value, boolean) = (&[("a", wide), ("b", wide)], &[("value", wide)], &[("value", ValueType::Bool)]);
+        self.op("eq", "a == b.", ab, boolean, IcmpEq);
+        self.op("ne", "a != b.", ab, boolean, IcmpNe);
+        self.op("lt", "a < b.", ab, boolean, by_sign(IcmpUlt, IcmpSlt));
+        self.op("le", "a <= b.", ab, boolean, by_sign(IcmpUle, IcmpSle));
+        self.op("gt", "a > b.", ab, boolean, by_sign(IcmpUgt, IcmpSgt));
+        self.op("ge", "a >= b.", ab, boolean, by_sign(IcmpUge, IcmpSge));
         self.op("cmp", "-1, 0 or 1 as a is below, equal to or above b.", ab, &[("value", ValueType::I32)], by_sign(Ucmp, Scmp));
         self.op("min", "The smaller of a and b.", ab, value, by_sign(Umin, Smin));
         self.op("max", "The larger of a and b.", ab, value, by_sign(Umax, Smax));
@@ -172,15 +173,16 @@ impl Catalogue {
             Ordering::Equal => "The same bits.".to_owned(),
             Ordering::Greater => format!("The low {} bits of a.", to.width().bits()),
         };
-        let define = |d: &mut Draft, x: &[ValueId]| vec![d.resize(x[0], to.width(), signed)];
+        let define =
+            |d: &mut DefinitionBuilder, x: &[ValueId]| vec![d.resize(x[0], to.width(), signed)];
         self.add(name, &comment, &[("a", from)], &[("value", to)], define);
     }
 
     /// A function that is one op.
     fn op(&mut self, name: &str, comment: &str, parameters: Fields, results: Fields, op: Op) {
         let target = op.signature().has_target().then(|| results[0].1.width());
-        self.add(name, comment, parameters, results, |draft, operands| {
-            draft.0.instruction(op, Flags::NONE, operands, target).expect("the types fit the op")
+        self.add(name, comment, parameters, results, |builder, operands| {
+            builder.0.instruction(op, Flags::NONE, operands, target).expect("the types fit the op")
         });
     }
 
@@ -191,16 +193,16 @@ impl Catalogue {
         comment: &str,
         parameters: Fields,
         results: Fields,
-        define: impl FnOnce(&mut Draft, &[ValueId]) -> Vec<ValueId>,
+        define: impl FnOnce(&mut DefinitionBuilder, &[ValueId]) -> Vec<ValueId>,
     ) {
-        let mut draft = Draft(Builder::new(format!("{}_{name}", self.owner)));
+        let mut builder = DefinitionBuilder(Builder::new(format!("{}_{name}", self.owner)));
         let arguments = Vec::from_iter(parameters.iter().map(|(name, ty)| {
-            let argument = draft.0.parameter(ty.width());
-            draft.0.name(argument, *name);
+            let argument = builder.0.parameter(ty.width());
+            builder.0.name(argument, *name);
             argument
         }));
-        let values = define(&mut draft, &arguments);
-        let definition = draft.0.finish(&values).and_then(|it| Dialect::Wgsl.rewrite(&it));
+        let values = define(&mut builder, &arguments);
+        let definition = builder.0.finish(&values).and_then(|it| Dialect::Wgsl.rewrite(&it));
         self.functions.push(Function {
             owner: self.owner,
             op: name.to_owned(),
@@ -212,9 +214,9 @@ impl Catalogue {
     }
 }
 
-struct Draft(Builder);
+struct DefinitionBuilder(Builder);
 
-impl Draft {
+impl DefinitionBuilder {
     fn op(&mut self, op: Op, operands: &[ValueId]) -> ValueId {
         self.0.op(op, operands).expect("the types fit the op")
     }

@@ -1,45 +1,15 @@
 //! Chooses a polyfill's functions, and writes its file.
 
-use std::fmt;
-
 use limbwise_interp::Program;
 
-use super::assembly::Assembly;
+use super::linker::Linker;
 use super::{Function, IntType, rust, user};
 use crate::axes::Limb;
 use crate::kernel::LOOP_BUDGET;
-use crate::write::source::{Library, comment};
+use crate::write::source::{Lang, Library, comment};
 use crate::{Error, Lowering};
 
 const NOT_CONSTANT_TIME: &str = "This code is not constant-time. Do not use it on secrets.";
-
-/// A language in which polyfills are written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Lang {
-    /// WGSL. Its 64-bit integers are an extension of naga's.
-    Wgsl,
-    /// GLSL 4.00 and later.
-    Glsl,
-    /// HLSL for shader model 5.0, or 6.0 with 64-bit limbs.
-    Hlsl,
-    /// The Metal Shading Language.
-    Msl,
-    /// Rust without `std`.
-    Rust,
-}
-
-impl fmt::Display for Lang {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Wgsl => "wgsl",
-            Self::Glsl => "glsl",
-            Self::Hlsl => "hlsl",
-            Self::Msl => "msl",
-            Self::Rust => "rust",
-        })
-    }
-}
 
 /// A library of functions on wide integers.
 ///
@@ -75,7 +45,7 @@ impl Polyfill {
     /// Keeps only these functions, such as `add` or `u128_add`, and those that they call.
     pub fn only(self, ops: &[impl AsRef<str>]) -> Result<Self, Error> {
         let ops = Vec::from_iter(ops.iter().map(|op| op.as_ref().trim().to_owned()));
-        match ops.iter().find(|op| !self.catalogue.iter().any(|it| is_called(it, op))) {
+        match ops.iter().find(|op| !self.catalogue.iter().any(|it| has_name(it, op))) {
             None => Ok(Self { ops, ..self }),
             Some(unknown) => {
                 let mut known = Vec::from_iter(self.catalogue.iter().map(|it| it.op.as_str()));
@@ -93,20 +63,20 @@ impl Polyfill {
         if lang == Lang::Rust {
             let mut present = self.catalogue.clone();
             present.retain(|function| library.routine(&function.name()).is_some());
-            text += &format!("\n{}", rust::surface(&self.types, &present, self.limb.bits()));
+            text += &format!("\n{}", rust::impls(&self.types, &present, self.limb));
         }
         text
     }
 
     fn library(&self, lang: Lang) -> Library {
-        let mut assembly = Assembly::new(lang, self.limb);
-        self.types.iter().for_each(|ty| assembly.declare(*ty));
+        let mut linker = Linker::new(lang, self.limb);
+        self.types.iter().for_each(|ty| linker.declare(*ty));
         for function in &self.catalogue {
-            if self.ops.is_empty() || self.ops.iter().any(|op| is_called(function, op)) {
-                assembly.require(&function.name(), &self.catalogue);
+            if self.ops.is_empty() || self.ops.iter().any(|op| has_name(function, op)) {
+                linker.require(&function.name(), &self.catalogue);
             }
         }
-        assembly.library
+        linker.library
     }
 
     fn header(&self, lang: Lang) -> String {
@@ -132,14 +102,14 @@ impl Polyfill {
 /// A program as a readable compute shader: a function over a polyfill's structs, and an entry point
 /// with the buffers of a [`Kernel`](crate::Kernel). Rust gets no entry point.
 ///
-/// Of `lowering`, only a limb of 64 bits is heeded; any other gives 32.
+/// Of `lowering`, only a limb of 64 bits has an effect; any other gives 32.
 pub fn shader(program: &Program, lang: Lang, lowering: Lowering) -> String {
     let limb = if lowering.limb == Limb::U64 { Limb::U64 } else { Limb::U32 };
-    let mut assembly = Assembly::new(lang, limb);
-    let name = user::add_function(&mut assembly, program);
+    let mut linker = Linker::new(lang, limb);
+    let name = user::add_function(&mut linker, program);
     if lang != Lang::Rust {
         let results = Vec::from_iter(program.result_widths().map(user::value_type));
-        user::add_entry(&mut assembly, name.clone(), &user::parameters(program), &results);
+        user::add_entry(&mut linker, name.clone(), &user::parameters(program), &results);
     }
     let mut header = format!(
         "{name} on {}-bit limbs, made by Limbwise {} from the lowering that its fuzzer tests.\n\n\
@@ -149,14 +119,14 @@ pub fn shader(program: &Program, lang: Lang, lowering: Lowering) -> String {
         limb.bits(),
         env!("CARGO_PKG_VERSION"),
     );
-    if assembly.library.module().loop_cost() > LOOP_BUDGET {
+    if linker.library.module().loop_cost() > LOOP_BUDGET {
         header += "\n\nWarning: its loops may make more than 65,535 passes, after which Mesa 22's \
                    llvmpipe silently leaves them.";
     }
     let version = if lang == Lang::Glsl { "#version 450\n" } else { "" };
-    format!("{version}{}\n{}", comment("//", &header), assembly.library.source(lang))
+    format!("{version}{}\n{}", comment("//", &header), linker.library.source(lang))
 }
 
-fn is_called(function: &Function, name: &str) -> bool {
+fn has_name(function: &Function, name: &str) -> bool {
     function.op == name || function.name() == name
 }

@@ -1,11 +1,11 @@
 //! The small functions on single limbs that the others share.
 
-use super::assembly::{Assembly, Held};
-use super::{IntType, Lang};
+use super::IntType;
+use super::routine::{AnyVal, RoutineBuilder};
 use crate::axes::{Carry, Limb};
 use crate::ir::build::Builder;
 use crate::ops::halves;
-use crate::write::source::{Bundle, Role, Routine};
+use crate::write::source::{Bundle, Lang, Role, Routine};
 
 /// Each with its comment and its parameters.
 #[rustfmt::skip]
@@ -19,22 +19,22 @@ const HELPERS: [(&str, &str, &[&str]); 7] = [
     ("limb_estimate", "The next digit of a quotient, or one more, from the top three limbs of what is left and the top two of the scaled divisor.", &["u2", "u1", "u0", "v1", "v0"]),
 ];
 
-pub fn helper(assembly: &Assembly, owner: IntType, op: &str) -> Routine {
-    let (name, limb) = (format!("{owner}_{op}"), assembly.limb);
+pub fn helper(lang: Lang, limb: Limb, owner: IntType, op: &str) -> Routine {
+    let name = format!("{owner}_{op}");
     let (_, comment, parameters) = HELPERS.iter().find(|it| it.0 == op).expect("a known helper");
     let builder = &Builder::in_library(Some(owner.to_string()), op);
-    let mut draft = assembly.draft(builder);
-    let has_instruction = match assembly.lang {
+    let mut routine = RoutineBuilder::new(builder, limb);
+    let has_instruction = match lang {
         Lang::Glsl => limb == Limb::U32,
         Lang::Msl => op == "limb_mul",
         Lang::Rust => op != "limb_mul",
         Lang::Wgsl | Lang::Hlsl => false,
     };
     if has_instruction {
-        draft.context.lowering.carry = Carry::Native;
+        routine.context.lowering.carry = Carry::Native;
     }
-    let context = draft.context;
-    let x = Vec::from_iter(parameters.iter().map(|name| draft.scalar_parameter(name, limb.ty())));
+    let context = routine.context;
+    let x = Vec::from_iter(parameters.iter().map(|name| routine.scalar_parameter(name, limb.ty())));
     let product = ("Product", "partial", ["low", "high"]);
     let division = ("Division", "division", ["quotient", "remainder"]);
     let (results, (suffix, hint, fields)) = match op {
@@ -51,10 +51,10 @@ pub fn helper(assembly: &Assembly, owner: IntType, op: &str) -> Routine {
         "limb_div_half" => (context.divide_half_limb(x[0], x[1], x[2], halves(x[2])), division),
         _ => {
             let digit = context.estimate_digit(limb, [x[0], x[1], x[2]], [x[3], x[4]]);
-            return draft.finish(name, comment, Role::Helper, None, &[Held::Scalar(digit)]);
+            return routine.finish(name, comment, Role::Helper, None, &[AnyVal::Scalar(digit)]);
         }
     };
     let fields = fields.map(str::to_owned).into();
     let bundle = Bundle { name: format!("{}Limb{suffix}", owner.struct_name()), hint, fields };
-    draft.finish(name, comment, Role::Helper, Some(bundle), &results.map(Held::Scalar))
+    routine.finish(name, comment, Role::Helper, Some(bundle), &results.map(AnyVal::Scalar))
 }

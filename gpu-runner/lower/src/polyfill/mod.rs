@@ -1,10 +1,11 @@
 //! Libraries of wide-integer functions for shader languages.
 
-mod assembly;
 mod bodies;
 mod catalogue;
 mod library;
 mod limbs;
+mod linker;
+mod routine;
 mod rust;
 #[cfg(test)]
 mod tests;
@@ -12,5 +13,7 @@ mod types;
 mod user;
 
 pub use catalogue::Function;
-pub use library::{Lang, Polyfill, shader};
+pub use library::{Polyfill, shader};
 pub use types::{IntType, ValueType};
+
+pub use crate::write::source::Lang;

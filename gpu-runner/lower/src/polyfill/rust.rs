@@ -1,69 +1,44 @@
-//! What makes the Rust polyfill's structs stand in for `u128`: traits and std's method names.
+//! Gives the Rust polyfill's structs the traits and method names of std's integers.
 //!
 //! The templates are items with blank lines between them: methods, constants and whole `impl`
-//! blocks. `$t_add` is a free function and `$T` the struct; [`Surface::new`] lists the rest. An
+//! blocks. `$t_add` is a free function and `$T` the struct; [`Impls::new`] lists the rest. An
 //! item is left out if it names a placeholder that has no value, or an item that was left out.
 
-use limbwise_interp::Value;
-
 use super::{Function, IntType, ValueType};
+use crate::axes::Limb;
 
 const COMMON: &str = include_str!("rust/common.rs.in");
 const UNSIGNED: &str = include_str!("rust/unsigned.rs.in");
 const SIGNED: &str = include_str!("rust/signed.rs.in");
 
-/// Each binary operator's trait, function and right operand.
-const OPERATORS: [(&str, &str, &str); 10] = [
-    ("Add", "add", "Self"),
-    ("Sub", "sub", "Self"),
-    ("Mul", "mul", "Self"),
-    ("Div", "div", "Self"),
-    ("Rem", "rem", "Self"),
-    ("BitAnd", "and", "Self"),
-    ("BitOr", "or", "Self"),
-    ("BitXor", "xor", "Self"),
-    ("Shl", "shl", "u32"),
-    ("Shr", "shr", "u32"),
-];
+/// The traits of the binary operators.
+const OPERATORS: [&str; 10] =
+    ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr"];
 
-/// The language's integers that `From` takes: the name, the bits and whether it has a sign.
-const PRIMITIVES: [(&str, u32, bool); 7] = [
-    ("bool", 1, false),
-    ("u8", 8, false),
-    ("u16", 16, false),
-    ("u32", 32, false),
-    ("i8", 8, true),
-    ("i16", 16, true),
-    ("i32", 32, true),
-];
+/// The language's integers that `From` takes; `bool` counts as `u1`.
+const PRIMITIVES: [&str; 7] = ["bool", "u8", "u16", "u32", "i8", "i16", "i32"];
 
-/// The `impl` blocks of `types`, over the free `functions`, for limbs of `limb_bits` bits.
-pub(super) fn surface(types: &[IntType], functions: &[Function], limb_bits: u32) -> String {
-    types.iter().map(|owner| Surface::new(*owner, types, functions, limb_bits).text()).collect()
+/// The `impl` blocks of `types`, over the free `functions`.
+pub(super) fn impls(types: &[IntType], functions: &[Function], limb: Limb) -> String {
+    types.iter().map(|owner| Impls::new(*owner, types, functions, limb).text()).collect()
 }
 
-struct Surface<'a> {
+struct Impls<'a> {
     owner: IntType,
     functions: Vec<&'a Function>,
     placeholders: Vec<(String, String)>,
 }
 
-impl<'a> Surface<'a> {
-    fn new(owner: IntType, types: &[IntType], functions: &'a [Function], limb_bits: u32) -> Self {
+impl<'a> Impls<'a> {
+    fn new(owner: IntType, types: &[IntType], functions: &'a [Function], limb: Limb) -> Self {
         let IntType { width, signed } = owner;
-        let (bits, len) = (width.bits(), width.bits().div_ceil(limb_bits));
-        let constant = |value: Value| literal(&value, limb_bits);
-        let (all_set, sign) = (Value::all_ones(width), Value::signed_min(width));
-        let (min, max) = if signed {
-            let below_sign = Vec::from_iter(sign.words().iter().map(|word| !word));
-            (sign, Value::from_words(width, &below_sign))
-        } else {
-            (Value::zero(width), all_set)
-        };
-        let twin = IntType { width, signed: !signed };
+        let (bits, limb_bits) = (width.bits(), limb.bits());
+        let len = bits.div_ceil(limb_bits);
+        let constant = |ty: IntType, name| literal(&ty.constant(name, limb), limb_bits);
+        let other_sign = IntType { width, signed: !signed };
         let values = [
             ("T", Some(owner.struct_name())),
-            ("TWIN", types.contains(&twin).then(|| twin.struct_name())),
+            ("TWIN", types.contains(&other_sign).then(|| other_sign.struct_name())),
             ("BITS", Some(bits.to_string())),
             ("BYTES", (bits % 8 == 0).then(|| (bits / 8).to_string())),
             ("LIMB", Some(format!("u{limb_bits}"))),
@@ -71,10 +46,10 @@ impl<'a> Surface<'a> {
             ("LEN", Some(len.to_string())),
             ("TOP", Some((len - 1).to_string())),
             ("SIGN", Some(format!("{:#x}", 1_u64 << ((bits - 1) % limb_bits)))),
-            ("MIN", Some(constant(min))),
-            ("MAX", Some(constant(max))),
-            ("ALL_SET", Some(constant(all_set))),
-            ("ONE", (!max.is_zero()).then(|| constant(Value::from_u64(width, 1)))),
+            ("MIN", Some(constant(owner, "MIN"))),
+            ("MAX", Some(constant(owner, "MAX"))),
+            ("ALL_SET", Some(constant(IntType { width, signed: false }, "MAX"))),
+            ("ONE", (bits > 1 || !signed).then(|| constant(owner, "ONE"))),
         ];
         let functions = Vec::from_iter(functions.iter().filter(|it| it.owner == owner));
         let values = values.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
@@ -95,7 +70,7 @@ impl<'a> Surface<'a> {
             match self.fill(&item).filter(|_| is_complete) {
                 Some(text) if text.starts_with("impl") => impls += &format!("\n{text}\n"),
                 Some(text) => members.push(text.replace('\n', "\n    ")),
-                None => missing.extend(mention(&item)),
+                None => missing.extend(reference(&item)),
             }
         }
         let (name, members) = (self.owner.struct_name(), members.join("\n\n    "));
@@ -143,7 +118,8 @@ impl Ord for $T {{
     fn conversions(&self) -> Vec<String> {
         let owner = (self.owner.width.bits(), self.owner.signed);
         let mut items = Vec::new();
-        for (name, bits, signed) in PRIMITIVES {
+        for name in PRIMITIVES {
+            let (bits, signed) = (name[1..].parse().unwrap_or(1), name.starts_with('i'));
             let word = if signed { "i32" } else { "u32" };
             if fits((bits, signed), owner) {
                 let argument = if name == word { "value" } else { "value.into()" };
@@ -165,9 +141,10 @@ impl Ord for $T {{
 }
 
 fn operators() -> impl Iterator<Item = String> {
-    OPERATORS.into_iter().map(|(name, op, rhs)| {
+    OPERATORS.into_iter().map(|name| {
         let method = name.to_lowercase();
-        let generics = if rhs == "Self" { String::new() } else { format!("<{rhs}>") };
+        let op = method.trim_start_matches("bit");
+        let (rhs, generics) = if op.starts_with("sh") { ("u32", "<u32>") } else { ("Self", "") };
         format!(
             "impl core::ops::{name}{generics} for $T {{
     type Output = Self;
@@ -200,22 +177,17 @@ fn fits((bits, signed): (u32, bool), (to_bits, to_signed): (u32, bool)) -> bool 
     if signed == to_signed { bits <= to_bits } else { to_signed && bits < to_bits }
 }
 
-/// How other items name a method or a constant.
-fn mention(item: &str) -> Option<String> {
+/// The text by which other items refer to a method or a constant.
+fn reference(item: &str) -> Option<String> {
     let name_after = |start, end| Some(item.split_once(start)?.1.split_once(end)?.0);
     let method = name_after("pub fn ", '(').map(|name| format!(".{name}("));
     method.or_else(|| name_after("pub const ", ':').map(|name| format!("Self::{name}")))
 }
 
-/// The value as a struct expression.
-fn literal(value: &Value, limb_bits: u32) -> String {
-    let limb = |bit: u32| match value.words()[bit as usize / 64] >> (bit % 64)
-        & u64::MAX >> (64 - limb_bits)
-    {
-        small @ 0..10 => small.to_string(),
-        large => format!("{large:#x}"),
-    };
-    let limbs = Vec::from_iter((0..value.width().bits()).step_by(limb_bits as usize).map(limb));
+/// The limbs as a struct expression.
+fn literal(limbs: &[u64], limb_bits: u32) -> String {
+    let limb = |bits: &u64| if *bits < 10 { bits.to_string() } else { format!("{bits:#x}") };
+    let limbs = Vec::from_iter(limbs.iter().map(limb));
     if limbs.len() > 1 && limbs.iter().all(|limb| *limb == limbs[0]) {
         return format!("Self {{ limbs: [{}; {}] }}", limbs[0], limbs.len());
     }

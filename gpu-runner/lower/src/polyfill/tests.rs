@@ -3,7 +3,7 @@
 use limbwise_fuzz::generate_inputs;
 use limbwise_interp::{Batch, Value};
 
-use super::assembly::Assembly;
+use super::linker::Linker;
 use super::{Function, IntType, Lang, user};
 use crate::axes::{Limb, Native};
 use crate::ir::Module;
@@ -13,17 +13,17 @@ use crate::layout::{Format, Layout};
 use crate::polyfill::ValueType;
 
 fn module(function: &Function, catalogue: &[Function], lang: Lang, limb: Limb) -> Module {
-    let mut assembly = Assembly::new(lang, limb);
-    assembly.require(&function.name(), catalogue);
+    let mut linker = Linker::new(lang, limb);
+    linker.require(&function.name(), catalogue);
     let parameters = Vec::from_iter(function.parameters.iter().map(|(_, ty)| (String::new(), *ty)));
     let results = Vec::from_iter(function.results.iter().map(|(_, ty)| *ty));
-    user::add_entry(&mut assembly, function.name(), &parameters, &results);
-    assembly.library.module()
+    user::add_entry(&mut linker, function.name(), &parameters, &results);
+    linker.library.module()
 }
 
 fn run(module: &Module, inputs: &[u64], rows: usize, stride: u32) -> Vec<u64> {
     let mut outputs = vec![u64::MAX; rows * stride as usize];
-    let mut machine = Machine::new(module, Rules::default(), inputs, &mut outputs);
+    let mut machine = Machine::new(module, Rules::default(), inputs, &mut outputs, |_, _, _| {});
     (0..rows).for_each(|row| machine.invoke(row).unwrap());
     outputs
 }

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use limbwise_interp::Width;
+use limbwise_interp::{Value, Width};
 
 use crate::Error;
+use crate::axes::Limb;
 
 /// An integer type with a sign, such as `u128` or `i96`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,6 +29,19 @@ impl IntType {
     /// The name of its struct, such as `U128`. Languages have their own `u64` and `u128`.
     pub fn struct_name(self) -> String {
         self.to_string().to_uppercase()
+    }
+
+    /// The limbs of `ZERO`, `ONE`, `MIN` or `MAX`.
+    pub(super) fn constant(self, name: &str, limb: Limb) -> Vec<u64> {
+        let ones = Value::all_ones(self.width);
+        let min = if self.signed { Value::signed_min(self.width) } else { Value::zero(self.width) };
+        let limb_at = |index| match name {
+            "ZERO" => 0,
+            "ONE" => u64::from(index == 0),
+            "MIN" => limb.of(min.words(), index),
+            _ => limb.of(ones.words(), index) ^ limb.of(min.words(), index),
+        };
+        (0..self.width.bits().div_ceil(limb.bits())).map(limb_at).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The limb IR in each shader language. A writer is a function from a module to its output.
 
+mod code;
 pub mod source;
 mod spirv;
 mod translate;

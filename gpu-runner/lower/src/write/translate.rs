@@ -46,7 +46,7 @@ impl fmt::Display for Language {
     }
 }
 
-/// Translates a shader that has a kernel's entry point and bindings. It outlives a panic in naga.
+/// Translates a shader that has a kernel's entry point and bindings. A panic in naga is an error.
 pub fn translate(wgsl: &str, language: Language) -> Result<Vec<u8>, Error> {
     let (wgsl, (sender, translated)) = (wgsl.to_owned(), mpsc::channel());
     let work = move || {

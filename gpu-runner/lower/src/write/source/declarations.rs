@@ -1,10 +1,11 @@
 //! How each language declares structs, constants, variables and functions.
 
-use super::expressions::Code;
+use super::Lang::{self, Glsl, Hlsl, Msl, Rust, Wgsl};
 use super::{Bundle, Constant, Role, Routine, comment};
-use crate::ir::{Function, Item, Statement, Ty};
+use crate::ir::{Binding, Function, Item, Ty};
 use crate::kernel::WORKGROUP_SIZE;
-use crate::polyfill::Lang::{self, Glsl, Hlsl, Msl, Rust, Wgsl};
+use crate::write::code::Code;
+use crate::write::wgsl::spelling as wgsl;
 
 const ELEMENTS_PER_LINE: usize = 4;
 
@@ -32,6 +33,15 @@ impl Lang {
         }
     }
 
+    fn pointer_type(self, ty: &str) -> String {
+        match self {
+            Wgsl => format!("ptr<function, {ty}>"),
+            Glsl | Hlsl => format!("inout {ty}"),
+            Msl => format!("thread {ty}&"),
+            Rust => format!("&mut {ty}"),
+        }
+    }
+
     fn named(self, name: &str, ty: &str) -> String {
         match self {
             Wgsl | Rust => format!("{name}: {ty}"),
@@ -56,7 +66,7 @@ impl Lang {
         let field = |(name, item): (&String, &Item)| {
             format!("    {}{separator}\n", self.named(name, &self.item_type(function, *item)))
         };
-        let fields: String = bundle.fields.iter().zip(results(function)).map(field).collect();
+        let fields: String = bundle.fields.iter().zip(&function.results).map(field).collect();
         format!("struct {} {{\n{fields}}}{end}\n", bundle.name)
     }
 
@@ -146,27 +156,32 @@ impl Lang {
     pub(super) fn function_header(self, routine: &Routine, parameters: &[String]) -> String {
         let Routine { function, bundle, .. } = routine;
         let typed = |(name, id): (&String, &_)| {
-            self.named(name, &self.item_type(function, Item::Variable(*id)))
+            let ty = self.item_type(function, Item::Variable(*id));
+            let is_pointer = function.variable(*id).binding == Binding::Pointer;
+            self.named(name, &if is_pointer { self.pointer_type(&ty) } else { ty })
         };
         let parameters = Vec::from_iter(parameters.iter().zip(&function.parameters).map(typed));
-        let types =
-            Vec::from_iter(results(function).iter().map(|it| self.item_type(function, *it)));
+        let types = Vec::from_iter(function.results.iter().map(|it| self.item_type(function, *it)));
         let returns = match bundle {
             Some(_) if self == Rust => format!("({})", types.join(", ")),
             Some(bundle) => bundle.name.clone(),
+            None if types.is_empty() && !matches!(self, Wgsl | Rust) => "void".to_owned(),
             None => types.concat(),
         };
+        let arrow = if types.is_empty() { "" } else { " -> " };
         let signature = format!("{}({})", function.name, parameters.join(", "));
         match self {
-            Wgsl => format!("fn {signature} -> {returns} {{"),
+            Wgsl => format!("fn {signature}{arrow}{returns} {{"),
             Glsl | Hlsl => format!("{returns} {signature} {{"),
             Msl => format!("inline {returns} {signature} {{"),
             Rust if routine.role == Role::Public => {
                 let rotates = function.name.ends_with("swap_bytes");
                 let lints = if rotates { ", clippy::manual_rotate" } else { "" };
-                format!("#[allow(dead_code{lints})]\n#[inline]\npub fn {signature} -> {returns} {{")
+                format!(
+                    "#[allow(dead_code{lints})]\n#[inline]\npub fn {signature}{arrow}{returns} {{"
+                )
             }
-            Rust => format!("#[inline]\nfn {signature} -> {returns} {{"),
+            Rust => format!("#[inline]\nfn {signature}{arrow}{returns} {{"),
         }
     }
 
@@ -174,16 +189,7 @@ impl Lang {
     pub(super) fn entry_header(self, element: Ty) -> [String; 2] {
         let ty = self.scalar_type(element);
         match self {
-            Wgsl => [
-                format!(
-                    "@group(0) @binding(0) var<storage, read> inputs: array<{ty}>;\n\
-                     @group(0) @binding(1) var<storage, read_write> outputs: array<{ty}>;\n\n"
-                ),
-                format!(
-                    "@compute @workgroup_size({WORKGROUP_SIZE})\n\
-                     fn main(@builtin(global_invocation_id) id: vec3<u32>) {{"
-                ),
-            ],
+            Wgsl => [wgsl::buffers(element) + "\n", wgsl::entry_header() + " {"],
             Glsl => [
                 format!(
                     "layout(local_size_x = {WORKGROUP_SIZE}) in;\n\
@@ -211,12 +217,5 @@ impl Lang {
             ],
             Rust => unreachable!("Rust has libraries only"),
         }
-    }
-}
-
-fn results(function: &Function) -> &[Item] {
-    match function.body.last() {
-        Some(Statement::Return(items)) => items,
-        _ => &[],
     }
 }

@@ -1,50 +1,9 @@
 //! How each language spells types, numbers and ops.
 
+use super::Lang::{self, Glsl, Hlsl, Msl, Rust, Wgsl};
 use crate::ir::{Binary, Ty, Unary};
-use crate::polyfill::Lang::{self, Glsl, Hlsl, Msl, Rust, Wgsl};
+use crate::write::code::{Code, Form};
 use crate::write::wgsl::spelling::{self as wgsl, Spelling};
-
-/// The text of an expression.
-#[derive(Clone)]
-pub struct Code {
-    pub text: String,
-    pub form: Form,
-}
-
-/// What decides where an expression needs brackets.
-#[derive(Clone, PartialEq, Eq)]
-pub enum Form {
-    Atom,
-    /// A number, of which Rust may have to be told the type.
-    Number(Ty),
-    Prefix,
-    Infix(&'static str),
-    /// With the text of its opposite.
-    Comparison(String),
-    Other,
-}
-
-impl Code {
-    pub fn new(text: String, form: Form) -> Self {
-        Self { text, form }
-    }
-
-    pub fn atom(text: String) -> Self {
-        Self::new(text, Form::Atom)
-    }
-
-    pub fn is_atomic(&self) -> bool {
-        matches!(self.form, Form::Atom | Form::Number(_))
-    }
-
-    fn operand(&self) -> String {
-        if self.form == Form::Prefix { self.text.clone() } else { self.bracketed() }
-    }
-
-    fn bracketed(&self) -> String {
-        if self.is_atomic() { self.text.clone() } else { format!("({})", self.text) }
-    }
-}
 
 impl Lang {
     pub(super) fn scalar_type(self, ty: Ty) -> &'static str {
@@ -100,6 +59,18 @@ impl Lang {
         self.call(&format!("{}.{name}", self.typed(receiver).bracketed()), arguments)
     }
 
+    pub(super) fn address(self, variable: &str) -> Code {
+        Code::atom(match self {
+            Wgsl => format!("&{variable}"),
+            Rust => format!("&mut {variable}"),
+            Glsl | Hlsl | Msl => variable.to_owned(),
+        })
+    }
+
+    pub(super) fn dereference(self, pointer: &str) -> String {
+        if matches!(self, Wgsl | Rust) { format!("(*{pointer})") } else { pointer.to_owned() }
+    }
+
     pub(super) fn index(self, array: &str, index: &Code) -> String {
         match index.form {
             // A bare number reads better, and is an index in every language.
@@ -111,16 +82,13 @@ impl Lang {
 
     pub(super) fn unary(self, op: Unary, ty: Ty, a: Code) -> Code {
         let text = &a.text;
+        let (Spelling::Function(wgsl) | Spelling::Operator(wgsl)) = wgsl::unary_spelling(op, ty);
         let by_name = |[glsl, hlsl, msl, rust]: [&str; 4]| match self {
+            Wgsl => Code::atom(format!("{wgsl}({text})")),
             Glsl => Code::atom(format!("{glsl}({text})")),
             Hlsl => Code::atom(format!("{hlsl}({text})")),
             Msl => Code::atom(format!("{msl}({text})")),
             Rust => self.method(a.clone(), rust, &[]),
-            Wgsl => match wgsl::unary_spelling(op, ty) {
-                Spelling::Function(name) | Spelling::Operator(name) => {
-                    Code::atom(format!("{name}({text})"))
-                }
-            },
         };
         let as_unsigned = |code| if self == Glsl { self.call("uint", &[code]) } else { code };
         let number = |number| self.number(Ty::U32, number);

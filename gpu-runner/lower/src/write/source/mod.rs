@@ -1,7 +1,7 @@
 //! Libraries as source code that people read and keep, in five languages.
 //!
-//! A kernel's WGSL shows the limb IR statement by statement, because a finding must. This writer is
-//! free to tidy: it has structs, scoped names, and no variable that is used only once.
+//! A kernel's WGSL shows the limb IR statement by statement, as a finding needs. This writer
+//! simplifies: it has structs, scoped names, and no variable that is used only once.
 
 mod body;
 mod declarations;
@@ -9,10 +9,39 @@ mod expressions;
 mod usage;
 mod wrap;
 
+use std::fmt;
+
 pub use wrap::comment;
 
 use crate::ir::{Function, Module, Ty};
-use crate::polyfill::Lang;
+
+/// A language in which polyfills are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Lang {
+    /// WGSL. Its 64-bit integers are an extension of naga's.
+    Wgsl,
+    /// GLSL 4.00 and later.
+    Glsl,
+    /// HLSL for shader model 5.0, or 6.0 with 64-bit limbs.
+    Hlsl,
+    /// The Metal Shading Language.
+    Msl,
+    /// Rust without `std`.
+    Rust,
+}
+
+impl fmt::Display for Lang {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Wgsl => "wgsl",
+            Self::Glsl => "glsl",
+            Self::Hlsl => "hlsl",
+            Self::Msl => "msl",
+            Self::Rust => "rust",
+        })
+    }
+}
 
 /// Structs, constants and functions, each defined before its first use.
 #[derive(Clone, Debug)]
@@ -32,7 +61,7 @@ pub struct Constant {
     pub limbs: Vec<u64>,
 }
 
-/// A function that ends in a `Return`, or an entry point.
+/// A function with what its source needs beyond the limb IR.
 #[derive(Clone, Debug)]
 pub struct Routine {
     pub function: Function,

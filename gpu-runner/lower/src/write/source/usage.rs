@@ -2,40 +2,36 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::ir::{Expression, Function, Item, Loop, Place, Statement, VariableId};
+use crate::ir::{self, Expression, Function, Item, Loop, Place, Statement, VariableId};
 
 /// How often each is read. A variable that is indexed counts twice, since it needs a name.
-pub fn count(block: &[Statement], uses: &mut HashMap<Item, u32>) {
-    for statement in block {
-        let mut add = |item, times| *uses.entry(item).or_default() += times;
-        statement.operands().into_iter().for_each(|id| add(Item::Scalar(id), 1));
+pub fn count(block: &[Statement], results: &[Item]) -> HashMap<Item, u32> {
+    let mut uses = HashMap::new();
+    let mut add = |item, times| *uses.entry(item).or_default() += times;
+    results.iter().for_each(|item| add(*item, 1));
+    for statement in ir::statements(block) {
         match statement {
-            Statement::Let(_, Expression::Load(place)) => {
-                variable_of(*place).into_iter().for_each(|id| add(Item::Variable(id), 2));
+            Statement::Call(call) => {
+                call.arguments.iter().for_each(|item| add(*item, 1));
+                call.pointers.iter().for_each(|id| add(Item::Variable(*id), 2));
             }
-            Statement::Invoke { arguments: items, .. } | Statement::Return(items) => {
-                let variables = items.iter().filter(|item| matches!(item, Item::Variable(_)));
-                variables.for_each(|item| add(*item, 1));
-            }
-            _ => count(statement.body(), uses),
+            _ => statement.operands().into_iter().for_each(|id| add(Item::Scalar(id), 1)),
+        }
+        if let Statement::Let(_, Expression::Load(place)) = statement {
+            place.variable().into_iter().for_each(|id| add(Item::Variable(id), 2));
         }
     }
+    uses
 }
 
-/// The variables that the block stores to.
+/// The variables that the block may change.
 pub fn written(block: &[Statement]) -> HashSet<VariableId> {
     let of_statement = |statement: &Statement| match statement {
-        Statement::Store(place, _) => HashSet::from_iter(variable_of(*place)),
-        _ => written(statement.body()),
+        Statement::Store(place, _) => Vec::from_iter(place.variable()),
+        Statement::Call(call) => call.pointers.clone(),
+        _ => Vec::new(),
     };
-    block.iter().flat_map(of_statement).collect()
-}
-
-pub fn variable_of(place: Place) -> Option<VariableId> {
-    match place {
-        Place::Whole(variable) | Place::Element(variable, _) => Some(variable),
-        Place::Input(_) | Place::Output(_) => None,
-    }
+    ir::statements(block).flat_map(of_statement).collect()
 }
 
 /// The source and the destination, if all that the loop does is `to[i] = from[i]`.
@@ -52,11 +48,7 @@ pub fn copy(repeat: &Loop) -> Option<[VariableId; 2]> {
 
 /// Whether `block` sets every element of the array before it reads any.
 pub fn fills(block: &[Statement], function: &Function, array: VariableId) -> bool {
-    let is_read = |block: &[Statement]| {
-        let mut uses = HashMap::new();
-        count(block, &mut uses);
-        uses.contains_key(&Item::Variable(array))
-    };
+    let is_read = |block: &[Statement]| count(block, &[]).contains_key(&Item::Variable(array));
     let mut statements = block.iter().map(std::slice::from_ref);
     let Some([Statement::Loop(repeat)]) =
         statements.find(|it| is_read(it) || written(it).contains(&array))

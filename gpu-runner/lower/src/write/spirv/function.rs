@@ -10,8 +10,8 @@ use rspirv::spirv::{
 use super::Writer;
 use super::opcodes::{self, Opcode};
 use crate::ir::{
-    Binding, CarryLane, CarryOp, Expression, Function, Id, Loop, Module, Place, Statement, Ty,
-    Unary, VariableId,
+    self, Binding, Call, CarryLane, CarryOp, Expression, Function, Id, Item, Loop, Module, Place,
+    Statement, Ty, Unary, VariableId,
 };
 
 type Result<T> = std::result::Result<T, Error>;
@@ -22,12 +22,13 @@ pub(super) fn write(writer: &mut Writer, module: &Module, function: &Function) -
         Body { writer, module, function, scalars, variables: Vec::new(), counters: HashMap::new() };
     let id = body.begin()?;
     body.block(&function.body)?;
-    match function.returns {
-        Some(result) => {
-            let value = body.load_whole(result)?;
-            body.writer.builder.ret_value(value)?;
-        }
-        None => body.writer.builder.ret()?,
+    let values: Vec<_> = function.results.iter().map(|it| body.load(*it)).collect::<Result<_>>()?;
+    if values.is_empty() {
+        body.writer.builder.ret()?;
+    } else {
+        let ty = body.writer.return_type(function);
+        let value = body.composite(ty, &values)?;
+        body.writer.builder.ret_value(value)?;
     }
     writer.builder.end_function()?;
     writer.builder.name(id, &function.name);
@@ -56,9 +57,7 @@ impl Body<'_> {
             Binding::Pointer => pointers[id.0 as usize],
             Binding::Value | Binding::Local => values[id.0 as usize],
         };
-        let builder = &mut writer.builder;
-        let returns =
-            function.returns.map_or_else(|| builder.type_void(), |id| values[id.0 as usize]);
+        let (returns, builder) = (writer.return_type(function), &mut writer.builder);
         let signature = builder.type_function(returns, function.parameters.iter().map(passed_as));
         let id = builder.begin_function(returns, None, FunctionControl::NONE, signature)?;
         let mut passed = HashMap::new();
@@ -72,38 +71,27 @@ impl Body<'_> {
                 _ => builder.variable(pointers[index as usize], None, StorageClass::Function, None),
             });
         }
-        self.declare_counters(&function.body);
-        // Only a variable can take a run-time index.
-        for parameter in function
-            .parameters
-            .iter()
-            .filter(|id| function.variable(**id).binding == Binding::Value)
-        {
-            self.store(self.variables[parameter.0 as usize], passed[parameter])?;
-        }
-        Ok(id)
-    }
-
-    fn declare_counters(&mut self, block: &[Statement]) {
-        for statement in block {
+        for statement in ir::statements(&function.body) {
             if let Statement::Loop(repeat) = statement {
-                let word = self.writer.ty(Ty::U32);
-                let pointer = self.writer.pointer(StorageClass::Function, word);
-                let counter =
-                    self.writer.builder.variable(pointer, None, StorageClass::Function, None);
+                let word = writer.ty(Ty::U32);
+                let pointer = writer.pointer(StorageClass::Function, word);
+                let counter = writer.builder.variable(pointer, None, StorageClass::Function, None);
                 self.counters.insert(repeat.counter, counter);
             }
-            self.declare_counters(statement.body());
         }
+        // Only a variable can take a run-time index.
+        for parameter in &function.parameters {
+            if function.variable(*parameter).binding == Binding::Value {
+                self.store(self.variables[parameter.0 as usize], passed[parameter])?;
+            }
+        }
+        Ok(id)
     }
 
     fn block(&mut self, block: &[Statement]) -> Result<()> {
         for statement in block {
             match statement {
                 Statement::Note(..) => {}
-                Statement::Invoke { .. } | Statement::Return(_) => {
-                    unreachable!("only a library has these")
-                }
                 Statement::Let(id, expression) => {
                     self.scalars[id.0 as usize] = self.expression(self.ty_of(*id), *expression)?;
                 }
@@ -115,9 +103,7 @@ impl Body<'_> {
                 }
                 Statement::If(condition, body) => self.when(*condition, body)?,
                 Statement::Loop(repeat) => self.repeat(repeat)?,
-                Statement::Call { function, arguments, result } => {
-                    self.call(*function, arguments, *result)?
-                }
+                Statement::Call(call) => self.call(call)?,
             }
         }
         Ok(())
@@ -153,11 +139,8 @@ impl Body<'_> {
         self.writer.builder.loop_merge(after, next, LoopControl::NONE, [])?;
         self.jump(test, test)?;
         let current = self.op(Opcode::Core(Op::Load), Ty::U32, &[counter])?;
-        let (bounds, step) = if repeat.descending {
-            ([zero, current], Op::ISub)
-        } else {
-            ([current, end], Op::IAdd)
-        };
+        let bounds = if repeat.descending { [zero, current] } else { [current, end] };
+        let step = if repeat.descending { Op::ISub } else { Op::IAdd };
         let more = self.op(Opcode::Core(Op::ULessThan), Ty::Bool, &bounds)?;
         self.writer.builder.branch_conditional(more, inside, after, [])?;
         self.writer.builder.begin_block(Some(inside))?;
@@ -169,44 +152,37 @@ impl Body<'_> {
         self.jump(header, after)
     }
 
-    fn call(
-        &mut self,
-        index: usize,
-        arguments: &[VariableId],
-        result: Option<VariableId>,
-    ) -> Result<()> {
-        let callee = &self.module.functions[index];
-        let mut operands = vec![self.writer.functions[index]];
-        for (parameter, argument) in callee.parameters.iter().zip(arguments) {
-            operands.push(match callee.variable(*parameter).binding {
-                Binding::Pointer => self.variables[argument.0 as usize],
-                Binding::Value | Binding::Local => self.load_whole(*argument)?,
-            });
+    fn call(&mut self, call: &Call) -> Result<()> {
+        let callee = self.module.position(&call.callee);
+        let mut operands = vec![self.writer.functions[callee]];
+        for argument in &call.arguments {
+            operands.push(self.load(*argument)?);
         }
-        let ty = match result {
-            Some(result) => self.writer.variable_type(self.function.variable(result)),
-            None => self.writer.builder.type_void(),
-        };
+        operands.extend(call.pointers.iter().map(|id| self.variables[id.0 as usize]));
+        let ty = self.writer.return_type(&self.module.functions[callee]);
         let returned = self.emit(Op::FunctionCall, ty, &operands)?;
-        result.map_or(Ok(()), |result| self.store(self.variables[result.0 as usize], returned))
+        for (member, result) in (0..).zip(&call.results) {
+            let (ty, mut value) = (self.writer.item_type(self.function, *result), returned);
+            if call.results.len() > 1 {
+                value = self.writer.builder.composite_extract(ty, None, returned, [member])?;
+            }
+            match *result {
+                Item::Scalar(id) => self.scalars[id.0 as usize] = value,
+                Item::Variable(id) => self.store(self.variables[id.0 as usize], value)?,
+            }
+        }
+        Ok(())
     }
 
     fn carry(&mut self, op: CarryOp, lanes: &[CarryLane]) -> Result<()> {
         let scalar = self.writer.ty(self.ty_of(lanes[0].operands[0]));
         let is_vector = lanes.len() > 1;
-        let ty = if is_vector {
-            self.writer.builder.type_vector(scalar, lanes.len() as u32)
-        } else {
-            scalar
-        };
+        let len = lanes.len() as u32;
+        let ty = if is_vector { self.writer.builder.type_vector(scalar, len) } else { scalar };
         let mut operands = Vec::new();
         for side in 0..2 {
             let parts: Vec<_> = lanes.iter().map(|lane| self.scalar(lane.operands[side])).collect();
-            operands.push(if is_vector {
-                self.emit(Op::CompositeConstruct, ty, &parts)?
-            } else {
-                parts[0]
-            });
+            operands.push(self.composite(ty, &parts)?);
         }
         let pair = self.writer.builder.type_struct([ty, ty]);
         let pair = self.emit(opcodes::carry(op), pair, &operands)?;
@@ -296,9 +272,17 @@ impl Body<'_> {
         self.emit(Op::AccessChain, pointer, &path)
     }
 
-    fn load_whole(&mut self, id: VariableId) -> Result<Word> {
-        let ty = self.writer.variable_type(self.function.variable(id));
-        self.emit(Op::Load, ty, &[self.variables[id.0 as usize]])
+    fn load(&mut self, item: Item) -> Result<Word> {
+        let ty = self.writer.item_type(self.function, item);
+        match item {
+            Item::Scalar(id) => Ok(self.scalar(id)),
+            Item::Variable(id) => self.emit(Op::Load, ty, &[self.variables[id.0 as usize]]),
+        }
+    }
+
+    /// A vector or a struct of the parts, or the only part itself.
+    fn composite(&mut self, ty: Word, parts: &[Word]) -> Result<Word> {
+        if let [only] = parts { Ok(*only) } else { self.emit(Op::CompositeConstruct, ty, parts) }
     }
 
     fn store(&mut self, pointer: Word, value: Word) -> Result<()> {

@@ -13,7 +13,7 @@ use rspirv::spirv::{
     StorageClass, Word,
 };
 
-use crate::ir::{Module, Ty, Variable};
+use crate::ir::{Function, Item, Module, Ty, Variable};
 use crate::kernel::WORKGROUP_SIZE;
 
 pub fn spirv(module: &Module) -> Vec<u32> {
@@ -105,6 +105,22 @@ impl Writer {
             let len = self.constant(Ty::U32, len.into());
             self.builder.type_array(element, len)
         })
+    }
+
+    fn item_type(&mut self, function: &Function, item: Item) -> Word {
+        match item {
+            Item::Scalar(id) => self.ty(function.scalar(id).ty),
+            Item::Variable(id) => self.variable_type(function.variable(id)),
+        }
+    }
+
+    fn return_type(&mut self, function: &Function) -> Word {
+        let types = Vec::from_iter(function.results.iter().map(|it| self.item_type(function, *it)));
+        match types[..] {
+            [] => self.builder.type_void(),
+            [only] => only,
+            _ => self.builder.type_struct(types),
+        }
     }
 
     fn pointer(&mut self, class: StorageClass, pointee: Word) -> Word {

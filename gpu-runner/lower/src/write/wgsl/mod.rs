@@ -1,4 +1,4 @@
-//! WGSL, written to be read: a scalar that has no name and is used once stays inside its user.
+//! WGSL, written to be read: a scalar that has no name and is used once is inlined.
 
 pub(super) mod spelling;
 
@@ -6,63 +6,40 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem;
 
 use spelling::{
-    Spelling, binary_spelling, constant, stand_in, type_name, unary_spelling, variable_type,
+    Spelling, binary_spelling, constant, emulation, type_name, unary_spelling, variable_type,
 };
 
+use super::code::{Code, Form};
 use crate::ir::{
-    Binding, CarryLane, CarryOp, Expression, Function, Id, Loop, Module, Place, Statement, Ty,
-    VariableId,
+    self, Binding, Call, CarryLane, CarryOp, Expression, Function, Id, Item, Loop, Module, Place,
+    Statement, Ty, VariableId,
 };
-use crate::kernel::WORKGROUP_SIZE;
 
 /// An expression longer than this gets a line of its own.
 const INLINE_LENGTH: usize = 64;
 
 pub fn wgsl(module: &Module) -> String {
-    let element = type_name(module.element);
-    let mut text = format!(
-        "@group(0) @binding(0) var<storage, read> inputs: array<{element}>;\n\
-         @group(0) @binding(1) var<storage, read_write> outputs: array<{element}>;\n"
-    );
-    let mut stand_ins = BTreeSet::new();
+    let mut text = spelling::buffers(module.element);
+    let mut emulations = BTreeSet::new();
     let functions: Vec<_> =
-        module.functions.iter().map(|f| Writer::function(module, f, &mut stand_ins)).collect();
-    for function in stand_ins.iter().chain(&functions) {
+        module.functions.iter().map(|f| Writer::function(module, f, &mut emulations)).collect();
+    for function in emulations.iter().chain(&functions) {
         text.push('\n');
         text.push_str(function);
     }
     text
 }
 
-/// The text of an expression.
-#[derive(Clone)]
-struct Code {
-    text: String,
-    /// Whether it can be an operand without brackets.
-    atomic: bool,
-}
-
-impl Code {
-    fn atom(text: String) -> Self {
-        Self { text, atomic: true }
-    }
-
-    fn compound(text: String) -> Self {
-        Self { text, atomic: false }
-    }
-}
-
 struct Writer<'a> {
     module: &'a Module,
     function: &'a Function,
-    stand_ins: &'a mut BTreeSet<String>,
+    emulations: &'a mut BTreeSet<String>,
     text: String,
     depth: usize,
     uses: Vec<u32>,
-    /// Expressions that wait for their one user, in order of definition.
+    /// Expressions to be inlined into their one use, in order of definition.
     pending: BTreeMap<u32, Code>,
-    scalar_names: HashMap<Id, String>,
-    variable_names: HashMap<VariableId, String>,
+    names: HashMap<Item, String>,
     taken: HashSet<String>,
     suffixes: HashMap<String, u32>,
 }
@@ -71,28 +48,32 @@ impl<'a> Writer<'a> {
     fn function(
         module: &'a Module,
         function: &'a Function,
-        stand_ins: &'a mut BTreeSet<String>,
+        emulations: &'a mut BTreeSet<String>,
     ) -> String {
         let mut uses = vec![0; function.scalars.len()];
-        count_uses(&function.body, &mut uses);
+        let read = ir::statements(&function.body).flat_map(Statement::operands);
+        let returned = function.results.iter().filter_map(|item| item.scalar());
+        read.chain(returned).for_each(|id| uses[id.0 as usize] += 1);
         let mut writer = Self {
             module,
             function,
-            stand_ins,
+            emulations,
             text: String::new(),
             depth: 0,
             uses,
             pending: BTreeMap::new(),
-            scalar_names: HashMap::new(),
-            variable_names: HashMap::new(),
+            names: HashMap::new(),
             taken: HashSet::new(),
             suffixes: HashMap::new(),
         };
         let header = writer.header();
         writer.nested(&header, |writer| {
             writer.block(&function.body);
-            if let Some(result) = function.returns {
-                writer.line(&format!("return {};", writer.variable(result)));
+            let values = writer.items(&function.results).join(", ");
+            match function.results.len() {
+                0 => {}
+                1 => writer.line(&format!("return {values};")),
+                _ => writer.line(&format!("return {}_results({values});", function.name)),
             }
         });
         writer.text
@@ -101,22 +82,30 @@ impl<'a> Writer<'a> {
     fn header(&mut self) -> String {
         let function = self.function;
         if std::ptr::eq(function, self.module.entry()) {
-            return format!(
-                "@compute @workgroup_size({WORKGROUP_SIZE})\n\
-                 fn main(@builtin(global_invocation_id) id: vec3<u32>)"
-            );
+            return spelling::entry_header();
         }
         let parameter = |id: &VariableId| {
-            let (name, variable) = (self.name_variable(*id), function.variable(*id));
+            let (name, variable) = (self.name(Item::Variable(*id)), function.variable(*id));
             match variable.binding {
                 Binding::Pointer => format!("{name}: ptr<function, {}>", variable_type(variable)),
                 Binding::Value | Binding::Local => format!("{name}: {}", variable_type(variable)),
             }
         };
         let parameters = function.parameters.iter().map(parameter).collect::<Vec<_>>().join(", ");
-        let returns =
-            function.returns.map(|id| format!(" -> {}", variable_type(function.variable(id))));
-        format!("fn {}({parameters}){}", function.name, returns.unwrap_or_default())
+        let signature = format!("fn {}({parameters})", function.name);
+        let type_of = |item: &Item| match *item {
+            Item::Scalar(id) => type_name(function.scalar(id).ty).to_owned(),
+            Item::Variable(id) => variable_type(function.variable(id)),
+        };
+        match &function.results[..] {
+            [] => signature,
+            [only] => format!("{signature} -> {}", type_of(only)),
+            results => {
+                let fields = (0..).zip(results).map(|(at, it)| format!("r{at}: {}, ", type_of(it)));
+                let (name, fields) = (&function.name, String::from_iter(fields));
+                format!("struct {name}_results {{ {fields}}}\n{signature} -> {name}_results")
+            }
+        }
     }
 
     fn block(&mut self, block: &[Statement]) {
@@ -136,12 +125,7 @@ impl<'a> Writer<'a> {
                     self.nested(&header, |writer| writer.block(body));
                 }
                 Statement::Loop(repeat) => self.repeat(repeat),
-                Statement::Call { function, arguments, result } => {
-                    self.call(*function, arguments, *result)
-                }
-                Statement::Invoke { .. } | Statement::Return(_) => {
-                    unreachable!("only in libraries")
-                }
+                Statement::Call(call) => self.call(call),
             }
         }
     }
@@ -152,25 +136,26 @@ impl<'a> Writer<'a> {
         if anonymous && self.uses[id.0 as usize] == 1 && code.text.len() <= INLINE_LENGTH {
             self.pending.insert(id.0, code);
         } else {
-            self.bind(id, &code.text);
+            self.bind(Item::Scalar(id), &code.text);
         }
     }
 
-    fn bind(&mut self, id: Id, text: &str) {
-        let name = self.name_scalar(id);
-        self.line(&format!("let {name} = {text};"));
+    fn bind(&mut self, item: Item, text: &str) {
+        let (keyword, name) =
+            (if item.scalar().is_some() { "let" } else { "var" }, self.name(item));
+        self.line(&format!("{keyword} {name} = {text};"));
     }
 
-    /// Writes out what is waiting, before anything can change a variable that it reads.
+    /// Writes out the pending expressions, before anything can change a variable that it reads.
     fn flush(&mut self) {
         for (id, code) in mem::take(&mut self.pending) {
-            self.bind(Id(id), &code.text);
+            self.bind(Item::Scalar(Id(id)), &code.text);
         }
     }
 
     fn declare(&mut self, id: VariableId, elements: &[Id]) {
         let (variable, list) = (self.function.variable(id), self.arguments(elements));
-        let (name, ty) = (self.name_variable(id), variable_type(variable));
+        let (name, ty) = (self.name(Item::Variable(id)), variable_type(variable));
         self.line(&match variable.len {
             _ if elements.is_empty() => format!("var {name}: {ty};"),
             Some(_) => format!("var {name} = {ty}({list});"),
@@ -181,7 +166,7 @@ impl<'a> Writer<'a> {
     fn repeat(&mut self, repeat: &Loop) {
         // The end is tested on every trip, so it must not be an expression that the body changes.
         self.flush();
-        let (end, i) = (self.operand(repeat.end), self.name_scalar(repeat.counter));
+        let (end, i) = (self.operand(repeat.end), self.name(Item::Scalar(repeat.counter)));
         let header = if repeat.descending {
             format!("for (var {i} = {end}; {i} > 0u;)")
         } else {
@@ -195,26 +180,29 @@ impl<'a> Writer<'a> {
         });
     }
 
-    fn call(&mut self, callee: usize, arguments: &[VariableId], result: Option<VariableId>) {
+    fn call(&mut self, call: &Call) {
         self.flush();
-        let callee = &self.module.functions[callee];
-        let argument = |(parameter, argument): (&VariableId, &VariableId)| {
-            let pointer = callee.variable(*parameter).binding == Binding::Pointer;
-            format!("{}{}", if pointer { "&" } else { "" }, self.variable(*argument))
-        };
-        let arguments: Vec<_> = callee.parameters.iter().zip(arguments).map(argument).collect();
-        let target =
-            result.map(|id| format!("var {} = ", self.name_variable(id))).unwrap_or_default();
-        self.line(&format!("{target}{}({});", callee.name, arguments.join(", ")));
+        let mut arguments = self.items(&call.arguments);
+        arguments.extend(call.pointers.iter().map(|id| format!("&{}", self.variable(*id))));
+        let code = format!("{}({})", call.callee, arguments.join(", "));
+        match &call.results[..] {
+            [] => self.line(&format!("{code};")),
+            [only] => self.bind(*only, &code),
+            results => {
+                let name = self.fresh("results");
+                self.line(&format!("let {name} = {code};"));
+                (0..).zip(results).for_each(|(at, it)| self.bind(*it, &format!("{name}.r{at}")));
+            }
+        }
     }
 
     fn carry(&mut self, op: CarryOp, lane: &CarryLane) {
-        let (name, definition) = stand_in(op, self.function.scalar(lane.operands[0]).ty);
-        self.stand_ins.insert(definition);
+        let (name, definition) = emulation(op, self.function.scalar(lane.operands[0]).ty);
+        self.emulations.insert(definition);
         let (pair, arguments) = (self.fresh("pair"), self.arguments(&lane.operands));
         self.line(&format!("let {pair} = {name}({arguments});"));
         for (id, field) in lane.results.into_iter().zip(["x", "y"]) {
-            self.scalar_names.insert(id, format!("{pair}.{field}"));
+            self.names.insert(Item::Scalar(id), format!("{pair}.{field}"));
         }
     }
 
@@ -226,12 +214,15 @@ impl<'a> Writer<'a> {
             Expression::Row => Code::atom("id.x".to_owned()),
             Expression::Load(place) => Code::atom(self.place(place)),
             Expression::Unary(op, a) => match unary_spelling(op, ty) {
-                Spelling::Operator(sign) => Code::compound(format!("{sign}{}", self.operand(a))),
+                Spelling::Operator(sign) => {
+                    Code::new([sign, &self.operand(a)].concat(), Form::Prefix)
+                }
                 Spelling::Function(name) => call(self, name, &[a]),
             },
             Expression::Binary(op, a, b) => match binary_spelling(op) {
                 Spelling::Operator(sign) => {
-                    Code::compound(format!("{} {sign} {}", self.operand(a), self.operand(b)))
+                    let text = format!("{} {sign} {}", self.operand(a), self.operand(b));
+                    Code::new(text, Form::Infix(sign))
                 }
                 Spelling::Function(name) => call(self, name, &[a, b]),
             },
@@ -258,7 +249,7 @@ impl<'a> Writer<'a> {
     }
 
     fn variable(&self, id: VariableId) -> String {
-        let name = &self.variable_names[&id];
+        let name = &self.names[&Item::Variable(id)];
         match self.function.variable(id).binding {
             Binding::Pointer => format!("(*{name})"),
             Binding::Local | Binding::Value => name.clone(),
@@ -267,18 +258,13 @@ impl<'a> Writer<'a> {
 
     fn code(&mut self, id: Id) -> Code {
         let scalar = self.function.scalar(id);
-        match scalar.constant {
-            Some(bits) => constant(scalar.ty, bits),
-            None => self
-                .pending
-                .remove(&id.0)
-                .unwrap_or_else(|| Code::atom(self.scalar_names[&id].clone())),
-        }
+        let known = scalar.constant.map(|bits| constant(scalar.ty, bits));
+        let inlined = known.or_else(|| self.pending.remove(&id.0));
+        inlined.unwrap_or_else(|| Code::atom(self.names[&Item::Scalar(id)].clone()))
     }
 
     fn operand(&mut self, id: Id) -> String {
-        let Code { text, atomic } = self.code(id);
-        if atomic { text } else { format!("({text})") }
+        self.code(id).bracketed()
     }
 
     fn arguments(&mut self, ids: &[Id]) -> String {
@@ -290,15 +276,17 @@ impl<'a> Writer<'a> {
         (0..ids.len()).map(&mut argument).collect::<Vec<_>>().join(", ")
     }
 
-    fn name_scalar(&mut self, id: Id) -> String {
-        let name = self.fresh(self.function.scalar(id).name.as_deref().unwrap_or("t"));
-        self.scalar_names.insert(id, name.clone());
-        name
+    fn items(&mut self, items: &[Item]) -> Vec<String> {
+        let text = |item: &Item| match *item {
+            Item::Scalar(id) => self.operand(id),
+            Item::Variable(id) => self.variable(id),
+        };
+        items.iter().map(text).collect()
     }
 
-    fn name_variable(&mut self, id: VariableId) -> String {
-        let name = self.fresh(&self.function.variable(id).name);
-        self.variable_names.insert(id, name.clone());
+    fn name(&mut self, item: Item) -> String {
+        let name = self.fresh(self.function.hint(item).unwrap_or("t"));
+        self.names.insert(item, name.clone());
         name
     }
 
@@ -324,12 +312,5 @@ impl<'a> Writer<'a> {
 
     fn line(&mut self, line: &str) {
         self.text.extend(std::iter::repeat_n("    ", self.depth).chain([line, "\n"]));
-    }
-}
-
-fn count_uses(block: &[Statement], uses: &mut [u32]) {
-    for statement in block {
-        statement.operands().iter().for_each(|id| uses[id.0 as usize] += 1);
-        count_uses(statement.body(), uses);
     }
 }

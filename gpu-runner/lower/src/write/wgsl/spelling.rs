@@ -1,11 +1,25 @@
 //! How WGSL spells types, constants and ops.
 
-use super::Code;
 use crate::ir::{Binary, CarryOp, Ty, Unary, Variable};
+use crate::kernel::WORKGROUP_SIZE;
+use crate::write::code::{Code, Form};
 
 pub enum Spelling {
     Operator(&'static str),
     Function(&'static str),
+}
+
+pub fn buffers(element: Ty) -> String {
+    format!(
+        "@group(0) @binding(0) var<storage, read> inputs: array<{0}>;\n\
+         @group(0) @binding(1) var<storage, read_write> outputs: array<{0}>;\n",
+        type_name(element)
+    )
+}
+
+pub fn entry_header() -> String {
+    let parameter = "@builtin(global_invocation_id) id: vec3<u32>";
+    format!("@compute @workgroup_size({WORKGROUP_SIZE})\nfn main({parameter})")
 }
 
 pub fn type_name(ty: Ty) -> &'static str {
@@ -38,7 +52,7 @@ pub(super) fn constant(ty: Ty, bits: u64) -> Code {
         _ if number == -1 << (ty.bits() - 1) => {
             Code::atom(format!("{}({} - 1)", type_name(ty), number + 1))
         }
-        ..0 => Code::compound(format!("{number}{suffix}")),
+        ..0 => Code::new(format!("{number}{suffix}"), Form::Prefix),
         0..=1024 => Code::atom(format!("{number}{suffix}")),
         _ => Code::atom(format!("{number:#x}{suffix}")),
     }
@@ -84,7 +98,7 @@ pub fn binary_spelling(op: Binary) -> Spelling {
 }
 
 /// The name and the text of a function that does what a SPIR-V carry instruction does.
-pub fn stand_in(op: CarryOp, ty: Ty) -> (String, String) {
+pub fn emulation(op: CarryOp, ty: Ty) -> (String, String) {
     let (t, half) = (type_name(ty), ty.bits() / 2);
     let mask = constant(ty, ty.mask() >> half).text;
     let (instruction, body) = match op {

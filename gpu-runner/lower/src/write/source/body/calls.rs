@@ -2,35 +2,42 @@
 
 use std::collections::HashSet;
 
-use super::{Code, Waiting, Writer};
-use crate::ir::{CarryLane, CarryOp, Item, Statement};
-use crate::polyfill::Lang;
+use super::{Code, Lang, Pending, Writer};
+use crate::ir::{Call, CarryLane, CarryOp, Item, Statement};
 
 impl Writer<'_> {
-    pub(super) fn invoke(
-        &mut self,
-        callee: &str,
-        arguments: &[Item],
-        results: &[Item],
-        next: Option<&Statement>,
-    ) {
-        let arguments = Vec::from_iter(arguments.iter().map(|item| self.code(*item)));
+    pub(super) fn call(&mut self, call: &Call, next: Option<&Statement>) {
+        let Call { callee, arguments, pointers, results } = call;
+        let mut arguments = Vec::from_iter(arguments.iter().map(|item| self.code(*item)));
+        let address = |id: &_| self.lang.address(&self.names[&Item::Variable(*id)]);
+        arguments.extend(pointers.iter().map(address));
+        self.flush(|pending| pointers.iter().any(|id| pending.reads.contains(id)));
         let call = self.lang.call(callee, &arguments);
+        // A call that changes variables must stay in its place, and a result that changes needs a name.
+        let is_written = |it: &Item| matches!(it, Item::Variable(id) if self.written.contains(id));
+        let written = Vec::from_iter(results.iter().copied().filter(is_written));
+        let may_inline = pointers.is_empty() && written.is_empty();
         let Some(bundle) = self.library.routine(callee).and_then(|it| it.bundle.as_ref()) else {
-            return self.define(results[0], call, false, next);
+            return match results.first() {
+                None => self.line(&format!("{};", call.text)),
+                Some(only) if may_inline => self.define(*only, call, false, next),
+                Some(only) => self.bind(*only, &call.text),
+            };
         };
-        let uses = Vec::from_iter(results.iter().map(|it| self.uses.get(it).copied().unwrap_or(0)));
-        let is_alike = self.routine.bundle.as_ref().is_some_and(|own| own.name == bundle.name);
-        if is_alike && matches!(next, Some(Statement::Return(items)) if items == results) {
-            let waiting = Waiting { code: call, reads: HashSet::new(), uses_left: 1 };
-            self.waiting.insert(results[0], waiting);
-        } else if let [only] = Vec::from_iter((0..uses.len()).filter(|at| uses[*at] > 0))[..] {
+        let used =
+            Vec::from_iter((0..results.len()).filter(|at| self.uses.contains_key(&results[*at])));
+        let same_struct = self.routine.bundle.as_ref().is_some_and(|own| own.name == bundle.name);
+        if same_struct && self.returns_next(results, next) {
+            let pending = Pending { code: call, reads: HashSet::new(), uses_left: 1 };
+            self.pending.insert(results[0], pending);
+        } else if let ([only], true) = (&used[..], may_inline) {
             let field =
-                if self.lang == Lang::Rust { &only.to_string() } else { &bundle.fields[only] };
-            self.define(results[only], Code::atom(format!("{}.{field}", call.text)), false, next);
+                if self.lang == Lang::Rust { &only.to_string() } else { &bundle.fields[*only] };
+            self.define(results[*only], Code::atom(format!("{}.{field}", call.text)), false, next);
         } else if self.lang == Lang::Rust {
             let mut name = |at: usize| {
-                let name = self.fresh(self.hint(results[at]).unwrap_or(&bundle.fields[at]));
+                let name =
+                    self.fresh(self.function.hint(results[at]).unwrap_or(&bundle.fields[at]));
                 self.names.insert(results[at], name.clone());
                 name
             };
@@ -42,20 +49,29 @@ impl Writer<'_> {
             let fields = bundle.fields.iter().map(|field| format!("{name}.{field}"));
             self.names.extend(results.iter().copied().zip(fields));
         }
+        for result in written {
+            self.bind(result, &self.names[&result].clone());
+        }
     }
 
-    pub(super) fn give(&mut self, items: &[Item]) {
+    /// Whether all that is left of the function is to return these.
+    pub(super) fn returns_next(&self, items: &[Item], next: Option<&Statement>) -> bool {
+        next.is_none() && self.depth == 1 && self.function.results == items
+    }
+
+    pub(super) fn return_results(&mut self) {
         // The results of a call that is passed on whole are not known one by one.
         let is_known = |item: &&Item| {
             let is_constant =
                 matches!(item, Item::Scalar(id) if self.function.scalar(*id).constant.is_some());
-            is_constant || self.names.contains_key(item) || self.waiting.contains_key(item)
+            is_constant || self.names.contains_key(item) || self.pending.contains_key(item)
         };
-        let known = Vec::from_iter(items.iter().filter(is_known));
+        let known = Vec::from_iter(self.function.results.iter().filter(is_known));
         let codes = Vec::from_iter(known.into_iter().map(|item| self.code(*item)));
         let list = Vec::from_iter(codes.iter().map(|code| code.text.as_str())).join(", ");
         let bundle = self.routine.bundle.as_ref().filter(|_| codes.len() > 1);
         let line = match (self.lang, bundle.map(|bundle| &bundle.name)) {
+            _ if codes.is_empty() => return,
             (Lang::Rust, None) => self.tail(list),
             (Lang::Rust, Some(_)) => format!("({list})"),
             (_, None) => format!("return {list};"),
@@ -70,7 +86,7 @@ impl Writer<'_> {
         self.line(&line);
     }
 
-    /// Rust's last expression. It takes back a `let` that would only be returned.
+    /// Rust's last expression. It replaces a last `let` that would only be returned.
     fn tail(&mut self, value: String) -> String {
         let start = self.text.rfind(&format!("    let {value} = "));
         match start.filter(|start| {

@@ -1,17 +1,16 @@
-//! The statements of one function. A value waits, as text, for its users, and gets a name only if
-//! it is long, used often, or about to go stale.
+//! The statements of one function. An expression is inlined into its uses, and gets a name only if
+//! it is long or used often, or if a variable that it reads is about to change.
 
 mod calls;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem;
 
-use super::expressions::{Code, Form};
-use super::{Library, Role, Routine, usage, wrap};
-use crate::ir::{Expression, Function, Id, Item, Loop, Place, Statement, VariableId};
-use crate::polyfill::Lang;
+use super::{Lang, Library, Role, Routine, usage, wrap};
+use crate::ir::{Binding, Expression, Function, Id, Item, Loop, Place, Statement, VariableId};
+use crate::write::code::{Code, Form};
 
-/// The longest text that waits: if it is used several times, if it has a name, and otherwise.
+/// The longest text that is inlined: if it is used several times, if it has a name, and otherwise.
 const REPEATED_LENGTH: usize = 8;
 const NAMED_LENGTH: usize = 26;
 const INLINE_LENGTH: usize = 72;
@@ -28,19 +27,24 @@ pub fn write(library: &Library, routine: &Routine, lang: Lang) -> String {
         lang,
         text: String::new(),
         depth: 1,
-        uses: HashMap::new(),
+        uses: usage::count(&function.body, &function.results),
         written: usage::written(&function.body),
-        waiting: BTreeMap::new(),
+        pending: BTreeMap::new(),
         names: HashMap::new(),
         records: HashMap::new(),
         in_scope: HashMap::new(),
         constant_texts: HashMap::new(),
         reads: HashSet::new(),
     };
-    usage::count(&function.body, &mut writer.uses);
     let parameters = function.parameters.iter().map(|id| writer.name(Item::Variable(*id)));
     let mut parameters = Vec::from_iter(parameters);
+    for (id, name) in function.parameters.iter().zip(&parameters) {
+        if function.variable(*id).binding == Binding::Pointer {
+            writer.names.insert(Item::Variable(*id), lang.dereference(name));
+        }
+    }
     writer.block(&function.body);
+    writer.return_results();
     if lang == Lang::Rust {
         // A shift of one bit ignores its count, and rustc would warn.
         let words = || writer.text.split(|c: char| !c.is_alphanumeric() && c != '_');
@@ -54,7 +58,7 @@ pub fn write(library: &Library, routine: &Routine, lang: Lang) -> String {
     format!("{before}{}{header}\n{}}}\n", lang.documentation(&routine.comment), writer.text)
 }
 
-struct Waiting {
+struct Pending {
     code: Code,
     /// The variables on which its value depends.
     reads: HashSet<VariableId>,
@@ -70,7 +74,7 @@ struct Writer<'a> {
     depth: usize,
     uses: HashMap<Item, u32>,
     written: HashSet<VariableId>,
-    waiting: BTreeMap<Item, Waiting>,
+    pending: BTreeMap<Item, Pending>,
     names: HashMap<Item, String>,
     /// Arrays that became structs by being copies of one.
     records: HashMap<VariableId, &'a str>,
@@ -111,11 +115,7 @@ impl<'a> Writer<'a> {
                     });
                 }
                 Statement::Loop(repeat) => self.repeat(repeat),
-                Statement::Invoke { callee, arguments, results } => {
-                    self.invoke(callee, arguments, results, rest.first());
-                }
-                Statement::Return(items) => self.give(items),
-                Statement::Call { .. } => unreachable!("libraries have no pointers"),
+                Statement::Call(call) => self.call(call, rest.first()),
             }
         }
     }
@@ -129,17 +129,16 @@ impl<'a> Writer<'a> {
 
     fn define(&mut self, item: Item, code: Code, is_load: bool, next: Option<&Statement>) {
         let uses_left = self.uses.get(&item).copied().unwrap_or(0);
-        let is_taken_whole = match next {
+        let is_used_whole = match next {
             Some(Statement::Store(_, value)) => item == Item::Scalar(*value),
             Some(Statement::Declare(_, elements)) => {
                 matches!(elements[..], [id] if item == Item::Scalar(id))
             }
-            Some(Statement::Return(items)) => items[..] == [item],
-            _ => false,
+            _ => self.returns_next(&[item], next),
         };
-        let hint = self.hint(item);
+        let hint = self.function.hint(item);
         let longest = match uses_left {
-            1 if is_taken_whole => usize::MAX,
+            1 if is_used_whole => usize::MAX,
             // A user's name for a value stays.
             _ if hint.is_some_and(|hint| hint.starts_with("v_") || hint.len() == 1) => 0,
             _ if is_load && !code.text.contains('[') => INLINE_LENGTH,
@@ -153,8 +152,8 @@ impl<'a> Writer<'a> {
         if let Some((name, _)) = self.constant_texts.get(&code.text).filter(|_| is_constant) {
             self.names.insert(item, name.clone());
         } else if code.text.len() <= longest {
-            self.waiting
-                .insert(item, Waiting { code, reads: mem::take(&mut self.reads), uses_left });
+            self.pending
+                .insert(item, Pending { code, reads: mem::take(&mut self.reads), uses_left });
         } else {
             self.bind(item, &code.text);
             if is_constant && !matches!(code.form, Form::Number(_)) {
@@ -165,13 +164,14 @@ impl<'a> Writer<'a> {
 
     fn bind(&mut self, item: Item, value: &str) {
         let (ty, name) = (self.lang.item_type(self.function, item), self.name(item));
-        self.line(&self.lang.local(false, &ty, &name, value));
+        let mutable = matches!(item, Item::Variable(id) if self.written.contains(&id));
+        self.line(&self.lang.local(mutable, &ty, &name, value));
     }
 
-    /// Gives names to the waiting values that must not wait longer.
-    fn flush(&mut self, is_due: impl Fn(&Waiting) -> bool) {
-        let due = Vec::from_iter(self.waiting.extract_if(.., |_, waiting| is_due(waiting)));
-        due.into_iter().for_each(|(item, waiting)| self.bind(item, &waiting.code.text));
+    /// Gives names to the pending expressions that can no longer be inlined.
+    fn flush(&mut self, must_bind: impl Fn(&Pending) -> bool) {
+        let due = Vec::from_iter(self.pending.extract_if(.., |_, pending| must_bind(pending)));
+        due.into_iter().for_each(|(item, pending)| self.bind(item, &pending.code.text));
     }
 
     /// The struct that the statements at the start of `rest` copy into the new variable.
@@ -230,8 +230,8 @@ impl<'a> Writer<'a> {
 
     fn store(&mut self, place: Place, value: Id) {
         let (target, value) = (self.place(place), self.scalar(value));
-        if let Some(variable) = usage::variable_of(place) {
-            self.flush(|waiting| waiting.reads.contains(&variable));
+        if let Some(variable) = place.variable() {
+            self.flush(|pending| pending.reads.contains(&variable));
         }
         let compound = match value.form {
             Form::Infix(sign @ ("+" | "|" | "^" | "&")) => {
@@ -246,7 +246,7 @@ impl<'a> Writer<'a> {
     fn repeat(&mut self, repeat: &Loop) {
         // The end is tested on every trip, so it must not be an expression that the body changes.
         let written = usage::written(&repeat.body);
-        self.flush(|waiting| !waiting.reads.is_disjoint(&written));
+        self.flush(|pending| !pending.reads.is_disjoint(&written));
         let end = self.scalar(repeat.end);
         self.nested(&repeat.body, |writer| {
             let is_free = |name: &&str| !writer.in_scope.contains_key(*name);
@@ -257,16 +257,16 @@ impl<'a> Writer<'a> {
     }
 
     fn nested(&mut self, body: &[Statement], header: impl FnOnce(&mut Self) -> String) {
-        let (written, mut inner_uses) = (usage::written(body), HashMap::new());
-        usage::count(body, &mut inner_uses);
-        let outer = mem::take(&mut self.waiting);
-        for (item, waiting) in outer {
-            // Work stays outside a loop, and a name must be declared in its value's own block.
-            let is_work = waiting.code.text.contains([' ', '(']) && inner_uses.contains_key(&item);
-            if is_work || !waiting.reads.is_disjoint(&written) {
-                self.bind(item, &waiting.code.text);
+        let (written, inner_uses) = (usage::written(body), usage::count(body, &[]));
+        let outer = mem::take(&mut self.pending);
+        for (item, pending) in outer {
+            // A computation must not move into a loop, and a name must be declared in its value's own block.
+            let is_computed =
+                pending.code.text.contains([' ', '(']) && inner_uses.contains_key(&item);
+            if is_computed || !pending.reads.is_disjoint(&written) {
+                self.bind(item, &pending.code.text);
             } else {
-                self.waiting.insert(item, waiting);
+                self.pending.insert(item, pending);
             }
         }
         // A loop's counter belongs to its body.
@@ -332,29 +332,21 @@ impl<'a> Writer<'a> {
                 }
             }
         }
-        let Some(mut waiting) = self.waiting.remove(&item) else {
+        let Some(mut pending) = self.pending.remove(&item) else {
             return Code::atom(self.names[&item].clone());
         };
-        let code = waiting.code.clone();
-        self.reads.extend(&waiting.reads);
-        waiting.uses_left -= 1;
-        if waiting.uses_left > 0 {
-            self.waiting.insert(item, waiting);
+        let code = pending.code.clone();
+        self.reads.extend(&pending.reads);
+        pending.uses_left -= 1;
+        if pending.uses_left > 0 {
+            self.pending.insert(item, pending);
         }
         code
     }
 
-    fn hint(&self, item: Item) -> Option<&'a str> {
-        let hint = match item {
-            Item::Scalar(id) => self.function.scalar(id).name.as_deref(),
-            Item::Variable(id) => Some(&*self.function.variable(id).name),
-        };
-        hint.filter(|hint| !hint.is_empty())
-    }
-
     fn name(&mut self, item: Item) -> String {
         let unnamed = if matches!(item, Item::Scalar(_)) { "term" } else { "result" };
-        let name = self.fresh(self.hint(item).unwrap_or(unnamed));
+        let name = self.fresh(self.function.hint(item).unwrap_or(unnamed));
         self.names.insert(item, name.clone());
         name
     }

@@ -12,13 +12,13 @@ use crate::{Kernel, Simulator};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Operands {
     /// The campaign's own.
-    Aimed,
+    Generated,
     /// As many rows of random bits.
     Uniform,
 }
 
 /// For each fault, the programs that a campaign ran until it saw a wrong result, if it did.
-pub(super) fn hunt(
+pub(super) fn detect(
     faults: &[Fault],
     campaign: Campaign,
     simulator: Simulator,
