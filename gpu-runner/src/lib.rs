@@ -28,7 +28,6 @@ mod dispatch;
 mod foreign;
 mod instance;
 mod known_good;
-mod last_words;
 mod loop_limit;
 mod panics;
 mod polyfill;

@@ -1,5 +1,9 @@
 //! Shell scripts stand in for workers.
 
+use std::sync::atomic::Ordering;
+
+use rustix::process::Pid;
+
 use super::*;
 use crate::dispatch::Code;
 
@@ -9,14 +13,12 @@ const LONG: Duration = Duration::from_secs(120);
 fn stand_in(version: &str, script: &str) -> WorkerCommand {
     let greeting = protocol::encode(&version).unwrap();
     let octal: String = greeting.iter().map(|byte| format!("\\{byte:03o}")).collect();
-    WorkerCommand::new("sh")
-        .arg("-c")
-        .arg(format!("ulimit -c 0; echo chatter; printf '{octal}'; {script}"))
+    let prelude = r#"ulimit -c 0; [ -z "$PID_FILE" ] || echo $$ > "$PID_FILE"; echo chatter"#;
+    WorkerCommand::new("sh").arg("-c").arg(format!("{prelude}; printf '{octal}'; {script}"))
 }
 
 /// Sends more than a pipe holds, and checks that the worker is gone afterwards.
-fn fault_of(mut worker: Worker, deadline: Duration) -> Fault {
-    let pid = rustix::process::Pid::from_child(worker.child.as_ref().unwrap());
+fn fault_of((mut worker, pid): (Worker, Pid), deadline: Duration) -> Fault {
     let (code, input) = (Code::Wgsl(String::new()), vec![0; 1 << 18]);
     let dispatch = Dispatch { code, input, prefill: vec![0; 4], workgroups: 1 };
     let fault = worker.run(&dispatch, deadline).unwrap_err();
@@ -24,8 +26,12 @@ fn fault_of(mut worker: Worker, deadline: Duration) -> Fault {
     fault
 }
 
-fn start(script: &str) -> Worker {
-    Worker::start(&stand_in(protocol::VERSION, script), LONG).unwrap()
+fn start(script: &str) -> (Worker, Pid) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let command = stand_in(protocol::VERSION, script).env("PID_FILE", file.path());
+    let worker = Worker::start(&command, LONG).unwrap();
+    let pid = std::fs::read_to_string(file.path()).unwrap().trim().parse().unwrap();
+    (worker, Pid::from_raw(pid).unwrap())
 }
 
 #[test]
@@ -37,9 +43,15 @@ fn a_crash_names_the_signal_and_quotes_the_last_output() {
 }
 
 #[test]
-fn a_kill_from_outside_is_not_laid_on_the_driver() {
+fn a_kill_from_outside_is_not_blamed_on_the_driver() {
     let fault = fault_of(start("kill -KILL $$"), LONG);
     assert!(matches!(&fault, Fault::Crash(why) if why.contains("from outside")), "{fault:?}");
+}
+
+#[test]
+fn a_worker_that_closes_its_output_does_not_count_as_hung() {
+    let fault = fault_of(start("exec >&-; sleep 600"), LONG);
+    assert!(matches!(&fault, Fault::Crash(why) if why.contains("SIGKILL")), "{fault:?}");
 }
 
 #[test]
@@ -50,14 +62,14 @@ fn running_out_of_memory_is_no_crash() {
 
 #[test]
 fn a_worker_that_neither_reads_nor_answers_hangs() {
-    assert!(matches!(fault_of(start("sleep 600"), TICK), Fault::Hang(_)));
+    assert!(matches!(fault_of(start("sleep 600"), Duration::ZERO), Fault::Hang(_)));
 }
 
 #[test]
 fn the_stop_flag_ends_a_wait() {
-    let worker = start("sleep 600");
+    let (worker, pid) = start("sleep 600");
     worker.stop.store(true, Ordering::Relaxed);
-    assert_eq!(fault_of(worker, LONG), Fault::Interrupted);
+    assert_eq!(fault_of((worker, pid), LONG), Fault::Interrupted);
 }
 
 #[test]

@@ -1,16 +1,18 @@
 //! A command that runs programs, as a subject.
 
+use std::process::ExitStatus;
+
 use limbwise_fuzz::{Answer, Attachment, Blame, Identity, Job, Kind, Layer, Subject, SubjectError};
 use limbwise_interp::{Batch, Program};
+use limbwise_process::{Child, Error};
 
 use super::CommandLine;
-use super::line::KILLED;
-use super::process::{Heard, Process};
+use super::line::{KILLED, QUOTED_BYTES, describe_exit};
 use super::protocol::{self, KNOWN_GOOD, Reply};
 use crate::Patience;
 
 /// How many deadlines a command gets to start in, and to show that it is slow and does not hang.
-const LENIENCE: u32 = 6;
+const DEADLINE_FACTOR: u32 = 6;
 
 /// A long-lived command that reads a request, a line of JSON, and writes its answer as another.
 ///
@@ -19,7 +21,7 @@ const LENIENCE: u32 = 6;
 pub struct Exec {
     line: CommandLine,
     patience: Patience,
-    process: Option<Process>,
+    process: Option<Child>,
     requests: u64,
 }
 
@@ -32,12 +34,14 @@ impl Exec {
     /// Starts the command anew, and checks that it answers a program without ops.
     pub fn start(&mut self) -> Result<(), SubjectError> {
         self.process = None;
-        let process = Process::start(self.line.command());
+        let process = Child::start(self.line.command(), QUOTED_BYTES, protocol::read_line);
         self.process = Some(process.map_err(|why| self.unusable(format!("cannot start: {why}")))?);
         let (program, inputs) = protocol::known_good();
-        // A command that leaves after one answer would seem to crash on every program.
+        // A command that exits after one answer would seem to crash on every program.
         for advice in ["", ", when asked again (it must read requests until its input ends)"] {
-            if let Answer::Failed(kind, message) = self.ask(&program, &inputs, &self.lenient())? {
+            if let Answer::Failed(kind, message) =
+                self.ask(&program, &inputs, &self.extended_patience())?
+            {
                 self.process = None;
                 let flush = " (it must end each answer with a newline, and flush it)";
                 let advice = if kind == Kind::Hang { flush } else { advice };
@@ -56,10 +60,15 @@ impl Exec {
     ) -> Result<Answer, SubjectError> {
         let mut process = self.process.take().expect("it has been started");
         self.requests += 1;
-        let request = protocol::request(program, Some((self.requests, inputs)));
-        let line = match process.ask(request, patience)? {
-            Heard::Line(line) => line,
-            Heard::Nothing(kind, message) => return Ok(Answer::Failed(kind, message)),
+        process.send(protocol::request(program, Some((self.requests, inputs))).into());
+        let deadline = &mut patience.start();
+        let line = match process.receive(deadline).transpose() {
+            Some(Ok(line)) => line,
+            Some(Err(error)) => return failure(process, Err(error), patience),
+            None => {
+                let exit = process.wait(deadline);
+                return failure(process, exit, patience);
+            }
         };
         let answer = protocol::reply(&line, Some(self.requests)).and_then(|reply| match reply {
             Reply::Results(rows) => protocol::results(&rows, program, inputs).map(Answer::Results),
@@ -70,13 +79,13 @@ impl Exec {
             let line = protocol::excerpt(String::from_utf8_lossy(&line).trim());
             self.unusable(format!("wrote a line that is no answer: {why}\nthe line was: {line}"))
         })?;
-        process.forget_stderr();
+        process.clear_stderr();
         self.process = Some(process);
         Ok(answer)
     }
 
-    fn lenient(&self) -> Patience {
-        self.patience.clone().deadline(self.patience.allowance().saturating_mul(LENIENCE))
+    fn extended_patience(&self) -> Patience {
+        self.patience.clone().deadline(self.patience.allowance().saturating_mul(DEADLINE_FACTOR))
     }
 
     fn unusable(&self, what: String) -> SubjectError {
@@ -102,8 +111,8 @@ impl Subject for Exec {
 
     fn explain(&mut self, job: Job<'_>, answer: &Answer) -> Result<Blame, SubjectError> {
         self.start()?;
-        let again = self.ask(job.program, job.inputs, &self.lenient())?;
-        let long = self.lenient().allowance();
+        let again = self.ask(job.program, job.inputs, &self.extended_patience())?;
+        let long = self.extended_patience().allowance();
         let (layer, seen) = match (answer, &again) {
             (_, Answer::Failed(Kind::Crash, message)) if message.contains(KILLED) => {
                 (Layer::Unknown, "was killed, as happens when memory runs out".into())
@@ -126,6 +135,23 @@ impl Subject for Exec {
     fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
         self.line.attachments(protocol::request(job.program, Some((1, job.inputs))))
     }
+}
+
+/// The crash or hang of a command that gave no answer.
+fn failure(
+    mut process: Child,
+    exit: Result<ExitStatus, Error>,
+    patience: &Patience,
+) -> Result<Answer, SubjectError> {
+    let (kind, what) = match exit {
+        Ok(status) => (Kind::Crash, describe_exit(status)),
+        Err(Error::TimedOut) => {
+            (Kind::Hang, format!("no answer came in {:?}", patience.allowance()))
+        }
+        Err(Error::Stopped) => return Err(SubjectError::Interrupted),
+        Err(Error::Io(error)) => return Err(SubjectError::Unusable(error.to_string())),
+    };
+    Ok(Answer::Failed(kind, what + &process.kill_and_quote()))
 }
 
 /// Whether both are one kind of failure, or some result is wrong in both.

@@ -1,4 +1,4 @@
-//! A user's command, and how its end is told.
+//! A user's command, and the message for its exit status.
 
 use std::fmt;
 use std::process::{Command, ExitStatus};
@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use limbwise_fuzz::{Attachment, Identity};
 
-use crate::child::spelled;
+use crate::child::shell_line;
 
 /// How much of a command's standard error is quoted.
 pub(super) const QUOTED_BYTES: usize = 4096;
@@ -16,7 +16,7 @@ pub(super) const KILLED: &str = "was killed from outside";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CommandLine(Vec<String>);
 
-/// Why text is no [`CommandLine`].
+/// Why text is not a [`CommandLine`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum CommandLineError {
@@ -61,22 +61,11 @@ impl FromStr for CommandLine {
 
 impl fmt::Display for CommandLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&spelled(&self.command()))
+        f.pad(&shell_line(&self.command()))
     }
 }
 
-pub(super) fn ending(status: ExitStatus) -> String {
-    #[cfg(unix)]
-    if std::os::unix::process::ExitStatusExt::signal(&status) == Some(9) {
-        return format!("the command {KILLED} ({status})");
-    }
-    format!("the command ended ({status})")
-}
-
-/// The end of what a command printed, as lines to append to a message.
-pub(super) fn quote(printed: &[u8]) -> String {
-    match String::from_utf8_lossy(&printed[printed.len().saturating_sub(QUOTED_BYTES)..]).trim() {
-        "" => String::new(),
-        text => format!("\nits last output was:\n{text}"),
-    }
+pub(super) fn describe_exit(status: ExitStatus) -> String {
+    let how = if limbwise_process::signal(status) == Some("SIGKILL") { KILLED } else { "ended" };
+    format!("the command {how} ({status})")
 }

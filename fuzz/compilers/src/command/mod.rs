@@ -2,7 +2,6 @@
 
 mod exec;
 mod line;
-mod process;
 mod protocol;
 mod shader;
 

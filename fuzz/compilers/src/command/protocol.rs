@@ -1,9 +1,12 @@
 //! The JSON that commands read and write.
 
+use std::io::{self, BufRead, Read};
+
 use limbwise_fuzz::Results;
 use limbwise_interp::{
     Batch, Builder, Definition, Instruction, Program, Syntax, Value, ValueId, Width,
 };
+use limbwise_process::MAX_OUTPUT_BYTES;
 use serde::{Deserialize, Serialize};
 
 /// Changes when a command that follows it could break. Fields may be added without that.
@@ -83,6 +86,20 @@ struct Fields {
     results: Option<Rows>,
     skip: Option<String>,
     reject: Option<String>,
+}
+
+/// The next line that is not blank. The unfinished line of a command that died is an error.
+pub(super) fn read_line(pipe: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    loop {
+        let mut line = Vec::new();
+        let length = pipe.by_ref().take(MAX_OUTPUT_BYTES).read_until(b'\n', &mut line)?;
+        if !line.ends_with(b"\n") && (length as u64) < MAX_OUTPUT_BYTES {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        if !line.trim_ascii().is_empty() {
+            return Ok(line);
+        }
+    }
 }
 
 /// Reads the reply to the request that had this id, if it had one.

@@ -2,12 +2,13 @@
 
 use limbwise_fuzz::{Attachment, Identity, Kind, SubjectError};
 use limbwise_interp::Program;
+use limbwise_process::{Output, quote_tail};
 
 use super::CommandLine;
-use super::line::{ending, quote};
+use super::line::{QUOTED_BYTES, describe_exit};
 use super::protocol::{self, KNOWN_GOOD, Reply};
 use crate::Patience;
-use crate::child::{self, Ended};
+use crate::child;
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
 
@@ -53,7 +54,7 @@ impl ShaderCommand {
         }
     }
 
-    /// Compiles a program. A failure is laid on it only if [`check`](Self::check) passes afterwards.
+    /// Compiles a program. A failure is blamed on it only if [`check`](Self::check) passes afterwards.
     pub fn compile(&self, program: &Program) -> Result<Emitted, SubjectError> {
         let emitted = self.run(program)?;
         if matches!(emitted, Emitted::Failed(..)) {
@@ -69,15 +70,15 @@ impl ShaderCommand {
 
     fn run(&self, program: &Program) -> Result<Emitted, SubjectError> {
         let request = protocol::request(program, None);
-        let Ended { status, stdout, stderr } =
-            child::run(&mut self.line.command(), request.as_bytes(), &self.patience)?;
+        let Output { status, stdout, stderr } =
+            child::run(self.line.command(), request.as_bytes(), &self.patience)?;
         let (kind, what) = match status {
             Some(status) if status.success() => return self.read(stdout),
-            Some(status) if status.code().is_some() => (Kind::Rejected, ending(status)),
-            Some(status) => (Kind::Crash, ending(status)),
+            Some(status) if status.code().is_some() => (Kind::Rejected, describe_exit(status)),
+            Some(status) => (Kind::Crash, describe_exit(status)),
             None => (Kind::Hang, format!("no shader came in {:?}", self.patience.allowance())),
         };
-        Ok(Emitted::Failed(kind, what + &quote(stderr.as_bytes())))
+        Ok(Emitted::Failed(kind, what + &quote_tail(stderr.as_bytes(), QUOTED_BYTES)))
     }
 
     fn read(&self, output: Vec<u8>) -> Result<Emitted, SubjectError> {

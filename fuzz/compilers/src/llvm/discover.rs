@@ -59,8 +59,9 @@ fn missing(name: &str, directory: Option<&Path>) -> SubjectError {
 }
 
 fn ask(path: PathBuf, patience: &Patience) -> Result<Installed, SubjectError> {
-    let ended =
-        child::run(Command::new(&path).arg("--version"), &[], &super::at_least_default(patience))?;
+    let mut command = Command::new(&path);
+    command.arg("--version");
+    let ended = child::run(command, &[], &super::at_least_default(patience))?;
     let text = String::from_utf8_lossy(&ended.stdout);
     let after = |label| Some(text.split_once(label)?.1.split_whitespace().next()?.to_owned());
     let version = after("LLVM version ").unwrap_or_default();

@@ -1,13 +1,14 @@
-//! One run of a tool on one module, and what its end means.
+//! One run of a tool on one module, and what its exit status means.
 
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use limbwise_fuzz::{Answer, Kind, SubjectError};
+use limbwise_process::Output;
 
 use crate::Patience;
-use crate::child::{self, Ended};
+use crate::child;
 
 /// The names under which a finding keeps the module and the standard input.
 pub(super) const MODULE: &str = "llvm/module.ll";
@@ -23,8 +24,8 @@ pub(super) struct Invocation<'a> {
 }
 
 impl Invocation<'_> {
-    /// Runs the tool. What it says calls the module [`MODULE`], so that it is the same each time.
-    pub fn end(&self, patience: &Patience) -> Result<Ended, SubjectError> {
+    /// Runs the tool. Its messages call the module [`MODULE`], so that they are the same each time.
+    pub fn end(&self, patience: &Patience) -> Result<Output, SubjectError> {
         let file = tempfile::Builder::new().prefix("limbwise-").suffix(".ll").tempfile();
         let file = file.and_then(|mut file| file.write_all(self.module.as_bytes()).map(|()| file));
         let file = file
@@ -33,13 +34,13 @@ impl Invocation<'_> {
         let mut command = self.command(&file);
         // Naming the frames of a crash takes seconds.
         command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        let ended = child::run(&mut command, &self.input, patience)?;
-        Ok(Ended { stderr: ended.stderr.replace(&*file.to_string_lossy(), MODULE), ..ended })
+        let output = child::run(command, &self.input, patience)?;
+        Ok(Output { stderr: output.stderr.replace(&*file.to_string_lossy(), MODULE), ..output })
     }
 
     /// The standard output, or else the failure.
     pub fn run(&self, patience: &Patience) -> Result<Result<Vec<u8>, Answer>, SubjectError> {
-        let Ended { status, stdout, stderr } = self.end(patience)?;
+        let Output { status, stdout, stderr } = self.end(patience)?;
         Ok(match status {
             Some(status) if status.success() => Ok(stdout),
             Some(status) => Err(failure(status, &stderr)),
@@ -52,7 +53,7 @@ impl Invocation<'_> {
 
     /// The command that does the same in a finding's folder.
     pub fn spelled(&self) -> String {
-        let command = child::spelled(&self.command(Path::new(MODULE)));
+        let command = child::shell_line(&self.command(Path::new(MODULE)));
         if self.input.is_empty() { command } else { format!("{command} < {INPUT}") }
     }
 
@@ -77,16 +78,16 @@ fn failure(status: ExitStatus, stderr: &str) -> Answer {
     }
     const FATAL: [&str; 3] = ["LLVM ERROR", "Assertion", "UNREACHABLE"];
     let is_fatal = |line: &&str| FATAL.iter().any(|sign| line.contains(sign));
-    let said = stderr.lines().take_while(|line| !line.starts_with("Stack dump without"));
-    let said: Vec<_> = said.filter(|line| !line.trim().is_empty()).collect();
-    let fatal = said.iter().copied().find(is_fatal);
+    let printed = stderr.lines().take_while(|line| !line.starts_with("Stack dump without"));
+    let printed: Vec<_> = printed.filter(|line| !line.trim().is_empty()).collect();
+    let fatal = printed.iter().copied().find(is_fatal);
     // LLVM's tools report an error of the input with status 1.
     let kind =
         if fatal.is_none() && status.code() == Some(1) { Kind::Rejected } else { Kind::Crash };
-    let cause = fatal.or(said.iter().copied().find(|line| line.contains("error: ")));
+    let cause = fatal.or(printed.iter().copied().find(|line| line.contains("error: ")));
     let ending = format!("ended with {status}");
     let rest =
-        said.iter().copied().filter(|line| Some(*line) != cause && !line.starts_with("PLEASE"));
+        printed.iter().copied().filter(|line| Some(*line) != cause && !line.starts_with("PLEASE"));
     let lines = cause.into_iter().chain([ending.as_str()]).chain(rest.take(QUOTED_LINES));
     Answer::Failed(kind, lines.collect::<Vec<_>>().join("\n"))
 }

@@ -1,0 +1,56 @@
+//! A child and whatever it starts: a process group on Unix, and a job on Windows.
+
+use std::process::{Command, ExitStatus};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use process_wrap::std::{self as wrap, ChildWrapper, CommandWrap};
+
+/// How long a killed child gets to exit. One that is stuck in the kernel never does.
+const REAP_TIME: Duration = Duration::from_secs(5);
+
+pub(crate) struct Group(pub Box<dyn ChildWrapper>);
+
+impl Group {
+    /// In a group of its own, the child does not get the terminal's Ctrl-C and seem to crash.
+    pub fn spawn(command: Command) -> io::Result<Self> {
+        let mut command = CommandWrap::from(command);
+        #[cfg(unix)]
+        command.wrap(wrap::ProcessGroup::leader());
+        #[cfg(windows)]
+        {
+            const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+            command.wrap(wrap::CreationFlags(CREATE_NEW_PROCESS_GROUP)).wrap(wrap::JobObject);
+        }
+        command.spawn().map(Self)
+    }
+
+    /// Waits for the child alone, since what it started may outlive it.
+    pub fn wait(&mut self, timeout: Duration) -> io::Result<Option<ExitStatus>> {
+        let started = Instant::now();
+        loop {
+            match self.0.inner_mut().try_wait()? {
+                None if started.elapsed() < timeout => thread::sleep(Duration::from_millis(1)),
+                status => return Ok(status),
+            }
+        }
+    }
+
+    /// A child that is already exiting keeps its own status.
+    pub fn kill(mut self) -> Option<ExitStatus> {
+        let _ = self.0.start_kill();
+        // The child may have left its group.
+        let _ = self.0.inner_mut().start_kill();
+        self.wait(REAP_TIME).ok()?
+    }
+}
+
+/// The name of the signal that ended a child, such as `SIGSEGV`. Windows has none.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub fn signal(status: ExitStatus) -> Option<&'static str> {
+    #[cfg(unix)]
+    if let Some(number) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return nix::sys::signal::Signal::try_from(number).ok().map(|signal| signal.as_str());
+    }
+    None
+}
