@@ -104,7 +104,7 @@ impl Device {
                     ..Default::default()
                 };
                 // SAFETY: the lowering's modules are valid and have the two bindings of
-                // `self.layout`. Anyone else's only get here in a worker, which may die of them.
+                // `self.layout`. Anyone else's only get here in a worker, which they may crash.
                 #[allow(unsafe_code)]
                 unsafe {
                     self.device.create_shader_module_passthrough(descriptor)
@@ -192,7 +192,7 @@ impl Link for Device {
             self.read(&readback, deadline)
         });
         match self.lost.get() {
-            // wgpu gives the device up when the driver runs out of memory.
+            // wgpu reports the device as lost when the driver runs out of memory.
             Some(reason) if reason.to_lowercase().contains("out of memory") => {
                 Err(Fault::out_of_memory())
             }

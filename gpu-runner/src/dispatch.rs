@@ -1,4 +1,4 @@
-//! One run of one shader, in terms that know nothing of programs.
+//! One run of one shader on byte buffers.
 
 use std::time::Duration;
 

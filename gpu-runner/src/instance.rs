@@ -6,7 +6,7 @@ use wgpu::{Features, InstanceFlags};
 use crate::dispatch::Fault;
 use crate::{Adapter, Backend, panics};
 
-// Neither crate tells its version. A test holds these to Cargo.lock, so they are exact in every
+// Neither crate exposes its version. A test compares these with Cargo.lock, so they are exact in every
 // build that follows it.
 pub(crate) const WGPU_VERSION: &str = "31.0.1";
 const NAGA_VERSION: &str = "31.0.1";

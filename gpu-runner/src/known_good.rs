@@ -1,4 +1,4 @@
-//! The shader that tells a working adapter from a sick one. It is written by hand, so that a bug in
+//! The shader that tells a working adapter from a broken one. It is written by hand, so that a bug in
 //! the lowering cannot make an adapter look unusable.
 
 use std::time::{Duration, Instant};

@@ -52,7 +52,7 @@ impl LoopLimit {
         }
     }
 
-    /// A count is believed only if the state is what that many passes give.
+    /// A count is accepted only if the state is what that many passes give.
     fn read(output: &[u8]) -> Self {
         match output.first_chunk().copied().map(u32::from_le_bytes) {
             Some(passes @ 1..=PASSES) if output == output_after(passes) => {

@@ -1,4 +1,4 @@
-//! What a worker and its parent say to each other over the worker's standard pipes.
+//! The messages between a worker and its parent, over the worker's standard pipes.
 //!
 //! A frame is [`MARKER`], a little-endian `u32` length and that much postcard. The worker's first
 //! frame is its [`VERSION`]; after that it answers each [`Request`] with one [`Reply`].
@@ -62,7 +62,7 @@ pub(crate) fn decode<T: DeserializeOwned>(payload: &[u8]) -> Result<T, Fault> {
 }
 
 #[test]
-fn frames_survive_chatter_and_a_cut_one_is_an_error() {
+fn frames_survive_other_output_and_a_cut_one_is_an_error() {
     let frame = encode(&vec![MARKER, 0, MARKER]).unwrap();
     let stream =
         [b"driver: hello\n", &frame[..], "caf\u{e9}".as_bytes(), &frame, &frame[..7]].concat();

@@ -1,4 +1,4 @@
-//! Where devices live: in worker processes or in this one.
+//! Where devices are opened: in worker processes or in this one.
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -13,7 +13,7 @@ use crate::process::Worker;
 use crate::supervisor::{START_DEADLINE, Supervisor};
 use crate::{Adapter, Backend, WorkerCommand, instance};
 
-/// Metal names no driver, so the system's version is the only clue to it.
+/// Metal names no driver, so the system's version is reported in its place.
 static SYSTEM: LazyLock<String> = LazyLock::new(|| {
     let system = os_info::get();
     format!("{} {} {}", system.os_type(), system.version(), std::env::consts::ARCH)
@@ -24,12 +24,12 @@ static SYSTEM: LazyLock<String> = LazyLock::new(|| {
 pub struct Runner {
     workers: Option<WorkerCommand>,
     deadline: Option<Duration>,
-    learned: Arc<Learned>,
+    cache: Arc<Cache>,
 }
 
 /// What a runner and its clones find out once.
 #[derive(Debug, Default)]
-struct Learned {
+struct Cache {
     adapters: OnceLock<Vec<Adapter>>,
     loop_limits: Mutex<LoopLimits>,
 }
@@ -40,13 +40,13 @@ type LoopLimits = HashMap<(Backend, usize), LoopLimit>;
 impl Runner {
     /// Keeps each device in a worker process, so that a crash or a hang is survived.
     pub fn workers(command: WorkerCommand) -> Self {
-        Self { workers: Some(command), deadline: None, learned: Arc::default() }
+        Self { workers: Some(command), deadline: None, cache: Arc::default() }
     }
 
     /// Keeps devices in this process, for fuzz targets. A driver's crash or hang is then the
     /// caller's, and shader caches are as the environment sets them.
     pub fn in_process() -> Self {
-        Self { workers: None, deadline: None, learned: Arc::default() }
+        Self { workers: None, deadline: None, cache: Arc::default() }
     }
 
     /// Gives every shader this long, in place of a deadline that follows its size and the
@@ -77,8 +77,8 @@ impl Runner {
     }
 
     /// The adapters of every back end that can list them, to compare a failing one with.
-    pub(crate) fn witnesses(&self) -> Result<Vec<Adapter>, SubjectError> {
-        if let Some(adapters) = self.learned.adapters.get() {
+    pub(crate) fn all_adapters(&self) -> Result<Vec<Adapter>, SubjectError> {
+        if let Some(adapters) = self.cache.adapters.get() {
             return Ok(adapters.clone());
         }
         let mut adapters = Vec::new();
@@ -88,7 +88,7 @@ impl Runner {
                 listed => adapters.extend(listed?),
             }
         }
-        Ok(self.learned.adapters.get_or_init(|| adapters).clone())
+        Ok(self.cache.adapters.get_or_init(|| adapters).clone())
     }
 
     /// The adapter's limit on loops. Unless it is known, it is probed through `supervisor`.
@@ -111,7 +111,7 @@ impl Runner {
     }
 
     pub(crate) fn loop_limits(&self) -> MutexGuard<'_, LoopLimits> {
-        self.learned.loop_limits.lock().unwrap_or_else(PoisonError::into_inner)
+        self.cache.loop_limits.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn supervise(&self, adapter: Adapter) -> Supervisor {

@@ -23,26 +23,26 @@ pub(crate) struct Supervisor {
     link: Option<Box<dyn Link>>,
     dispatches: u32,
     /// How long the known-good shader last took: the measure of the adapter's speed.
-    pace: Duration,
+    known_good_time: Duration,
     fixed_deadline: Option<Duration>,
 }
 
 impl Supervisor {
     pub fn new(open: Open, fixed_deadline: Option<Duration>) -> Self {
-        Self { open, link: None, dispatches: 0, pace: Duration::ZERO, fixed_deadline }
+        Self { open, link: None, dispatches: 0, known_good_time: Duration::ZERO, fixed_deadline }
     }
 
     /// Replaces the device by one that has just run the known-good shader.
     pub fn restart(&mut self) -> Result<(), Fault> {
         self.link = None;
         let mut link = (self.open)().map_err(|fault| unusable("it cannot be opened", fault))?;
-        self.pace = known_good::check(link.as_mut(), START_DEADLINE)
+        self.known_good_time = known_good::check(link.as_mut(), START_DEADLINE)
             .map_err(|fault| unusable("it fails on a known-good shader", fault))?;
         (self.link, self.dispatches) = (Some(link), 0);
         Ok(())
     }
 
-    /// Runs a shader of `size` statements. A fault is laid on the shader only if the adapter works
+    /// Runs a shader of `size` statements. A fault is blamed on the shader only if the adapter works
     /// afterwards; otherwise it is [`Fault::Unusable`].
     pub fn run(&mut self, dispatch: &Dispatch, size: usize) -> Result<Vec<u8>, Fault> {
         if self.link.is_none() || self.dispatches >= DISPATCHES_PER_DEVICE {
@@ -62,7 +62,7 @@ impl Supervisor {
         let mut link = self.link.take().expect("a restart leaves a device or fails");
         self.dispatches += 1;
         let mut output = link.run(dispatch, deadline);
-        // A device that has quietly stopped working refuses every shader, or runs none.
+        // A device that has silently stopped working refuses every shader, or runs none.
         let suspect = match &output {
             Ok(bytes) => *bytes == dispatch.prefill,
             Err(fault) => matches!(fault, Fault::Rejected(_)),
@@ -86,8 +86,9 @@ impl Supervisor {
 
     /// Compile time grows faster than size, and a false hang costs more than a long wait.
     fn deadline(&self, size: usize) -> Duration {
-        let paces = 100.0 + (size as f64 / 20.0).powf(1.5);
-        let scaled = (self.pace.as_secs_f64() * paces).min(LONGEST_DEADLINE.as_secs_f64());
+        let factor = 100.0 + (size as f64 / 20.0).powf(1.5);
+        let scaled =
+            (self.known_good_time.as_secs_f64() * factor).min(LONGEST_DEADLINE.as_secs_f64());
         self.fixed_deadline.unwrap_or(SHORTEST_DEADLINE + Duration::from_secs_f64(scaled))
     }
 }

@@ -20,7 +20,7 @@ pub fn serve_worker() -> io::Result<()> {
     protocol::write(&mut replies, &protocol::VERSION)?;
     panics::record_sites();
 
-    // The device has a thread of its own, so that this one sees the parent go while a driver hangs.
+    // The device has a thread of its own, so that this one sees the parent exit while a driver hangs.
     let (sender, requests) = mpsc::channel();
     thread::Builder::new().name("device".into()).stack_size(STACK_BYTES).spawn(move || {
         answer_all(&requests, &mut replies);
@@ -52,7 +52,7 @@ fn answer(request: Request<'_>, device: &mut Option<Device>) -> Result<Reply, Fa
             *device = Some(Device::open(&adapter)?);
             Ok(Reply::Opened)
         }
-        // The parent keeps the deadline.
+        // The parent enforces the deadline.
         (Request::Run(dispatch), Some(device)) => {
             device.run(&dispatch, Duration::MAX).map(Reply::Output)
         }

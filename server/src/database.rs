@@ -1,4 +1,4 @@
-//! The blocking face of the store.
+//! The blocking interface to the store.
 
 use std::io::{BufRead, Write};
 use std::sync::Arc;
@@ -82,7 +82,7 @@ impl Database {
     }
 }
 
-/// Closing folds SQLite's log into the file, so that the file alone can be copied.
+/// Closing merges SQLite's log into the file, so that the file alone can be copied.
 impl Drop for Open {
     fn drop(&mut self) {
         let patience = Duration::from_secs(5);

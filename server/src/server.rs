@@ -13,7 +13,7 @@ use tokio::task::JoinHandle;
 use crate::{AppState, Database, Error, http};
 
 /// How long requests may take to finish once the server is stopping.
-const GRACE: Duration = Duration::from_secs(10);
+const SHUTDOWN_TIME: Duration = Duration::from_secs(10);
 
 /// Makes the files of a reproducer from a verified case, so that none comes from a machine.
 pub type Attachments = Arc<dyn Fn(&Identity, Job<'_>) -> Vec<Attachment> + Send + Sync>;
@@ -24,7 +24,7 @@ pub type Attachments = Arc<dyn Fn(&Identity, Job<'_>) -> Vec<Attachment> + Send 
 pub struct Options {
     /// Whether pages, lists and metrics need a token too.
     pub private: bool,
-    /// The writes that one token may make each second. It may save up ten seconds' worth.
+    /// The writes that one token may make each second. A burst may hold ten seconds' worth.
     pub rate: NonZeroU32,
     /// By default there are none.
     pub attachments: Attachments,
@@ -81,7 +81,7 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         self.stopping.notify_one();
-        let finish = async { tokio::time::timeout(GRACE, &mut self.task).await };
+        let finish = async { tokio::time::timeout(SHUTDOWN_TIME, &mut self.task).await };
         if self.database.runtime().block_on(finish).is_err() {
             tracing::warn!("stopped before every request had finished");
             self.task.abort();

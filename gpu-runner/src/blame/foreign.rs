@@ -4,15 +4,15 @@
 use limbwise_fuzz::{Answer, Blame, Job, Kind, Layer, SubjectError};
 use limbwise_lower::Shader;
 
-use super::bench::{Bench, Seen, Witness};
-use super::kinship::Kinship;
+use super::experiments::{Experiments, Observed, Target};
+use super::relation::Relation;
 use super::validate::{Validator, Validity};
 use crate::foreign::{Compiled, INT64, SHADER, capabilities, execute};
 use crate::loop_limit::LoopLimit;
 use crate::supervisor::Supervisor;
 use crate::{Adapter, Runner};
 
-/// What `spirv-val`, if there is one, holds against a shader.
+/// The error that `spirv-val`, if it is installed, finds in a shader.
 pub(crate) fn complaint(shader: &Shader) -> Option<String> {
     match validity(shader)? {
         Validity::Invalid(complaint) => Some(format!("spirv-val refuses the module: {complaint}")),
@@ -36,29 +36,31 @@ pub(crate) fn explain(
     failure: &Answer,
 ) -> Result<Blame, SubjectError> {
     let Compiled::Shader(shader) = compiled else { return Ok(without_a_shader(compiled)) };
-    let mut bench = Bench::new(job, failure)?;
+    let mut experiments = Experiments::new(job, failure)?;
     match validity(shader) {
         Some(Validity::Invalid(complaint)) => {
-            bench.note(format!("spirv-val refuses the compiler's module: {complaint}"));
-            return Ok(Blame::new(Layer::Compiler, bench.evidence));
+            experiments.note(format!("spirv-val refuses the compiler's module: {complaint}"));
+            return Ok(Blame::new(Layer::Compiler, experiments.evidence));
         }
-        Some(Validity::Valid) => bench.note("spirv-val accepts the compiler's module"),
+        Some(Validity::Valid) => experiments.note("spirv-val accepts the compiler's module"),
         Some(Validity::Unknown(why)) => {
-            bench.note(format!("spirv-val {why}, so the module is not known to be valid"));
+            experiments.note(format!("spirv-val {why}, so the module is not known to be valid"));
         }
-        None => bench.note("WGSL reaches every driver through naga, so the fault may be naga's"),
+        None => {
+            experiments.note("WGSL reaches every driver through naga, so the fault may be naga's")
+        }
     }
-    note_capabilities(&mut bench, shader);
+    note_capabilities(&mut experiments, shader);
     let wrong_values = matches!(failure, Answer::Results(_));
     if wrong_values && let LoopLimit::After(passes) = runner.loop_limit(adapter, supervisor)? {
-        bench.note(loop_warning(passes));
+        experiments.note(loop_warning(passes));
     }
-    let confirmed = fails_alike_elsewhere(runner, adapter, &mut bench, shader, job)?;
+    let confirmed = fails_alike_elsewhere(runner, adapter, &mut experiments, shader, job)?;
     if confirmed && wrong_values && matches!(shader, Shader::Spirv(_)) {
-        return Ok(Blame::new(Layer::Compiler, bench.evidence));
+        return Ok(Blame::new(Layer::Compiler, experiments.evidence));
     }
-    bench.note("Nothing here tells a fault of the compiler from one in what runs its shader");
-    Ok(Blame::new(Layer::Unknown, bench.evidence))
+    experiments.note("Nothing here tells a fault of the compiler from one in what runs its shader");
+    Ok(Blame::new(Layer::Unknown, experiments.evidence))
 }
 
 /// For a shader that calls one of a user's functions.
@@ -69,17 +71,17 @@ pub(crate) fn explain_polyfill(
     shader: &Shader,
     failure: &Answer,
 ) -> Result<Blame, SubjectError> {
-    let mut bench = Bench::new(job, failure)?;
-    let confirmed = fails_alike_elsewhere(runner, adapter, &mut bench, shader, job)?;
+    let mut experiments = Experiments::new(job, failure)?;
+    let confirmed = fails_alike_elsewhere(runner, adapter, &mut experiments, shader, job)?;
     // Two drivers may both be slow, and a crash may be naga's.
     if confirmed && matches!(failure, Answer::Results(_)) {
-        bench.note(
+        experiments.note(
             "Unrelated drivers agree, so it is the code; all they share is naga's translator",
         );
-        return Ok(Blame::new(Layer::Polyfill, bench.evidence));
+        return Ok(Blame::new(Layer::Polyfill, experiments.evidence));
     }
-    bench.note("Look at the function first, but nothing here rules out naga or the driver");
-    Ok(Blame::new(Layer::Unknown, bench.evidence))
+    experiments.note("Look at the function first, but nothing here rules out naga or the driver");
+    Ok(Blame::new(Layer::Unknown, experiments.evidence))
 }
 
 fn validity(shader: &Shader) -> Option<Validity> {
@@ -103,13 +105,13 @@ fn without_a_shader(compiled: &Compiled) -> Blame {
     Blame::new(layer, vec![evidence.into()])
 }
 
-fn note_capabilities(bench: &mut Bench<'_>, shader: &Shader) {
+fn note_capabilities(experiments: &mut Experiments<'_>, shader: &Shader) {
     const MATRIX: u32 = 0;
     let Shader::Spirv(words) = shader else { return };
     let others = capabilities(words).filter(|it| ![MATRIX, SHADER, INT64].contains(it));
     let others: Vec<_> = others.collect();
     if !others.is_empty() {
-        bench.note(format!(
+        experiments.note(format!(
             "The module declares the capabilities {others:?}, which the device was not asked for"
         ));
     }
@@ -119,29 +121,30 @@ fn note_capabilities(bench: &mut Bench<'_>, shader: &Shader) {
 fn fails_alike_elsewhere(
     runner: &Runner,
     failed: &Adapter,
-    bench: &mut Bench<'_>,
+    experiments: &mut Experiments<'_>,
     shader: &Shader,
     job: Job<'_>,
 ) -> Result<bool, SubjectError> {
     let (mut asked, mut alike, mut right) = (false, false, false);
-    for adapter in &runner.witnesses()? {
-        let kinship = Kinship::of(failed, adapter);
-        if kinship == Kinship::Itself || (matches!(shader, Shader::Spirv(_)) && !adapter.spirv) {
+    for adapter in &runner.all_adapters()? {
+        let relation = Relation::of(failed, adapter);
+        if relation == Relation::Itself || (matches!(shader, Shader::Spirv(_)) && !adapter.spirv) {
             continue;
         }
         let supervisor = &mut runner.supervise(adapter.clone());
         let answer = execute(adapter, supervisor, shader, job.program, job.inputs);
-        let seen =
-            bench.observe(&Witness { adapter, kinship, supervisor }, "the shader", answer)?;
-        asked |= kinship == Kinship::Unrelated;
-        alike |= kinship == Kinship::Unrelated && seen == Seen::Alike;
-        right |= seen == Seen::Right;
+        let observed =
+            experiments.observe(&Target { adapter, relation, supervisor }, "the shader", answer)?;
+        asked |= relation == Relation::Unrelated;
+        alike |= relation == Relation::Unrelated && observed == Observed::Alike;
+        right |= observed == Observed::Right;
     }
     if !asked {
-        bench.note("No unrelated driver that takes the shader is installed to compare with");
+        experiments.note("No unrelated driver that takes the shader is installed to compare with");
     }
     if right {
-        bench.note("Drivers may differ on a shader with undefined behaviour, such as a long shift");
+        experiments
+            .note("Drivers may differ on a shader with undefined behaviour, such as a long shift");
     }
     Ok(alike && !right)
 }

@@ -9,7 +9,7 @@ pub(super) struct Facts {
     pub simulator_fails: bool,
     /// The shader that failed is SPIR-V from our writer, and it is not valid.
     pub own_spirv_invalid: bool,
-    /// The failure is a panic of wgpu's or a kill from outside, and so is not the driver's act.
+    /// The failure is a panic of wgpu's or a kill from outside, and so is not caused by the driver.
     pub outside_the_driver: bool,
 
     pub naga_panics: bool,

@@ -18,9 +18,9 @@ const HEAD: &str = "
 fn main(@builtin(global_invocation_id) limbwise_id: vec3<u32>) {
 ";
 
-/// An adapter that limits loops has one allowance for a whole invocation, so this loop is cut short
+/// An adapter that limits loops counts the passes of a whole invocation, so this loop is cut short
 /// if an earlier one was. It then changes the first result.
-const LOOP_ALARM: &str = "\
+const LOOP_CHECK: &str = "\
     let limbwise_bound = (arrayLength(&limbwise_in) & 3u) + 3u;
     var limbwise_passes = 0u;
     while limbwise_passes < limbwise_bound {
@@ -69,7 +69,7 @@ pub(super) fn shader(source: &str, entry: &Entry, loops: Loops) -> String {
         }
     }
     if loops == Loops::Watched {
-        line(LOOP_ALARM.trim_end().into());
+        line(LOOP_CHECK.trim_end().into());
     }
     text + "}\n"
 }

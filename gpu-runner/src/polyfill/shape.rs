@@ -28,7 +28,7 @@ pub(super) struct Signature {
 }
 
 /// No type of ours has more, and an array's length is the user's to choose.
-const MOST_LIMBS: u32 = 32;
+const MAX_LIMBS: u32 = 32;
 const HALVES: [[&str; 2]; 2] = [["lo", "hi"], ["low", "high"]];
 
 impl Signature {
@@ -114,7 +114,7 @@ impl Shape {
                 Some(Self::Composite(format!("vec{}", *size as u8), parts.collect()))
             }
             TypeInner::Array { base, size: ArraySize::Constant(size), .. }
-                if size.get() <= MOST_LIMBS
+                if size.get() <= MAX_LIMBS
                     && module.types[*base].inner.size(module.to_ctx()) <= 128 =>
             {
                 let part = |at| Some(element(at, Self::of(module, *base)?));

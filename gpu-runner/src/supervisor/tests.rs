@@ -47,7 +47,7 @@ fn a_fault_is_reported_and_the_next_shader_gets_a_new_device() {
 }
 
 #[test]
-fn a_sick_adapter_gives_no_finding() {
+fn a_broken_adapter_gives_no_finding() {
     let wrong = || Ok(vec![0xa5]);
     let mut symptoms = faults().map(|fault| vec![healthy(), Err(fault)]).to_vec();
     symptoms.push(vec![healthy(), Err(Fault::Rejected("no".into())), wrong()]);
@@ -89,7 +89,7 @@ fn a_device_is_replaced_after_many_shaders() {
 #[test]
 fn deadlines_grow_with_size_and_slowness() {
     let deadline = |millis, size| {
-        Supervisor { pace: Duration::from_millis(millis), ..adapter([]) }.deadline(size)
+        Supervisor { known_good_time: Duration::from_millis(millis), ..adapter([]) }.deadline(size)
     };
     assert_eq!(deadline(0, 0), SHORTEST_DEADLINE);
     assert!(deadline(10, 10_000) > deadline(10, 100) * 4);

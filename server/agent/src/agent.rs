@@ -12,11 +12,11 @@ use limbwise_protocol::{self as wire, Example, Report, WorkRequest};
 use tracing::{info, warn};
 
 use crate::device::{name, open_unchanged};
-use crate::example::{self, Vetted};
+use crate::example::{self, CheckedCase};
 use crate::outbox::Outbox;
 use crate::report::{self, saturate};
 use crate::seeds::Seeds;
-use crate::spool::Shelf;
+use crate::spool::Subfolder;
 use crate::{Client, Delivery, Device, Error, Spool};
 
 /// How often a wait looks at the stop flag.
@@ -24,7 +24,7 @@ const TICK: Duration = Duration::from_millis(25);
 /// Examples that hang must not hold back the others' verdicts. The server assigns the rest again.
 const RETEST_TIME: Duration = Duration::from_secs(120);
 /// The most bugs that are remembered of one driver. Each is replayed in every round.
-const MOST_SEEN: usize = 100;
+const MAX_SEEN: usize = 100;
 
 /// Tests a machine's devices for a server.
 #[must_use]
@@ -40,18 +40,18 @@ pub struct Agent {
     seen: HashMap<String, BTreeMap<String, Finding>>,
 }
 
-/// What a device did, before it is known whether the device can be believed.
+/// What a device did, before it is known whether the device still works.
 #[derive(Default)]
 struct Work {
     report: Report,
     findings: Vec<Finding>,
-    /// The spool's unfinished cases that this work settles.
+    /// The spool's unfinished cases that this work finishes.
     resumed: Vec<PathBuf>,
 }
 
 enum Health {
-    Well(Arc<dyn Device>),
-    Sick(String),
+    Healthy(Arc<dyn Device>),
+    Unusable(String),
     /// It has another driver now, and the one that did the work can no longer be checked.
     Changed,
 }
@@ -96,7 +96,7 @@ impl Agent {
         let (end, stop) = (Instant::now() + patience, Arc::clone(&self.stop));
         loop {
             self.outbox.deliver(|| !stop.load(Ordering::Relaxed) || Instant::now() < end)?;
-            let next = self.outbox.quiet_until.max(Instant::now() + TICK);
+            let next = self.outbox.retry_at.max(Instant::now() + TICK);
             if self.outbox.delivery.waiting == 0 || self.is_stopped() || next > end {
                 return Ok(self.outbox.delivery.clone());
             }
@@ -113,7 +113,7 @@ impl Agent {
         let identity = device.identity();
         let Report { driver, tools, .. } = self.blank(&identity);
         let adapter = driver.adapter_id();
-        let mut unfinished = self.outbox.spool.list(Shelf::Unfinished)?;
+        let mut unfinished = self.outbox.spool.list(Subfolder::Unfinished)?;
         unfinished.retain(|path| {
             path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&adapter))
         });
@@ -155,15 +155,15 @@ impl Agent {
         }
         for path in unfinished {
             let text = fs_err::read_to_string(&path).map_err(|error| error.to_string());
-            let vetted = match text.and_then(|text| Vetted::parse(&text)) {
-                Ok(vetted) => vetted,
+            let checked = match text.and_then(|text| CheckedCase::parse(&text)) {
+                Ok(checked) => checked,
                 Err(reason) => {
                     let moved = self.outbox.set_aside(&path, &reason.escape_debug().to_string());
                     moved.unwrap_or_else(|error| warn!("{error}"));
                     continue;
                 }
             };
-            match Triage::default().check(subject.as_mut(), vetted.job()) {
+            match Triage::default().check(subject.as_mut(), checked.job()) {
                 _ if self.is_stopped() => return Ok(()),
                 Err(TriageError::Subject(error)) => return Err(error),
                 Ok(Checked::Found(finding)) => work.findings.push(*finding),
@@ -195,7 +195,7 @@ impl Agent {
         Ok(())
     }
 
-    /// Spools the work if the adapter is still there, with the same driver, and well.
+    /// Spools the work if the adapter is still there, with the same driver, and working.
     fn publish(&mut self, identity: &Identity, work: Work) -> Result<(), Error> {
         let Work { mut report, findings, resumed } = work;
         let (blank, name) = (self.blank(identity), name(identity));
@@ -204,15 +204,15 @@ impl Agent {
                 warn!("{name}: the driver has changed, so the last results are not reported");
                 return Ok(());
             }
-            (_, Some(why)) | (Health::Sick(why), None) => {
+            (_, Some(why)) | (Health::Unusable(why), None) => {
                 let (why, withheld) = (report::message(&why), findings.len());
                 warn!(withheld, "{name} is sick, so its results are not reported: {why:?}");
                 return Ok(self.outbox.spool.store(Report { unusable: Some(why), ..blank })?);
             }
-            (Health::Well(device), None) => device,
+            (Health::Healthy(device), None) => device,
         };
         for finding in findings {
-            report.findings.extend(self.release(finding, device.as_ref(), &blank.driver)?);
+            report.findings.extend(self.prepare_upload(finding, device.as_ref(), &blank.driver)?);
         }
         let (findings, retests) = (report.findings.len(), report.retests.len());
         info!(programs = report.programs, results = report.results, findings, retests, "{name}");
@@ -222,8 +222,8 @@ impl Agent {
         Ok(resumed.into_iter().try_for_each(fs_err::remove_file)?)
     }
 
-    /// The finding as the server gets it, unless it has to stay here.
-    fn release(
+    /// The finding as the server gets it, unless it must stay in the spool.
+    fn prepare_upload(
         &mut self,
         finding: Finding,
         device: &dyn Device,
@@ -239,7 +239,8 @@ impl Agent {
             return Ok(again.map(|first| wire::Finding { count: saturate(finding.count), ..first }));
         }
         let spool = &self.outbox.spool;
-        let path = spool.path(Shelf::Unfinished, format!("{}-{signature}.ll", driver.adapter_id()));
+        let path =
+            spool.path(Subfolder::Unfinished, format!("{}-{signature}.ll", driver.adapter_id()));
         // Half reduced, it would be filed as another bug than it is.
         if finding.interrupted || !is_reduced {
             info!("{} waits to be reduced", path.display());
@@ -247,15 +248,15 @@ impl Agent {
             return Ok(None);
         }
         info!(layer = %finding.layer, "found {} {signature}", finding.kind);
-        let (released, case) = (report::finding(&finding, device), finding.case.to_string());
-        if seen.len() < MOST_SEEN || seen.contains_key(&signature) {
+        let (upload, case) = (report::finding(&finding, device), finding.case.to_string());
+        if seen.len() < MAX_SEEN || seen.contains_key(&signature) {
             seen.insert(signature, finding);
         }
-        if let Err(reason) = &released {
+        if let Err(reason) = &upload {
             spool.write(&path, case.as_bytes())?;
             self.outbox.set_aside(&path, reason)?;
         }
-        Ok(released.ok())
+        Ok(upload.ok())
     }
 
     fn health(&mut self, identity: &Identity) -> Health {
@@ -268,11 +269,11 @@ impl Agent {
         };
         match self.devices.iter().find(|device| device.identity() == *identity) {
             Some(device) => match device.check() {
-                Ok(()) => Health::Well(Arc::clone(device)),
-                Err(error) => Health::Sick(error.to_string()),
+                Ok(()) => Health::Healthy(Arc::clone(device)),
+                Err(error) => Health::Unusable(error.to_string()),
             },
             None if self.devices.iter().any(|it| is_successor(it.identity())) => Health::Changed,
-            None => Health::Sick("the adapter is no longer listed".into()),
+            None => Health::Unusable("the adapter is no longer listed".into()),
         }
     }
 

@@ -26,8 +26,8 @@ pub struct Client {
     token: String,
 }
 
-/// Why a request was not answered as hoped.
-pub(crate) struct Setback {
+/// Why a request failed.
+pub(crate) struct RequestError {
     /// The HTTP status, if an answer came.
     pub status: Option<u16>,
     /// Safe to log: it holds no control character and no token.
@@ -71,20 +71,24 @@ impl Client {
     }
 
     /// Succeeds only on this report's receipt, which a proxy's welcome page is not.
-    pub(crate) fn send(&self, report: &Report) -> Result<(), Setback> {
+    pub(crate) fn send(&self, report: &Report) -> Result<(), RequestError> {
         let receipt: Receipt = self.post("reports", report)?;
         match receipt.id == report.id {
             true => Ok(()),
-            false => Err(self.setback("the server's receipt is for another report")),
+            false => Err(self.failure("the server's receipt is for another report")),
         }
     }
 
-    pub(crate) fn assignment(&self, request: &WorkRequest) -> Result<Assignment, Setback> {
+    pub(crate) fn assignment(&self, request: &WorkRequest) -> Result<Assignment, RequestError> {
         self.post("assignments", request)
     }
 
-    fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, Setback> {
-        let unreachable = |error| self.setback(&format!("cannot reach {}: {error}", self.url));
+    fn post<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<T, RequestError> {
+        let unreachable = |error| self.failure(&format!("cannot reach {}: {error}", self.url));
         let mut response = (self.http.post(format!("{}{PREFIX}/{path}", self.url)))
             .header("Authorization", format!("Bearer {}", self.token))
             .content_type("application/json")
@@ -95,11 +99,11 @@ impl Client {
         }
         let body = response.body_mut().with_config().limit(MAX_ANSWER_BYTES).read_to_vec();
         serde_json::from_slice(&body.map_err(unreachable)?).map_err(|error| {
-            self.setback(&format!("{} does not answer like a Limbwise server: {error}", self.url))
+            self.failure(&format!("{} does not answer like a Limbwise server: {error}", self.url))
         })
     }
 
-    fn refusal(&self, mut response: Response<Body>) -> Setback {
+    fn refusal(&self, mut response: Response<Body>) -> RequestError {
         #[derive(Deserialize)]
         struct Problem {
             detail: String,
@@ -117,12 +121,12 @@ impl Client {
             _ => format!("the server answered {status}{detail}"),
         };
         let retry_after = header("Retry-After").and_then(parse_retry_after);
-        Setback { status: Some(status.as_u16()), retry_after, ..self.setback(&reason) }
+        RequestError { status: Some(status.as_u16()), retry_after, ..self.failure(&reason) }
     }
 
-    fn setback(&self, reason: &str) -> Setback {
+    fn failure(&self, reason: &str) -> RequestError {
         let reason = reason.replace(&self.token, "[token]").replace(char::is_control, " ");
-        Setback { status: None, reason, retry_after: None }
+        RequestError { status: None, reason, retry_after: None }
     }
 }
 

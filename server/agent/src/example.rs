@@ -1,4 +1,4 @@
-//! Cases as they travel: vetting them, and running them for a verdict.
+//! Checks the cases that go to or come from a server, and runs them for a verdict.
 
 use limbwise_fuzz::{Failure, Job, Kind, Subject, SubjectError, Variant, Verdict as Line, replay};
 use limbwise_interp::{Batch, Case};
@@ -10,13 +10,13 @@ use crate::report::message;
 const RUNS: usize = 3;
 
 /// One function, whose run lines the interpreter agrees with.
-pub(crate) struct Vetted {
+pub(crate) struct CheckedCase {
     case: Case,
     inputs: Batch,
     variant: Variant,
 }
 
-impl Vetted {
+impl CheckedCase {
     pub fn parse(text: &str) -> Result<Self, String> {
         at_most(text.len(), MAX_CASE_BYTES, "bytes")?;
         let case = Case::parse(text).map_err(|error| format!("it cannot be parsed: {error}"))?;
@@ -72,7 +72,7 @@ impl Vetted {
     }
 }
 
-/// Holds a case of one function, and its text, to the protocol's limits.
+/// Checks a case of one function, and its text, against the protocol's limits.
 fn within_limits(text: &str, case: &Case) -> Result<(), String> {
     let ops = case.programs()[0].instructions().len();
     at_most(text.len(), MAX_CASE_BYTES, "bytes")?;
@@ -87,7 +87,7 @@ fn at_most(count: usize, limit: usize, what: &str) -> Result<(), String> {
     }
 }
 
-/// An example that does not pass the vetting never reaches the subject.
+/// An example that fails these checks never reaches the subject.
 pub(crate) fn retest(
     example: &Example,
     device: &dyn Device,
@@ -99,8 +99,8 @@ pub(crate) fn retest(
         reason: message(reason),
         shader_hash,
     };
-    let vetted = match Vetted::parse(&example.case) {
-        Ok(vetted) => vetted,
+    let checked = match CheckedCase::parse(&example.case) {
+        Ok(checked) => checked,
         Err(reason) => {
             let reason = format!("the agent refused the example: {reason}");
             tracing::warn!("{:?}: {:?}", example.id, message(&reason));
@@ -108,7 +108,7 @@ pub(crate) fn retest(
         }
     };
     let runs =
-        (0..RUNS).map(|_| vetted.run(subject, &example.kind)).collect::<Result<Vec<_>, _>>()?;
+        (0..RUNS).map(|_| checked.run(subject, &example.kind)).collect::<Result<Vec<_>, _>>()?;
     let first = |verdict| runs.iter().find(|run| run.0 == verdict);
     let (verdict, reason) = match (first(Verdict::Failing), first(Verdict::NotApplicable)) {
         (Some((_, how)), _) if runs.iter().any(|run| run.0 != Verdict::Failing) => {
@@ -117,5 +117,5 @@ pub(crate) fn retest(
         (Some((verdict, why)), _) | (None, Some((verdict, why))) => (*verdict, why.as_str()),
         (None, None) => (Verdict::Passing, ""),
     };
-    Ok(retest(verdict, reason, vetted.shader_hash(device)))
+    Ok(retest(verdict, reason, checked.shader_hash(device)))
 }

@@ -1,7 +1,7 @@
 //! Fuzzes a machine's adapters and reports to a Limbwise server.
 //!
 //! An [`Agent`] works on any [`Device`]. Every report goes to a [`Spool`] on disk first, and leaves
-//! it when the server has acknowledged it. Progress and trouble are logged through `tracing`.
+//! it when the server has acknowledged it. Progress and errors are logged through `tracing`.
 //!
 //! ```no_run
 //! use std::sync::Arc;

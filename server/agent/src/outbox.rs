@@ -8,17 +8,17 @@ use std::time::{Duration, Instant};
 use limbwise_protocol::{Assignment, WorkRequest};
 use tracing::{error, info, warn};
 
-use crate::client::Setback;
-use crate::spool::Shelf;
+use crate::client::RequestError;
+use crate::spool::Subfolder;
 use crate::{Client, Spool};
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 /// A report on which the server fails this often no longer holds up those behind it.
-const STRIKES: u32 = 3;
+const MAX_SERVER_ERRORS: u32 = 3;
 
-/// How an agent's uploads stand.
+/// The state of an agent's uploads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Delivery {
@@ -37,23 +37,23 @@ pub(crate) struct Outbox {
     pub spool: Spool,
     pub delivery: Delivery,
     /// No request is made before this.
-    pub quiet_until: Instant,
-    setbacks_in_a_row: u32,
-    strikes: HashMap<PathBuf, u32>,
+    pub retry_at: Instant,
+    failures_in_a_row: u32,
+    server_errors: HashMap<PathBuf, u32>,
 }
 
 impl Outbox {
     pub fn new(client: Client, spool: Spool) -> Self {
-        let (delivery, setbacks_in_a_row, strikes) = Default::default();
-        Self { client, spool, delivery, quiet_until: Instant::now(), setbacks_in_a_row, strikes }
+        let (delivery, failures_in_a_row, server_errors) = Default::default();
+        Self { client, spool, delivery, retry_at: Instant::now(), failures_in_a_row, server_errors }
     }
 
-    /// Sends the oldest reports first, while that works and `go_on` holds.
-    pub fn deliver(&mut self, go_on: impl Fn() -> bool) -> io::Result<()> {
-        let paths = self.spool.list(Shelf::Reports)?;
+    /// Sends the oldest reports first, while that works and `proceed` holds.
+    pub fn deliver(&mut self, proceed: impl Fn() -> bool) -> io::Result<()> {
+        let paths = self.spool.list(Subfolder::Reports)?;
         self.delivery.waiting = paths.len() as u64;
         for path in paths {
-            if Instant::now() < self.quiet_until || !go_on() {
+            if Instant::now() < self.retry_at || !proceed() {
                 break;
             }
             self.deliver_one(&path)?;
@@ -61,13 +61,13 @@ impl Outbox {
         Ok(())
     }
 
-    /// What the server wants of a driver, unless it cannot be asked now.
+    /// The server's work for a driver, unless it cannot be asked now.
     pub fn assignment(&mut self, request: &WorkRequest) -> Option<Assignment> {
-        if Instant::now() < self.quiet_until {
+        if Instant::now() < self.retry_at {
             return None;
         }
         let answer = self.client.assignment(request);
-        answer.map_err(|setback| self.back_off(setback)).inspect(|_| self.recover()).ok()
+        answer.map_err(|failure| self.back_off(failure)).inspect(|_| self.recover()).ok()
     }
 
     pub fn set_aside(&mut self, path: &Path, reason: &str) -> io::Result<()> {
@@ -84,49 +84,49 @@ impl Outbox {
                 self.delivery.sent += 1;
                 self.recover();
             }
-            Err(reason) | Ok(Err(Setback { status: Some(413 | 422), reason, .. })) => {
+            Err(reason) | Ok(Err(RequestError { status: Some(413 | 422), reason, .. })) => {
                 self.set_aside(path, &reason)?;
             }
-            Ok(Err(setback)) => {
-                let strikes = self.strikes.entry(path.to_owned()).or_default();
-                *strikes += u32::from(setback.status == Some(500));
-                if setback.status == Some(500) && *strikes > STRIKES {
-                    warn!("{} stays in the spool: {}", path.display(), setback.reason);
-                    self.delivery.trouble = Some(setback.reason);
+            Ok(Err(failure)) => {
+                let server_errors = self.server_errors.entry(path.to_owned()).or_default();
+                *server_errors += u32::from(failure.status == Some(500));
+                if failure.status == Some(500) && *server_errors > MAX_SERVER_ERRORS {
+                    warn!("{} stays in the spool: {}", path.display(), failure.reason);
+                    self.delivery.trouble = Some(failure.reason);
                 } else {
-                    self.back_off(setback);
+                    self.back_off(failure);
                 }
                 return Ok(());
             }
         }
-        self.strikes.remove(path);
+        self.server_errors.remove(path);
         self.delivery.waiting -= 1;
         Ok(())
     }
 
     fn recover(&mut self) {
-        if self.setbacks_in_a_row > 0 {
+        if self.failures_in_a_row > 0 {
             info!("the server is answering again");
         }
-        (self.setbacks_in_a_row, self.delivery.trouble) = (0, None);
+        (self.failures_in_a_row, self.delivery.trouble) = (0, None);
     }
 
-    fn back_off(&mut self, Setback { status, reason, retry_after }: Setback) {
-        let wait = wait(self.setbacks_in_a_row, retry_after);
+    fn back_off(&mut self, RequestError { status, reason, retry_after }: RequestError) {
+        let wait = wait(self.failures_in_a_row, retry_after);
         let plan = format!("reports stay in the spool, and the next try is in {wait:.1?} or later");
         match status {
             Some(401 | 403) => error!("{reason}; {plan}"),
             _ => warn!("{reason}; {plan}"),
         }
-        self.quiet_until = Instant::now() + wait;
-        self.setbacks_in_a_row = self.setbacks_in_a_row.saturating_add(1);
+        self.retry_at = Instant::now() + wait;
+        self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
         self.delivery.trouble = Some(reason);
     }
 }
 
 /// The jitter keeps a farm from coming back all at once.
-fn wait(earlier_setbacks: u32, retry_after: Option<Duration>) -> Duration {
-    let doubled = FIRST_WAIT.saturating_mul(2_u32.saturating_pow(earlier_setbacks));
+fn wait(earlier_failures: u32, retry_after: Option<Duration>) -> Duration {
+    let doubled = FIRST_WAIT.saturating_mul(2_u32.saturating_pow(earlier_failures));
     let jittered = doubled.min(LONGEST_WAIT).mul_f64(0.5 + fastrand::f64() / 2.0);
     retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER) + jittered
 }

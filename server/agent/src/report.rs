@@ -8,11 +8,11 @@ use limbwise_protocol::{Report, WrongResult, digest, width_class};
 use serde::Serialize;
 
 use crate::Device;
-use crate::example::Vetted;
+use crate::example::CheckedCase;
 
 /// The share of a body that findings and retests may take. The rest is for the driver and coverage.
 const LIST_BYTES: usize = wire::MAX_BODY_BYTES / 2;
-const MOST_WRONG: usize = 64;
+const MAX_WRONG: usize = 64;
 
 /// A report that says what was tested, and nothing else yet.
 pub(crate) fn blank(identity: &Identity, labels: &BTreeMap<String, String>) -> Report {
@@ -49,7 +49,7 @@ pub(crate) fn finding(finding: &Finding, device: &dyn Device) -> Result<wire::Fi
     // Printing names the values, and their names are in the shader. A retest can match only the
     // hash of the case as it is read back.
     let case = finding.case.to_string();
-    let vetted = Vetted::parse(&case)?;
+    let checked = CheckedCase::parse(&case)?;
     let wrong = wrong_results(finding);
     Ok(wire::Finding {
         signature: finding.signature.clone(),
@@ -65,7 +65,7 @@ pub(crate) fn finding(finding: &Finding, device: &dyn Device) -> Result<wire::Fi
         case,
         message: if wrong.is_empty() { message(&finding.symptom.to_string()) } else { "".into() },
         wrong,
-        shader_hash: vetted.shader_hash(device),
+        shader_hash: checked.shader_hash(device),
     })
 }
 
@@ -83,7 +83,7 @@ fn wrong_results(finding: &Finding) -> Vec<WrongResult> {
             wrong.push(WrongResult { run, result: result as u32, actual, garbled });
         }
     }
-    wrong.truncate(MOST_WRONG);
+    wrong.truncate(MAX_WRONG);
     wrong
 }
 

@@ -11,14 +11,14 @@ use tracing::{info, warn};
 use crate::device::{name, open_unchanged};
 use crate::{Agent, Delivery, Device, Error};
 
-/// A new driver's rounds start this short and double, so that the server soon hears of it.
+/// A new driver's rounds start this short and double, so that the server gets a report soon.
 const FIRST_ROUND: Duration = Duration::from_secs(2);
 /// A round lasts at least this many times as long as replaying its known bugs, which may be hangs.
 const REPLAYS_PER_ROUND: u32 = 4;
 /// How often a full spool is looked at.
 const PAUSE: Duration = Duration::from_secs(1);
 /// How long the last uploads may take.
-const FAREWELL: Duration = Duration::from_secs(5);
+const FINAL_UPLOAD_TIME: Duration = Duration::from_secs(5);
 
 /// How an agent fuzzes.
 #[derive(Clone, Debug)]
@@ -40,9 +40,9 @@ impl Default for Rounds {
     }
 }
 
-/// One device's way through its rounds.
-struct Pace {
-    /// Of its next round.
+/// The timing of one device's rounds.
+struct Schedule {
+    /// The length of its next round.
     length: Duration,
     /// When its last one ended.
     since: Instant,
@@ -52,7 +52,7 @@ impl Agent {
     /// Gives each device a round in turn, until it is [stopped](Self::stop). A round is the
     /// server's retests, a campaign, a health check and an upload.
     pub fn run(&mut self, rounds: &Rounds) -> Result<Delivery, Error> {
-        let mut paces = HashMap::new();
+        let mut schedules = HashMap::new();
         self.relist();
         while !self.is_stopped() {
             let (started, mut any_worked) = (Instant::now(), false);
@@ -62,9 +62,9 @@ impl Agent {
                 if self.is_stopped() {
                     break;
                 }
-                let first = Pace { length: FIRST_ROUND.min(rounds.length), since: started };
-                let pace = paces.entry(name(&device.identity())).or_insert(first);
-                any_worked |= self.fuzz(device, rounds, pace)?;
+                let first = Schedule { length: FIRST_ROUND.min(rounds.length), since: started };
+                let schedule = schedules.entry(name(&device.identity())).or_insert(first);
+                any_worked |= self.fuzz(device, rounds, schedule)?;
             }
             self.deliver()?;
             if !any_worked && !self.is_stopped() {
@@ -73,7 +73,7 @@ impl Agent {
                 self.relist();
             }
         }
-        self.flush(FAREWELL)
+        self.flush(FINAL_UPLOAD_TIME)
     }
 
     /// Says whether the device did anything.
@@ -81,7 +81,7 @@ impl Agent {
         &mut self,
         device: Arc<dyn Device>,
         rounds: &Rounds,
-        Pace { length, since }: &mut Pace,
+        Schedule { length, since }: &mut Schedule,
     ) -> Result<bool, Error> {
         let (identity, seed) = (device.identity(), self.seeds.take(&self.outbox.spool)?);
         info!(seed, "fuzzing {} for {length:?}", name(&identity));
@@ -115,7 +115,7 @@ impl Agent {
         let folder = self.outbox.spool.folder().display();
         warn!("pausing: {folder} is full, until its reports are sent or `set-aside` is emptied");
         while self.outbox.spool.is_full()? && !self.is_stopped() {
-            self.sleep_until(self.outbox.quiet_until.max(Instant::now() + PAUSE));
+            self.sleep_until(self.outbox.retry_at.max(Instant::now() + PAUSE));
             self.deliver()?;
         }
         if !self.is_stopped() {

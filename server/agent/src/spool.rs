@@ -14,9 +14,9 @@ use crate::Error;
 /// The version of a report file's format.
 const VERSION: u32 = 1;
 
-/// The parts of a spool.
+/// The subfolders of a spool.
 #[derive(Clone, Copy)]
-pub(crate) enum Shelf {
+pub(crate) enum Subfolder {
     /// Reports that wait for a receipt.
     Reports,
     /// What will never be sent, each with its reason.
@@ -24,18 +24,18 @@ pub(crate) enum Shelf {
     /// Failures whose reduction was interrupted.
     Unfinished,
     /// Files that are being written.
-    Drafts,
+    Temporary,
 }
 
-impl Shelf {
-    const ALL: [Self; 4] = [Self::Reports, Self::SetAside, Self::Unfinished, Self::Drafts];
+impl Subfolder {
+    const ALL: [Self; 4] = [Self::Reports, Self::SetAside, Self::Unfinished, Self::Temporary];
 
     fn name(self) -> &'static str {
         match self {
             Self::Reports => "reports",
             Self::SetAside => "set-aside",
             Self::Unfinished => "unfinished",
-            Self::Drafts => "drafts",
+            Self::Temporary => "drafts",
         }
     }
 }
@@ -61,8 +61,8 @@ impl Spool {
     /// Opens or makes the folder. An agent pauses while it holds `limit` bytes or more.
     pub fn open(folder: impl Into<PathBuf>, limit: u64) -> Result<Self, Error> {
         let folder = folder.into();
-        for shelf in Shelf::ALL {
-            fs::create_dir_all(folder.join(shelf.name()))?;
+        for subfolder in Subfolder::ALL {
+            fs::create_dir_all(folder.join(subfolder.name()))?;
         }
         let lock = fs::File::create(folder.join("lock"))?.into_file();
         match lock.try_lock() {
@@ -72,7 +72,7 @@ impl Spool {
         }
         let mut spool = Self { folder, limit, newest: 0, _lock: lock };
         let number = |path: &PathBuf| path.file_name()?.to_str()?.get(..13)?.parse().ok();
-        spool.newest = spool.list(Shelf::Reports)?.iter().filter_map(number).max().unwrap_or(0);
+        spool.newest = spool.list(Subfolder::Reports)?.iter().filter_map(number).max().unwrap_or(0);
         Ok(spool)
     }
 
@@ -81,13 +81,13 @@ impl Spool {
         &self.folder
     }
 
-    pub(crate) fn path(&self, shelf: Shelf, name: impl AsRef<Path>) -> PathBuf {
-        self.folder.join(shelf.name()).join(name)
+    pub(crate) fn path(&self, subfolder: Subfolder, name: impl AsRef<Path>) -> PathBuf {
+        self.folder.join(subfolder.name()).join(name)
     }
 
     /// In order of their names, which for reports is that of their age.
-    pub(crate) fn list(&self, shelf: Shelf) -> io::Result<Vec<PathBuf>> {
-        let entries = fs::read_dir(self.folder.join(shelf.name()))?;
+    pub(crate) fn list(&self, subfolder: Subfolder) -> io::Result<Vec<PathBuf>> {
+        let entries = fs::read_dir(self.folder.join(subfolder.name()))?;
         let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
         paths.sort();
         Ok(paths)
@@ -95,9 +95,9 @@ impl Spool {
 
     pub(crate) fn is_full(&self) -> io::Result<bool> {
         let mut bytes = 0;
-        // Only a running agent frees the unfinished, so they must not pause it.
-        for shelf in [Shelf::Reports, Shelf::SetAside] {
-            let sizes = self.list(shelf)?.into_iter().filter_map(|path| path.metadata().ok());
+        // Only a running agent removes unfinished cases, so they must not pause it.
+        for subfolder in [Subfolder::Reports, Subfolder::SetAside] {
+            let sizes = self.list(subfolder)?.into_iter().filter_map(|path| path.metadata().ok());
             bytes += sizes.map(|metadata| metadata.len()).sum::<u64>();
         }
         Ok(bytes >= self.limit)
@@ -105,10 +105,10 @@ impl Spool {
 
     /// Gives the report its id. It is on the disk when this returns.
     pub(crate) fn store(&mut self, mut report: Report) -> io::Result<()> {
-        // A server orders builds by first sighting, so a clock that goes back must not reorder them.
+        // A server orders builds by their first report, so a clock that goes back must not reorder them.
         self.newest = unix_milliseconds().max(self.newest + 1);
         report.id = format!("{:013}-{:016x}", self.newest, fastrand::u64(..));
-        let path = self.path(Shelf::Reports, format!("{}.json", report.id));
+        let path = self.path(Subfolder::Reports, format!("{}.json", report.id));
         self.write(&path, &serde_json::to_vec(&Envelope { version: VERSION, report })?)
     }
 
@@ -125,7 +125,7 @@ impl Spool {
 
     /// Moves a file out of the way, with a note on why, and gives its new path.
     pub(crate) fn set_aside(&self, path: &Path, reason: &str) -> io::Result<PathBuf> {
-        let kept = self.path(Shelf::SetAside, path.file_name().unwrap_or_default());
+        let kept = self.path(Subfolder::SetAside, path.file_name().unwrap_or_default());
         self.write(&kept.with_extension("why.txt"), format!("{reason}\n").as_bytes())?;
         fs::rename(path, &kept)?;
         Ok(kept)
@@ -133,12 +133,12 @@ impl Spool {
 
     /// After a power cut, the file is either whole or as it was.
     pub(crate) fn write(&self, path: &Path, contents: &[u8]) -> io::Result<()> {
-        let draft = self.path(Shelf::Drafts, "draft");
-        let mut file = fs::File::create(&draft)?;
+        let temporary = self.path(Subfolder::Temporary, "draft");
+        let mut file = fs::File::create(&temporary)?;
         file.write_all(contents)?;
         file.sync_all()?;
         drop(file);
-        fs::rename(draft, path)?;
+        fs::rename(temporary, path)?;
         #[cfg(unix)]
         fs::File::open(path.parent().unwrap_or(&self.folder))?.sync_all()?;
         Ok(())

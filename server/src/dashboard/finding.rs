@@ -19,8 +19,8 @@ use crate::read::terms::{Kind, Layer, Standing};
 use crate::read::{Result, compute};
 use crate::{AppState, Reader};
 
-/// A longer program's shader takes too long to make unasked.
-const OPS_LOWERED_UNASKED: usize = 12;
+/// A longer program's shader takes too long to make on every page view.
+const MAX_OPS_TO_LOWER: usize = 12;
 const SHADER_BYTES_SHOWN: usize = 128 << 10;
 const DIFFERENCES_SHOWN: usize = 8;
 
@@ -76,7 +76,7 @@ pub(super) async fn show(
         let program = &case.programs()[0];
         let shader = if example.reported.shader_hash.is_empty() && variant.is_empty() {
             Listing::Absent
-        } else if view.shader || program.instructions().len() <= OPS_LOWERED_UNASKED {
+        } else if view.shader || program.instructions().len() <= MAX_OPS_TO_LOWER {
             make(program, &variant)
                 .map_or_else(|why| Listing::Refused(why.to_string()), Listing::Made)
         } else {

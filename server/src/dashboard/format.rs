@@ -38,7 +38,7 @@ impl Short for Time {
     }
 }
 
-/// A colour never stands alone: each comes with a symbol and words.
+/// Every colour comes with a symbol and words.
 pub(super) struct Look {
     pub class: &'static str,
     pub symbol: char,

@@ -19,7 +19,7 @@ struct Row {
     build: Build,
     starts_adapter: bool,
     tallies: Vec<Tally>,
-    /// With those that point at no op, and so mark no cell.
+    /// Includes those that are tied to no op, and so mark no cell.
     findings: usize,
 }
 
@@ -42,7 +42,7 @@ impl HeatMap {
 }
 
 impl Row {
-    /// Unless it already stands in for the driver's name.
+    /// Unless it is already shown as the driver's name.
     fn system(&self) -> Option<&str> {
         let system = self.build.description.details.get("os")?.trim();
         (system != self.build.version()).then_some(system)
@@ -50,7 +50,7 @@ impl Row {
 }
 
 impl Tally {
-    /// What stands beside the symbol.
+    /// The number beside the symbol.
     pub(super) fn figure(&self) -> String {
         match self.mark {
             Mark::Failing | Mark::Flaky | Mark::Tools => self.findings.to_string(),

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use crate::store::upkeep;
 use crate::{Admin, AppState, Problem};
 
-/// A maintainer's word on a finding. It replaces the last one whole.
+/// A maintainer's triage of a finding. It replaces the last one whole.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct TriageChange {

@@ -1,4 +1,4 @@
-//! Extractors that let a request pass or not. They run before its body is read.
+//! Extractors that authorize a request. They run before its body is read.
 
 use std::num::NonZeroU32;
 
@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota};
 
-use crate::store::tokens::{self, Holder};
+use crate::store::tokens::{self, Caller};
 use crate::{AppState, Problem, Role};
 
 const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(10).unwrap();
@@ -25,7 +25,7 @@ pub(super) fn limiter(rate: NonZeroU32) -> Limiter {
 pub(crate) struct Reader;
 
 /// The holder of any token, within its rate.
-pub(crate) struct Machine(pub Holder);
+pub(crate) struct Machine(pub Caller);
 
 /// The holder of an admin token, within its rate.
 pub(crate) struct Admin {
@@ -66,7 +66,7 @@ impl FromRequestParts<AppState> for Admin {
 
     async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, Problem> {
         match Machine::from_request_parts(parts, state).await?.0 {
-            Holder { name, role: Role::Admin, .. } => Ok(Self { name }),
+            Caller { name, role: Role::Admin, .. } => Ok(Self { name }),
             _ => Err(Problem::new(StatusCode::FORBIDDEN, "this needs an admin token")),
         }
     }
@@ -76,7 +76,7 @@ pub(super) async fn authenticate(
     state: &AppState,
     secret: Option<String>,
     challenge: &'static str,
-) -> Result<Holder, Problem> {
+) -> Result<Caller, Problem> {
     let refuse = |detail| {
         Problem::new(StatusCode::UNAUTHORIZED, detail)
             .with_header(header::WWW_AUTHENTICATE, HeaderValue::from_static(challenge))

@@ -15,8 +15,8 @@ use crate::store::snapshot::{self, Hashes};
 use crate::{AppState, Problem, Reader, Role};
 
 /// Each holds a connection to the database for as long as its client reads.
-pub(super) const AT_ONCE: usize = 2;
-const STALL: Duration = Duration::from_secs(30);
+pub(super) const MAX_CONCURRENT: usize = 2;
+const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Download everything, as it is at one moment
 ///
@@ -52,7 +52,7 @@ pub(super) async fn export(
         let sender = &sender;
         let write = |chunk| async move {
             sender
-                .send_timeout(Ok(chunk), STALL)
+                .send_timeout(Ok(chunk), SEND_TIMEOUT)
                 .await
                 .map_err(|_| io::Error::other("the client stopped reading"))
         };

@@ -29,7 +29,7 @@ pub(super) async fn report(
     body: Bytes,
 ) -> Result<Json<Receipt>, Problem> {
     let report =
-        verify_elsewhere(&state, holder.name.clone(), body).await.inspect_err(|problem| {
+        verify_off_thread(&state, holder.name.clone(), body).await.inspect_err(|problem| {
             tracing::warn!(machine = holder.name, cause = ?problem.detail, "refused a report");
         })?;
     let id = report.id.clone();
@@ -39,7 +39,7 @@ pub(super) async fn report(
 }
 
 /// Keeps the parsers and the interpreter off the threads that serve.
-async fn verify_elsewhere(
+async fn verify_off_thread(
     state: &AppState,
     machine: String,
     body: Bytes,

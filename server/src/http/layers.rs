@@ -29,7 +29,7 @@ const SECURITY_HEADERS: [(HeaderName, &str); 3] = [
 pub(super) fn wrap(routes: Router<AppState>, state: &AppState) -> Router<AppState> {
     routes
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(from_fn(screen))
+        .layer(from_fn(reject_malformed))
         .layer(TimeoutLayer::with_status_code(StatusCode::REQUEST_TIMEOUT, TIMEOUT))
         .layer(CatchPanicLayer::new())
         .layer(map_response(finish))
@@ -37,7 +37,7 @@ pub(super) fn wrap(routes: Router<AppState>, state: &AppState) -> Router<AppStat
 }
 
 /// Refuses what no route could take, without reading the body.
-async fn screen(request: Request, next: Next) -> Result<Response, Problem> {
+async fn reject_malformed(request: Request, next: Next) -> Result<Response, Problem> {
     let length = request.headers().get(header::CONTENT_LENGTH);
     let length = length.and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
     if length.is_some_and(|length| length > MAX_BODY_BYTES as u64) {
@@ -60,7 +60,7 @@ async fn finish(response: Response) -> Response {
     response
 }
 
-/// Such as axum and its layers make.
+/// Whether it is an error without a problem document, as axum and its layers make.
 fn is_bare_error(response: &Response) -> bool {
     let media_type = response.headers().get(header::CONTENT_TYPE).map(HeaderValue::as_bytes);
     let is_dressed =

@@ -46,7 +46,7 @@ impl AppState {
             limiter: Arc::new(auth::limiter(options.rate)),
             options: Arc::new(options),
             verifiers: Arc::new(Semaphore::new(4 * cores)),
-            exporters: Arc::new(Semaphore::new(export::AT_ONCE)),
+            exporters: Arc::new(Semaphore::new(export::MAX_CONCURRENT)),
             metrics,
             store,
         }

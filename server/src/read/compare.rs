@@ -73,7 +73,7 @@ const SAME_SHADER_PASSES: &str = "SELECT DISTINCT a.finding_id FROM verdicts a J
         AND b.shader_hash = a.shader_hash AND b.naga = a.naga
     WHERE a.driver_id = $1 AND a.verdict = 'failing' AND b.verdict = 'passing'";
 
-/// All of it on one page, the worst news first.
+/// All of it on one page, the most serious change first.
 pub(crate) async fn of(pool: &AnyPool, from: &Id, to: &Id) -> Result<Comparison> {
     let from = drivers::build(pool, from.as_str()).await?;
     let to = drivers::build(pool, to.as_str()).await?;

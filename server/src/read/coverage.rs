@@ -30,7 +30,7 @@ struct Fault {
     number: usize,
 }
 
-/// The worst that is known of some ops at some widths. `tools` is a failure that is blamed on the
+/// The worst result for some ops at some widths. `tools` is a failure that is blamed on the
 /// lowering or the translator and not on the driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -90,14 +90,14 @@ impl Coverage {
         Tally { mark, passed, findings, tested, cells }
     }
 
-    fn add(&mut self, suspect: &Suspect, state: State) {
+    fn add(&mut self, failure: &OpenFailure, state: State) {
         let mark = match state {
-            _ if suspect.layer.is_tool() => Mark::Tools,
+            _ if failure.layer.is_tool() => Mark::Tools,
             State::Flaky => Mark::Flaky,
             _ => Mark::Failing,
         };
-        for cell in &suspect.cells {
-            self.faults.entry(*cell).or_default().push(Fault { mark, number: suspect.number });
+        for cell in &failure.cells {
+            self.faults.entry(*cell).or_default().push(Fault { mark, number: failure.number });
         }
     }
 
@@ -123,8 +123,8 @@ pub(crate) fn families() -> Vec<(String, Vec<Op>)> {
     families.into_iter().map(|(family, ops)| (format!("{family:?}"), ops)).collect()
 }
 
-/// The part that a finding, or one of its examples, has in any driver's coverage.
-struct Suspect {
+/// The cells that an open finding, or one of its examples, marks in a driver's coverage.
+struct OpenFailure {
     /// The finding's.
     number: usize,
     layer: Layer,
@@ -151,7 +151,7 @@ pub(crate) async fn of(pool: &AnyPool, drivers: &[&str]) -> Result<Vec<Coverage>
     failed.sql(" WHERE driver_id IN ").list(drivers.iter().copied());
     failed.sql(" AND verdict IN ('failing', 'flaky') GROUP BY driver_id");
     let failed: HashMap<String, String> = failed.fetch(pool).await?.into_iter().collect();
-    let Suspects { findings: by_finding, examples: by_example } = suspects(pool).await?;
+    let OpenFailures { findings: by_finding, examples: by_example } = open_failures(pool).await?;
     for (driver, state, findings) in bad {
         let mut examples = HashMap::<_, Vec<_>>::new();
         let ids = failed.get(&driver).into_iter().flat_map(|ids| ids.split(' '));
@@ -161,9 +161,9 @@ pub(crate) async fn of(pool: &AnyPool, drivers: &[&str]) -> Result<Vec<Coverage>
         let (coverage, state) = (all.entry(driver).or_default(), State::try_from(state)?);
         for finding in findings.split(' ').filter_map(|id| by_finding.get(id)) {
             coverage.findings += 1;
-            // The finding stands in where the examples that failed here have been dropped.
-            for suspect in examples.remove(&finding.number).unwrap_or_else(|| vec![finding]) {
-                coverage.add(suspect, state);
+            // The finding's own ops are used where the examples that failed here have been dropped.
+            for failure in examples.remove(&finding.number).unwrap_or_else(|| vec![finding]) {
+                coverage.add(failure, state);
             }
         }
     }
@@ -172,16 +172,16 @@ pub(crate) async fn of(pool: &AnyPool, drivers: &[&str]) -> Result<Vec<Coverage>
 
 /// By id. A duplicate is a real failure, so only invalid findings are left out.
 #[derive(Default)]
-struct Suspects {
-    findings: HashMap<String, Suspect>,
-    examples: HashMap<String, Suspect>,
+struct OpenFailures {
+    findings: HashMap<String, OpenFailure>,
+    examples: HashMap<String, OpenFailure>,
 }
 
-async fn suspects(pool: &AnyPool) -> Result<Suspects> {
+async fn open_failures(pool: &AnyPool) -> Result<OpenFailures> {
     let sql = "SELECT f.id, f.kind, f.layer, f.ops, e.id, e.layer, e.ops
         FROM findings f JOIN examples e ON e.finding_id = f.id WHERE triage <> 'invalid'";
     type Row = (String, String, String, String, String, String, String);
-    let mut suspects = Suspects::default();
+    let mut failures = OpenFailures::default();
     for (id, kind, layer, ops, example, own_layer, own_ops) in
         sqlx::query_as::<_, Row>(sql).fetch_all(pool).await?
     {
@@ -192,15 +192,15 @@ async fn suspects(pool: &AnyPool) -> Result<Suspects> {
             let cell = |(op, bits): &(String, u32)| Some((op.parse().ok()?, width_class(*bits)));
             Ok(ops.iter().filter_map(cell).collect())
         };
-        let finding = Suspect {
-            number: suspects.findings.len(),
+        let finding = OpenFailure {
+            number: failures.findings.len(),
             layer: layer.try_into()?,
             cells: cells(&ops)?,
         };
-        let &mut Suspect { number, layer, .. } = suspects.findings.entry(id).or_insert(finding);
+        let &mut OpenFailure { number, layer, .. } = failures.findings.entry(id).or_insert(finding);
         let layer =
             Some(own_layer.try_into()?).filter(|own| *own != Layer::Unknown).unwrap_or(layer);
-        suspects.examples.insert(example, Suspect { number, layer, cells: cells(&own_ops)? });
+        failures.examples.insert(example, OpenFailure { number, layer, cells: cells(&own_ops)? });
     }
-    Ok(suspects)
+    Ok(failures)
 }

@@ -1,4 +1,4 @@
-//! Adapters, their builds, and what one build has been through.
+//! Adapters, their builds, and one build's history.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! A finding's stored cases, and what the server can make of one.
+//! A finding's stored cases, and what the server derives from one.
 
 use limbwise_fuzz::Variant;
 use limbwise_interp::{Case, Outcome, Value};

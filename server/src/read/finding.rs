@@ -25,7 +25,7 @@ pub(crate) struct FindingDetail {
     pub adapters: Vec<OnAdapter>,
 }
 
-/// A finding's course over the builds of one adapter.
+/// A finding's states over the builds of one adapter.
 #[derive(Serialize, ToSchema)]
 pub(crate) struct OnAdapter {
     pub id: String,
@@ -70,7 +70,7 @@ pub(crate) async fn detail(pool: &AnyPool, id: &Id) -> Result<FindingDetail> {
     for Adapter { id, backend, name, builds } in drivers::adapters(pool).await? {
         let builds = builds.into_iter().map(|build| OnBuild::new(rows.remove(&build.id), build));
         let builds = builds.collect::<Result<Vec<_>>>()?;
-        let (first_bad, first_good) = latest_episode(&builds);
+        let (first_bad, first_good) = latest_failure_range(&builds);
         adapters.push(OnAdapter { id, backend, name, first_bad, first_good, builds });
     }
     Ok(FindingDetail { summary, examples: example::of_finding(pool, id).await?, adapters })
@@ -97,8 +97,8 @@ impl OnBuild {
     }
 }
 
-/// The first bad and the first good driver. A mere pass, of another shader, ends no episode.
-fn latest_episode(builds: &[OnBuild]) -> (Option<String>, Option<String>) {
+/// The first bad and the first good driver. A pass of another shader does not count as good.
+fn latest_failure_range(builds: &[OnBuild]) -> (Option<String>, Option<String>) {
     let (mut first_bad, mut first_good) = (None, None);
     for OnBuild { id, state, .. } in builds {
         let is_open = first_bad.is_some() && first_good.is_none();

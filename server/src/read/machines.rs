@@ -22,13 +22,13 @@ pub(crate) struct Machine {
     pub name: String,
     pub health: Health,
     pub last_contact: Option<Time>,
-    /// Over its drivers that are well.
+    /// Summed over its working drivers.
     pub programs_per_minute: i64,
     /// The latest 16, the latest first.
     pub drivers: Vec<MachineDriver>,
 }
 
-/// A machine's latest word on one driver.
+/// A machine's latest report on one driver.
 #[derive(Serialize, ToSchema)]
 pub(crate) struct MachineDriver {
     /// The driver's id.
@@ -57,7 +57,7 @@ struct Row {
     naga: String,
 }
 
-/// By name. An admin's token is no machine until it reports.
+/// By name. An admin's token is not listed as a machine until it reports.
 pub(crate) async fn list(pool: &AnyPool, paging: &Paging) -> Result<List<Machine>> {
     let sql = "SELECT name, COALESCE(revoked, -1) FROM tokens t \
         WHERE admin = 0 OR EXISTS (SELECT 1 FROM machine_drivers WHERE machine = t.name)";

@@ -25,7 +25,7 @@ struct Parameters;
 
 #[derive(IntoResponses)]
 #[expect(dead_code, reason = "it only describes the routes")]
-enum Refusals {
+enum ErrorResponses {
     /// A parameter is bad.
     #[response(status = 400, content_type = "application/problem+json")]
     Parameter(Problem),
@@ -52,7 +52,7 @@ pub(crate) fn routes() -> OpenApiRouter<AppState> {
 #[utoipa::path(get, path = "/findings", tag = "read", params(Filter), responses(
     (status = 200, description = "One page. With CSV, a `Link` header names the next.",
         content((List<FindingSummary> = "application/json"), (String = "text/csv"))),
-    Refusals,
+    ErrorResponses,
 ))]
 async fn list_findings(
     _: Reader,
@@ -76,7 +76,7 @@ async fn list_findings(
 /// Get a finding, with its examples and its state on every driver.
 #[utoipa::path(get, path = "/findings/{id}", tag = "read", params(("id" = Id, Path)), responses(
     (status = 200, description = "The finding.", body = FindingDetail),
-    Refusals,
+    ErrorResponses,
 ))]
 async fn get_finding(
     _: Reader,
@@ -89,7 +89,7 @@ async fn get_finding(
 /// Download a finding's folder.
 #[utoipa::path(get, path = "/findings/{id}/reproducer", tag = "read", params(("id" = Id, Path), Choice), responses(
     (status = 200, description = "A folder that `limbwise fuzz --known` accepts.", content_type = "application/x-tar"),
-    Refusals,
+    ErrorResponses,
 ))]
 async fn get_reproducer(
     _: Reader,
@@ -104,7 +104,7 @@ async fn get_reproducer(
 /// List adapters, each with its builds in order.
 #[utoipa::path(get, path = "/adapters", tag = "read", params(Paging), responses(
     (status = 200, description = "One page, by id.", body = List<Adapter>),
-    Refusals,
+    ErrorResponses,
 ))]
 async fn list_adapters(
     _: Reader,
@@ -117,7 +117,7 @@ async fn list_adapters(
 /// Get a driver, with its coverage and history.
 #[utoipa::path(get, path = "/drivers/{id}", tag = "read", params(("id" = Id, Path)), responses(
     (status = 200, description = "The driver.", body = DriverDetail),
-    Refusals,
+    ErrorResponses,
 ))]
 async fn get_driver(_: Reader, State(app): State<AppState>, id: Id) -> Result<Json<DriverDetail>> {
     drivers::detail(&app.pool, id.as_str()).await.map(Json)
@@ -126,7 +126,7 @@ async fn get_driver(_: Reader, State(app): State<AppState>, id: Id) -> Result<Js
 /// List machines, with those that have never reported.
 #[utoipa::path(get, path = "/machines", tag = "read", params(Paging), responses(
     (status = 200, description = "One page, by name.", body = List<Machine>),
-    Refusals,
+    ErrorResponses,
 ))]
 async fn list_machines(
     _: Reader,
@@ -139,7 +139,7 @@ async fn list_machines(
 /// Compare two drivers.
 #[utoipa::path(get, path = "/compare", tag = "read", params(Pair), responses(
     (status = 200, description = "One page, by signature.", body = Comparison),
-    Refusals,
+    ErrorResponses,
 ))]
 async fn compare_drivers(
     _: Reader,

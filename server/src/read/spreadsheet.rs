@@ -31,7 +31,9 @@ pub(super) fn write(findings: &[FindingSummary]) -> csv::Result<Vec<u8>> {
         csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(&mut bytes);
     csv.write_record(COLUMNS.iter().map(|(name, _)| name))?;
     for row in findings {
-        csv.write_record(COLUMNS.iter().map(|(_, cell)| inert(&cell(row).unwrap_or_default())))?;
+        csv.write_record(
+            COLUMNS.iter().map(|(_, cell)| escape_formula(&cell(row).unwrap_or_default())),
+        )?;
     }
     csv.flush()?;
     drop(csv);
@@ -39,16 +41,16 @@ pub(super) fn write(findings: &[FindingSummary]) -> csv::Result<Vec<u8>> {
 }
 
 /// Puts an apostrophe before what a spreadsheet would take for a formula. That is at the start, and
-/// after each separator too, since one that splits at semicolons pays no heed to our quotes.
-fn inert(text: &str) -> String {
-    let (mut inert, mut starts_cell) = (String::new(), true);
+/// after each separator too, since one that splits at semicolons ignores our quotes.
+fn escape_formula(text: &str) -> String {
+    let (mut escaped, mut starts_cell) = (String::new(), true);
     for c in text.chars() {
         if starts_cell && "=+-@＝＋－＠".contains(c) {
-            inert.push('\'');
+            escaped.push('\'');
         }
-        inert.push(if c.is_control() && !"\r\n\t".contains(c) { '\u{fffd}' } else { c });
+        escaped.push(if c.is_control() && !"\r\n\t".contains(c) { '\u{fffd}' } else { c });
         starts_cell =
             ";,".contains(c) || c.is_control() || starts_cell && (c.is_whitespace() || c == '"');
     }
-    inert
+    escaped
 }

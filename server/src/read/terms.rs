@@ -1,4 +1,4 @@
-//! The closed vocabularies, spelled alike in the database, in URLs and in JSON.
+//! The enums that are spelled alike in the database, in URLs and in JSON.
 
 use std::fmt;
 
@@ -69,7 +69,7 @@ terms! {
         Lowering "lowering",
         Unknown "unknown",
     }
-    /// What a maintainer made of a finding.
+    /// How a maintainer classed a finding.
     Standing {
         Open "open",
         Duplicate "duplicate",
@@ -109,7 +109,7 @@ impl State {
 }
 
 impl Layer {
-    /// Whether the fault lies before the driver, in code that Limbwise brings along.
+    /// Whether the fault is in the lowering or the translator, which ship with Limbwise.
     pub fn is_tool(self) -> bool {
         matches!(self, Self::Translator | Self::Lowering)
     }

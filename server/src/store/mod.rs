@@ -29,8 +29,8 @@ enum Engine {
 }
 
 impl Engine {
-    /// Writers take turns, across processes, so none can lose another's update or deadlock with
-    /// it. Batches make the turns few. The timeout ends the turn of a server that has frozen.
+    /// Writers share one lock across processes, so none can lose another's update or deadlock with
+    /// it. Batches keep locking rare. The timeout frees the lock of a server that has hung.
     fn begin_write(self) -> &'static str {
         match self {
             Self::Sqlite => "BEGIN IMMEDIATE",
@@ -53,7 +53,7 @@ impl Store {
     pub async fn open(url: &str, create: bool) -> Result<Self, Error> {
         sqlx::any::install_default_drivers();
         let (engine, url) = locate(url, create)?;
-        // A pool would retry in silence, and then report only that it timed out.
+        // A pool would retry silently, and then report only that it timed out.
         let mut first = AnyConnection::connect(&url).await?;
         match engine {
             Engine::Sqlite => switch_to_wal(&mut first).await?,
@@ -115,7 +115,7 @@ fn locate(url: &str, create: bool) -> Result<(Engine, String), Error> {
     Ok((Engine::Sqlite, format!("sqlite:{path}?mode=rwc")))
 }
 
-/// SQLite does not wait for its turn here, so two first starts need retries.
+/// SQLite does not wait for the lock here, so two first starts need retries.
 async fn switch_to_wal(connection: &mut AnyConnection) -> sqlx::Result<()> {
     const SQLITE_BUSY: &str = "5";
     const SWITCH: &str = "PRAGMA journal_mode = WAL";

@@ -7,7 +7,7 @@ use sqlx::AnyConnection;
 
 use super::rows::{self, add, add_up, row};
 
-/// What a transaction has done that bears on states.
+/// What a transaction has done that affects states.
 #[derive(Default)]
 pub(super) struct Changes {
     /// Findings with adapters.
@@ -17,12 +17,12 @@ pub(super) struct Changes {
 }
 
 impl Changes {
-    pub fn touch(&mut self, finding: &str, adapter: &str) {
+    pub fn mark_changed(&mut self, finding: &str, adapter: &str) {
         self.touched.insert((finding.into(), adapter.into()));
     }
 
-    pub fn hit(&mut self, finding: &str, report: &Verified, count: u32) {
-        self.touch(finding, &report.adapter_id);
+    pub fn add_failures(&mut self, finding: &str, report: &Verified, count: u32) {
+        self.mark_changed(finding, &report.adapter_id);
         let hits = self.hits.entry((finding.into(), report.driver_id.clone())).or_default();
         *hits = add(*hits, count.into());
     }
@@ -53,7 +53,7 @@ impl Verdict {
         (&self.example_id, &self.shader_hash, &self.naga)
     }
 
-    /// A fix in naga or in the lowering must not leave the driver marked for good.
+    /// A fix in naga or in the lowering must not leave the driver marked permanently.
     fn supersedes(&self, other: &Self) -> bool {
         self.example_id == other.example_id
             && self.updated > other.updated
@@ -63,14 +63,14 @@ impl Verdict {
 
 /// What one adapter's earlier builds did with one finding.
 #[derive(Default)]
-struct Past<'a> {
+struct EarlierBuilds<'a> {
     ever_failed: HashSet<Experiment<'a>>,
     last_passed: HashSet<Experiment<'a>>,
     /// The kept examples that have failed. A fix must pass them all.
     to_pass: HashSet<&'a str>,
 }
 
-impl<'a> Past<'a> {
+impl<'a> EarlierBuilds<'a> {
     fn judge(&self, build: &[&Verdict]) -> &'static str {
         let current = build.iter().filter(|at| !build.iter().any(|newer| newer.supersedes(at)));
         let with = |verdict: &'static str| current.clone().filter(move |at| at.verdict == verdict);
@@ -130,7 +130,7 @@ pub(super) async fn derive(
     }
     let mut changed = Vec::new();
     for ((finding, _), builds) in histories {
-        let mut past = Past::default();
+        let mut past = EarlierBuilds::default();
         for ((_, driver), build) in builds {
             let state = past.judge(&build);
             let hits = changes.hits.get(&(finding.clone(), driver.clone())).copied();

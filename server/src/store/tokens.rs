@@ -38,8 +38,8 @@ pub struct Token {
     pub revoked: Option<SystemTime>,
 }
 
-/// Whoever sent a valid token.
-pub(crate) struct Holder {
+/// The sender of a valid token.
+pub(crate) struct Caller {
     pub name: String,
     pub role: Role,
     pub seed_block: u32,
@@ -118,9 +118,9 @@ pub(crate) async fn revoke(store: &Store, name: &str) -> Result<(), Error> {
     Ok(transaction.commit().await?)
 }
 
-pub(crate) async fn holder(store: &Store, secret: &str) -> sqlx::Result<Option<Holder>> {
+pub(crate) async fn holder(store: &Store, secret: &str) -> sqlx::Result<Option<Caller>> {
     let query = "SELECT name, admin, seed_block FROM tokens WHERE hash = $1 AND revoked IS NULL";
     let row: Option<(String, i64, i64)> =
         sqlx::query_as(query).bind(hash(secret)).fetch_optional(&store.pool).await?;
-    Ok(row.map(|(name, admin, block)| Holder { name, role: role(admin), seed_block: block as u32 }))
+    Ok(row.map(|(name, admin, block)| Caller { name, role: role(admin), seed_block: block as u32 }))
 }

@@ -71,7 +71,7 @@ pub(crate) async fn order_builds(
     let findings: Vec<String> =
         sqlx::query_scalar(select).bind(adapter).fetch_all(&mut *transaction).await?;
     let mut changes = states::Changes::default();
-    findings.iter().for_each(|finding| changes.touch(finding, adapter));
+    findings.iter().for_each(|finding| changes.mark_changed(finding, adapter));
     states::derive(&mut transaction, changes, now()).await?;
     Ok(transaction.commit().await?)
 }
@@ -79,7 +79,7 @@ pub(crate) async fn order_builds(
 pub(crate) async fn prune(store: &Store, age: Duration) -> sqlx::Result<u64> {
     let cutoff = now().saturating_sub(age.as_millis().try_into().unwrap_or(i64::MAX));
     let mut removed = 0;
-    // In slices, so that a running server gets its turns.
+    // In slices, so that a running server can write in between.
     for delete in [
         "DELETE FROM machine_drivers WHERE last_contact <= $1",
         "DELETE FROM reports WHERE (machine, id) IN

@@ -16,7 +16,7 @@ const DEADLINE_FACTOR: u32 = 6;
 
 /// A long-lived command that reads a request, a line of JSON, and writes its answer as another.
 ///
-/// A crash or a hang is an answer only if the command works once it is started again. A breach of
+/// A crash or a hang is an answer only if the command works once it is started again. A violation of
 /// the protocol is always an error, as it says nothing about the arithmetic.
 pub struct Exec {
     line: CommandLine,
@@ -31,7 +31,7 @@ impl Exec {
         Self { line, patience, process: None, requests: 0 }
     }
 
-    /// Starts the command anew, and checks that it answers a program without ops.
+    /// Restarts the command, and checks that it answers a program without ops.
     pub fn start(&mut self) -> Result<(), SubjectError> {
         self.process = None;
         let process = Child::start(self.line.command(), QUOTED_BYTES, protocol::read_line);

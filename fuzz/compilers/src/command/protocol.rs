@@ -162,7 +162,7 @@ pub(super) fn excerpt(text: &str) -> String {
     }
 }
 
-/// The program that tells a broken command from one that fails on some programs, and its inputs.
+/// The program that distinguishes a broken command from one that fails on some programs, and its inputs.
 pub(super) fn known_good() -> (Program, Batch) {
     let width = Width::new(32).expect("32 is a width");
     let mut builder = Builder::new("f");

@@ -28,7 +28,7 @@ pub(super) async fn write(
     let mut stored: HashMap<_, _> = stored.into_iter().collect();
     for report in reports {
         if !stored.contains_key(&report.driver_id) {
-            introduce(connection, report, now).await?;
+            register_driver(connection, report, now).await?;
             stored.insert(report.driver_id.clone(), None);
         }
     }
@@ -38,7 +38,7 @@ pub(super) async fn write(
     write_coverage(connection, &by_driver, &stored).await
 }
 
-async fn introduce(
+async fn register_driver(
     connection: &mut AnyConnection,
     report: &Verified,
     now: i64,

@@ -43,7 +43,7 @@ pub(super) async fn write(
     if !is_kept && kept.len() >= MAX_EXAMPLES {
         let must_stay = is_smallest || names_layer;
         // Otherwise a common bug would add a verdict with every report.
-        if !must_stay && says_nothing_new(connection, report, example).await? {
+        if !must_stay && is_redundant(connection, report, example).await? {
             return Ok(());
         }
         let failures = failures(connection, report, example).await?;
@@ -109,7 +109,7 @@ async fn keep(
     rows::execute(connection, upsert, vec![new]).await
 }
 
-async fn says_nothing_new(
+async fn is_redundant(
     connection: &mut AnyConnection,
     report: &Verified,
     example: &Example,

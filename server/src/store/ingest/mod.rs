@@ -20,7 +20,7 @@ const MAX_BATCH: usize = 256;
 /// Whether the report was new.
 type Reply = oneshot::Sender<Result<bool, Problem>>;
 
-/// The way to this server's one writer of reports.
+/// A handle to this server's one writer of reports.
 #[derive(Clone)]
 pub(crate) struct Ingest(mpsc::Sender<(Verified, Reply)>);
 
@@ -120,7 +120,7 @@ async fn write(mut transaction: Transaction, reports: &[Verified]) -> sqlx::Resu
         verdicts::write_retests(connection, report, now, &mut changes).await?;
         for example in &report.examples {
             examples::write(connection, report, example, now).await?;
-            changes.hit(&example.finding.signature, report, example.finding.count);
+            changes.add_failures(&example.finding.signature, report, example.finding.count);
         }
     }
     states::derive(connection, changes, now).await?;

@@ -9,7 +9,7 @@ use sqlx::AnyConnection;
 use crate::store::rows::{self, row};
 use crate::store::states::Changes;
 
-/// A run outweighs "not applicable", and runs that disagree are flaky.
+/// A run overrides "not applicable", and runs that disagree are flaky.
 const UPSERT: &str = "
     INSERT INTO verdicts
     (finding_id, driver_id, example_id, shader_hash, naga, limbwise, verdict, reason, updated)
@@ -47,7 +47,7 @@ pub(super) async fn write_retests(
         rows::fetch(connection, select, ids).await?.into_iter().collect();
     let known =
         report.retests.iter().filter_map(|at| Some((&**findings.get(&at.example)?, at))).collect();
-    findings.values().for_each(|finding| changes.touch(finding, &report.adapter_id));
+    findings.values().for_each(|finding| changes.mark_changed(finding, &report.adapter_id));
     write(connection, report, known, now).await
 }
 

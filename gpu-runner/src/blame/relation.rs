@@ -1,11 +1,11 @@
-//! How far one adapter is an independent witness against another.
+//! How independent two adapters are, which decides what their agreement shows.
 
 use limbwise_fuzz::Identity;
 
 use crate::Adapter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kinship {
+pub(super) enum Relation {
     Itself,
     /// The same device through another back end.
     SameDevice,
@@ -14,7 +14,7 @@ pub(super) enum Kinship {
     Unrelated,
 }
 
-impl Kinship {
+impl Relation {
     pub fn of(one: &Adapter, other: &Adapter) -> Self {
         let same_model = one.model().eq_ignore_ascii_case(other.model());
         if one.backend == other.backend && one.index == other.index {
@@ -63,20 +63,20 @@ fn only_drivers_that_share_nothing_are_unrelated() {
     let h100_gl = adapter(Gl, 0, "NVIDIA H100/PCIe/SSE2", "3.3.0 NVIDIA 580", "0x10de");
     let t4_gl = adapter(Gl, 0, "Tesla T4/PCIe/SSE2", "3.3.0 NVIDIA 580", "0x10de");
     let apple = adapter(Metal, 0, "Apple M2", "", "0x0000");
-    for (one, other, kinship) in [
-        (&lavapipe, &lavapipe, Kinship::Itself),
-        (&lavapipe, &llvmpipe, Kinship::SameDevice),
-        (&h100, &h100_gl, Kinship::SameDevice),
-        (&lavapipe, &newer, Kinship::Related),
-        (&lavapipe, &radv, Kinship::Related),
-        (&h100, &t4_gl, Kinship::Related),
-        (&apple, &h100, Kinship::Related),
-        (&lavapipe, &swiftshader, Kinship::Unrelated),
-        (&llvmpipe, &h100, Kinship::Unrelated),
+    for (one, other, relation) in [
+        (&lavapipe, &lavapipe, Relation::Itself),
+        (&lavapipe, &llvmpipe, Relation::SameDevice),
+        (&h100, &h100_gl, Relation::SameDevice),
+        (&lavapipe, &newer, Relation::Related),
+        (&lavapipe, &radv, Relation::Related),
+        (&h100, &t4_gl, Relation::Related),
+        (&apple, &h100, Relation::Related),
+        (&lavapipe, &swiftshader, Relation::Unrelated),
+        (&llvmpipe, &h100, Relation::Unrelated),
     ] {
         assert_eq!(
-            [Kinship::of(one, other), Kinship::of(other, one)],
-            [kinship; 2],
+            [Relation::of(one, other), Relation::of(other, one)],
+            [relation; 2],
             "{one:?} {other:?}"
         );
     }

@@ -1,10 +1,10 @@
-//! Runs shaders for one failing job on any adapter, and writes down what happens.
+//! Runs shaders for one failing job on any adapter, and records the results as evidence.
 
 use limbwise_fuzz::{Answer, Job, Kind, Results, SubjectError};
 use limbwise_interp::Outcomes;
 use limbwise_lower::Kernel;
 
-use super::kinship::Kinship;
+use super::relation::Relation;
 use crate::Adapter;
 use crate::dispatch::Code;
 use crate::subject::execute;
@@ -12,7 +12,7 @@ use crate::supervisor::Supervisor;
 
 /// How a run compares with the interpreter and with the failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Seen {
+pub(super) enum Observed {
     Right,
     /// The same wrong values, or the same kind of failure.
     Alike,
@@ -21,33 +21,33 @@ pub(super) enum Seen {
 }
 
 /// An adapter on which to try shaders.
-pub(super) struct Witness<'a> {
+pub(super) struct Target<'a> {
     pub adapter: &'a Adapter,
-    pub kinship: Kinship,
+    pub relation: Relation,
     pub supervisor: &'a mut Supervisor,
 }
 
-impl Witness<'_> {
+impl Target<'_> {
     fn name(&self) -> String {
-        let kinship = match self.kinship {
-            Kinship::Itself => return "this adapter".into(),
-            Kinship::SameDevice => "the same device through another back end",
-            Kinship::Related => "a driver that may share code with this one",
-            Kinship::Unrelated => "an unrelated driver",
+        let relation = match self.relation {
+            Relation::Itself => return "this adapter".into(),
+            Relation::SameDevice => "the same device through another back end",
+            Relation::Related => "a driver that may share code with this one",
+            Relation::Unrelated => "an unrelated driver",
         };
         let identity = self.adapter.identity();
-        format!("{kinship} ({}: {}, {})", identity.backend, identity.adapter, identity.driver)
+        format!("{relation} ({}: {}, {})", identity.backend, identity.adapter, identity.driver)
     }
 }
 
-pub(super) struct Bench<'a> {
+pub(super) struct Experiments<'a> {
     job: Job<'a>,
     failure: &'a Answer,
     expected: Outcomes,
     pub evidence: Vec<String>,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Experiments<'a> {
     pub fn new(job: Job<'a>, failure: &'a Answer) -> Result<Self, SubjectError> {
         let expected = job.program.eval_batch(job.inputs);
         let expected = expected.map_err(|error| SubjectError::Unusable(error.to_string()))?;
@@ -68,54 +68,54 @@ impl<'a> Bench<'a> {
     /// Runs `code`, which has `kernel`'s buffers, and notes the result under its `name`.
     pub fn run(
         &mut self,
-        witness: &mut Witness<'_>,
+        target: &mut Target<'_>,
         kernel: &Kernel,
         name: &str,
         code: &Code,
-    ) -> Result<Seen, SubjectError> {
-        let answer = execute(witness.supervisor, kernel, code.clone(), self.job.inputs);
-        self.observe(witness, name, answer)
+    ) -> Result<Observed, SubjectError> {
+        let answer = execute(target.supervisor, kernel, code.clone(), self.job.inputs);
+        self.observe(target, name, answer)
     }
 
     /// Notes what the shader of this `name` did.
     pub fn observe(
         &mut self,
-        witness: &Witness<'_>,
+        target: &Target<'_>,
         name: &str,
         answer: Result<Answer, SubjectError>,
-    ) -> Result<Seen, SubjectError> {
+    ) -> Result<Observed, SubjectError> {
         let answer = match answer {
             Err(SubjectError::Unusable(reason)) => Answer::Skipped(reason),
             answer => answer?,
         };
-        let (seen, what) = self.judge(&answer);
-        self.note(format!("On {}, {name} {what}", witness.name()));
-        Ok(seen)
+        let (observed, what) = self.classify(&answer);
+        self.note(format!("On {}, {name} {what}", target.name()));
+        Ok(observed)
     }
 
-    pub fn note_skipped(&mut self, witness: &Witness<'_>, reason: &str) {
-        self.note(format!("Nothing could be tried on {}: {reason}", witness.name()));
+    pub fn note_skipped(&mut self, target: &Target<'_>, reason: &str) {
+        self.note(format!("Nothing could be tried on {}: {reason}", target.name()));
     }
 
-    fn judge(&self, answer: &Answer) -> (Seen, String) {
+    fn classify(&self, answer: &Answer) -> (Observed, String) {
         match (answer, self.failure) {
             (Answer::Results(results), _) if self.is_right(results) => {
-                (Seen::Right, "gives the right values".into())
+                (Observed::Right, "gives the right values".into())
             }
             (Answer::Results(results), Answer::Results(wrong)) if self.agree(results, wrong) => {
-                (Seen::Alike, "gives the same wrong values".into())
+                (Observed::Alike, "gives the same wrong values".into())
             }
-            (Answer::Results(_), _) => (Seen::Other, "gives wrong values of its own".into()),
+            (Answer::Results(_), _) => (Observed::Other, "gives wrong values of its own".into()),
             (Answer::Failed(kind, _), Answer::Failed(first, _)) if kind == first => {
-                (Seen::Alike, format!("{} too", verb(*kind)))
+                (Observed::Alike, format!("{} too", verb(*kind)))
             }
             (Answer::Failed(kind, message), _) => {
-                (Seen::Other, format!("{}: {}", verb(*kind), first_line(message)))
+                (Observed::Other, format!("{}: {}", verb(*kind), first_line(message)))
             }
             (Answer::Skipped(reason), _) => {
-                (Seen::Other, format!("could not be run: {}", first_line(reason)))
+                (Observed::Other, format!("could not be run: {}", first_line(reason)))
             }
-            _ => (Seen::Other, "could not be run".into()),
+            _ => (Observed::Other, "could not be run".into()),
         }
     }
 
