@@ -1,4 +1,4 @@
-//! Executes a module symbolically, which leaves one block without calls, loops, branches or variables.
+//! Executes a module symbolically, leaving one block without calls, loops, branches or variables.
 
 use std::collections::HashMap;
 use std::ops::Range;

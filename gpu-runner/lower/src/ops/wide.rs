@@ -66,7 +66,7 @@ impl<'f> Wide<'f> {
         }
     }
 
-    /// Limb `index`, or `fill` if that is past the end. An index below zero wraps, and so counts as past it.
+    /// Limb `index`, or `fill` if that is past the end. A negative index wraps, and gives `fill`.
     pub fn get_or(&self, index: Val<'f>, fill: impl Operand<'f>) -> Val<'f> {
         let inside = index.hinted("index").lt(self.len());
         let clamped = if self.len() == 1 { index.like(0) } else { index.min(self.len() - 1) };

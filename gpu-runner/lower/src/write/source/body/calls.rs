@@ -13,7 +13,7 @@ impl Writer<'_> {
         arguments.extend(pointers.iter().map(address));
         self.flush(|pending| pointers.iter().any(|id| pending.reads.contains(id)));
         let call = self.lang.call(callee, &arguments);
-        // A call that changes variables must stay in its place, and a result that changes needs a name.
+        // A call with pointers must not move, and a result that is changed later needs a name.
         let is_written = |it: &Item| matches!(it, Item::Variable(id) if self.written.contains(id));
         let written = Vec::from_iter(results.iter().copied().filter(is_written));
         let may_inline = pointers.is_empty() && written.is_empty();

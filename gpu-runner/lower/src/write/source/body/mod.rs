@@ -260,7 +260,7 @@ impl<'a> Writer<'a> {
         let (written, inner_uses) = (usage::written(body), usage::count(body, &[]));
         let outer = mem::take(&mut self.pending);
         for (item, pending) in outer {
-            // A computation must not move into a loop, and a name must be declared in its value's own block.
+            // A computation must not move into a loop, and a name is declared in its value's block.
             let is_computed =
                 pending.code.text.contains([' ', '(']) && inner_uses.contains_key(&item);
             if is_computed || !pending.reads.is_disjoint(&written) {
