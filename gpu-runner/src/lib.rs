@@ -23,8 +23,10 @@
 
 mod adapter;
 mod blame;
+mod compiler;
 mod device;
 mod dispatch;
+mod execute;
 mod foreign;
 mod instance;
 mod known_good;
@@ -40,7 +42,8 @@ mod supervisor;
 mod worker;
 
 pub use adapter::{Adapter, Backend, Selector, UnknownBackend};
-pub use foreign::{Compiled, Compiler, Foreign};
+pub use compiler::{Compiled, Compiler};
+pub use foreign::Foreign;
 pub use polyfill::{PolyfillError, PolyfillFile, PolyfillSubject};
 #[doc(hidden)]
 pub use process::NO_SHADER_CACHES;

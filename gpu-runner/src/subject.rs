@@ -2,16 +2,15 @@
 
 use arbitrary::Unstructured;
 use limbwise_fuzz::{
-    Answer, Attachment, Blame, Description, Identity, Job, Kind, Layer, Results, Subject,
-    SubjectError, Variant,
+    Answer, Attachment, Blame, Description, Identity, Job, Layer, Subject, SubjectError, Variant,
 };
-use limbwise_interp::{Batch, Program};
+use limbwise_interp::Program;
 use limbwise_lower::{Kernel, Lowering, Pins, lower};
 
-use crate::dispatch::{Code, Dispatch, Fault};
+use crate::dispatch::Fault;
 use crate::loop_limit::LoopLimit;
 use crate::supervisor::Supervisor;
-use crate::{Adapter, Runner, blame, reproducer};
+use crate::{Adapter, Runner, blame, execute, reproducer};
 
 /// Lowers programs to shaders and runs them on one adapter. Its variants are [`Lowering`]s.
 pub struct Gpu {
@@ -65,7 +64,7 @@ impl Subject for Gpu {
             ));
         }
         let code = kernel.shader().into();
-        Ok(match execute(&mut self.supervisor, &kernel, code, job.inputs)? {
+        Ok(match execute::kernel(&mut self.supervisor, &kernel, code, job.inputs)? {
             Answer::Failed(kind, _) if !kernel.is_portable() => {
                 Answer::Skipped(format!("{kind}, but with more variables than WGSL guarantees"))
             }
@@ -101,39 +100,10 @@ impl Subject for Gpu {
     }
 }
 
-/// Runs `code`, which has the buffers of `kernel` and about its size.
-pub(crate) fn execute(
-    supervisor: &mut Supervisor,
-    kernel: &Kernel,
-    code: Code,
-    inputs: &Batch,
-) -> Result<Answer, SubjectError> {
-    let rows = inputs.rows();
-    let dispatch = Dispatch {
-        code,
-        input: kernel.pack(inputs),
-        prefill: kernel.prefill(rows),
-        workgroups: Kernel::workgroups(rows),
-    };
-    answer(supervisor.run(&dispatch, kernel.size()).map(|output| kernel.unpack(&output, rows)))
-}
-
-/// A failure that the shader caused is an answer. Any other is an error.
-pub(crate) fn answer(run: Result<Results, Fault>) -> Result<Answer, SubjectError> {
-    Ok(match run {
-        Ok(results) => Answer::Results(results),
-        Err(Fault::Rejected(message)) => Answer::Failed(Kind::Rejected, message),
-        Err(Fault::Crash(message)) => Answer::Failed(Kind::Crash, message),
-        Err(Fault::Hang(message)) => Answer::Failed(Kind::Hang, message),
-        Err(Fault::Exhausted(reason)) => Answer::Skipped(reason),
-        Err(fault @ (Fault::Unusable(_) | Fault::Interrupted)) => return Err(fault.into()),
-    })
-}
-
 #[test]
 #[ignore = "needs a Vulkan driver"]
 fn a_shader_over_the_adapters_loop_limit_is_skipped() {
-    use limbwise_interp::{Flags, Op, Value, Width};
+    use limbwise_interp::{Batch, Flags, Op, Value, Width};
     let width = Width::new(256).unwrap();
     let program = &Program::of_op(Op::Mul, Flags::NONE, width, None).unwrap();
     let inputs = &Batch::of_row(&[Value::all_ones(width); 2]);

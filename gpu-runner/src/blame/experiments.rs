@@ -5,10 +5,9 @@ use limbwise_interp::Outcomes;
 use limbwise_lower::Kernel;
 
 use super::relation::Relation;
-use crate::Adapter;
 use crate::dispatch::Code;
-use crate::subject::execute;
 use crate::supervisor::Supervisor;
+use crate::{Adapter, execute};
 
 /// How a run compares with the interpreter and with the failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +72,7 @@ impl<'a> Experiments<'a> {
         name: &str,
         code: &Code,
     ) -> Result<Observed, SubjectError> {
-        let answer = execute(target.supervisor, kernel, code.clone(), self.job.inputs);
+        let answer = execute::kernel(target.supervisor, kernel, code.clone(), self.job.inputs);
         self.observe(target, name, answer)
     }
 

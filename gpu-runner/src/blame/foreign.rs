@@ -7,7 +7,8 @@ use limbwise_lower::Shader;
 use super::experiments::{Experiments, Observed, Target};
 use super::relation::Relation;
 use super::validate::{Validator, Validity};
-use crate::foreign::{Compiled, INT64, SHADER, capabilities, execute};
+use crate::compiler::Compiled;
+use crate::execute::{self, INT64, SHADER, capabilities};
 use crate::loop_limit::LoopLimit;
 use crate::supervisor::Supervisor;
 use crate::{Adapter, Runner};
@@ -132,7 +133,7 @@ fn fails_alike_elsewhere(
             continue;
         }
         let supervisor = &mut runner.supervise(adapter.clone());
-        let answer = execute(adapter, supervisor, shader, job.program, job.inputs);
+        let answer = execute::foreign(adapter, supervisor, shader, job.program, job.inputs);
         let observed =
             experiments.observe(&Target { adapter, relation, supervisor }, "the shader", answer)?;
         asked |= relation == Relation::Unrelated;

@@ -16,9 +16,8 @@ use self::relation::Relation;
 use self::rules::Facts;
 use self::validate::{Validator, Validity};
 use crate::dispatch::Code;
-use crate::subject::execute;
 use crate::supervisor::Supervisor;
-use crate::{Adapter, Backend, Runner};
+use crate::{Adapter, Backend, Runner, execute};
 
 const WGSL: &str = "the WGSL";
 const DIRECT: &str = "the SPIR-V written without naga";
@@ -67,8 +66,12 @@ fn still_hangs(
 ) -> Result<bool, SubjectError> {
     let with_long_deadline = runner.clone().with_deadline(Duration::from_secs(120));
     let code = kernel.shader().into();
-    let answer =
-        execute(&mut with_long_deadline.supervise(adapter.clone()), kernel, code, job.inputs)?;
+    let answer = execute::kernel(
+        &mut with_long_deadline.supervise(adapter.clone()),
+        kernel,
+        code,
+        job.inputs,
+    )?;
     Ok(matches!(answer, Answer::Failed(Kind::Hang, _)))
 }
 

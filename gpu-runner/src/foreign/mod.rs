@@ -1,49 +1,15 @@
 //! Someone else's shaders, on an adapter, as a subject.
 
-mod words;
-
 use limbwise_fuzz::{Answer, Attachment, Blame, Identity, Job, Kind, Subject, SubjectError};
 use limbwise_interp::{Batch, Builder, Program, Value, Width};
-use limbwise_lower::{Kernel, Shader};
+use limbwise_lower::Shader;
 
 use crate::blame::foreign as blame;
-use crate::dispatch::Dispatch;
+use crate::compiler::{Compiled, Compiler};
+use crate::execute::{self, words};
 use crate::loop_limit::LoopLimit;
-use crate::subject::answer;
 use crate::supervisor::Supervisor;
 use crate::{Adapter, Runner};
-
-/// Makes a compute shader of each program, for a [`Foreign`] to run.
-///
-/// The entry point is `main`, with a workgroup size of 64, and invocation `x` computes row `x`. In
-/// group 0, binding 0 is a read-only storage buffer with a row of parameters for each invocation,
-/// and binding 1 a storage buffer for its row of results. A value of `N` bits is `ceil(N / 32)`
-/// words of type `u32`, the lowest first, whose spare bits are zero.
-pub trait Compiler: Send {
-    /// Names the compiler. The adapter becomes the identity's driver.
-    fn identity(&self) -> Identity;
-
-    /// Compiles a program. An error means that the compiler itself is out of order.
-    fn compile(&mut self, program: &Program) -> Result<Compiled, SubjectError>;
-
-    /// Files that show how a failing program was compiled.
-    fn attachments(&self, program: &Program) -> Vec<Attachment> {
-        let _ = program;
-        Vec::new()
-    }
-}
-
-/// What a [`Compiler`] made of a program.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Compiled {
-    /// WGSL, or SPIR-V for Vulkan.
-    Shader(Shader),
-    /// It should have compiled and did not, in this way and with this message.
-    Failed(Kind, String),
-    /// The compiler does not take such programs, for this reason.
-    Skipped(String),
-}
 
 /// Runs a [`Compiler`]'s shaders on one adapter.
 pub struct Foreign<C> {
@@ -84,7 +50,9 @@ impl<C: Compiler> Foreign<C> {
             Compiled::Skipped(reason) => Answer::Skipped(reason),
             Compiled::Shader(shader) => match blame::complaint(&shader) {
                 Some(complaint) => Answer::Failed(Kind::Malformed, complaint),
-                None => execute(&self.adapter, &mut self.supervisor, &shader, program, inputs)?,
+                None => {
+                    execute::foreign(&self.adapter, &mut self.supervisor, &shader, program, inputs)?
+                }
             },
         })
     }
@@ -175,53 +143,6 @@ pub(crate) fn reproducer(
         files.extend(buffers.attachments(adapter.identity(), shader, guide));
     }
     files
-}
-
-/// Runs a foreign shader, unless it needs what the adapter lacks.
-pub(crate) fn execute(
-    adapter: &Adapter,
-    supervisor: &mut Supervisor,
-    shader: &Shader,
-    program: &Program,
-    inputs: &Batch,
-) -> Result<Answer, SubjectError> {
-    let no_int64 = || Answer::Skipped("the adapter has no 64-bit integers".into());
-    let statements = match shader {
-        Shader::Spirv(_) if !adapter.spirv => {
-            return Ok(Answer::Skipped("the adapter does not take SPIR-V".into()));
-        }
-        Shader::Spirv(module) if !adapter.int64 && capabilities(module).any(|it| it == INT64) => {
-            return Ok(no_int64());
-        }
-        Shader::Spirv(module) => module.len() / 5,
-        Shader::Wgsl(text) => text.matches(';').count(),
-        _ => return Ok(Answer::Skipped("the runner does not take this language".into())),
-    };
-    let buffers = words::buffers(program, inputs)?;
-    let dispatch = Dispatch {
-        code: shader.clone().into(),
-        input: buffers.input(),
-        prefill: words::prefill(&buffers),
-        workgroups: Kernel::workgroups(inputs.rows()),
-    };
-    let read = |output: Vec<u8>| words::read(program, inputs.rows(), &output, &dispatch.prefill);
-    Ok(match answer(supervisor.run(&dispatch, statements).map(read))? {
-        // naga names the capability that it misses.
-        Answer::Failed(Kind::Rejected, why) if !adapter.int64 && why.contains("SHADER_INT64") => {
-            no_int64()
-        }
-        answer => answer,
-    })
-}
-
-pub(crate) const SHADER: u32 = 1;
-pub(crate) const INT64: u32 = 11;
-
-/// The capabilities that a module declares, which follow its header.
-pub(crate) fn capabilities(module: &[u32]) -> impl Iterator<Item = u32> {
-    const OP_CAPABILITY: u32 = 2 << 16 | 17;
-    let pairs = module.get(5..).unwrap_or_default().as_chunks().0.iter();
-    pairs.map_while(|[opcode, capability]| (*opcode == OP_CAPABILITY).then_some(*capability))
 }
 
 /// A program without ops, on rows that fill two workgroups.

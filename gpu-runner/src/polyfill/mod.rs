@@ -15,10 +15,10 @@ use limbwise_interp::{Batch, Outcomes, Program};
 use limbwise_lower::Shader;
 
 use crate::blame::foreign as blame;
-use crate::foreign::{execute, identity_on, reproducer};
+use crate::foreign::{identity_on, reproducer};
 use crate::loop_limit::LoopLimit;
 use crate::supervisor::Supervisor;
-use crate::{Adapter, Runner};
+use crate::{Adapter, Runner, execute};
 use file::Entry;
 pub use file::{PolyfillError, PolyfillFile};
 use harness::Loops;
@@ -52,7 +52,7 @@ impl PolyfillSubject {
 
     fn execute(&mut self, call: &Call<'_>, loops: Loops) -> Result<Answer, SubjectError> {
         let (shader, program) = (call.shader(&self.file, loops), call.entry.function.definition());
-        execute(&self.adapter, &mut self.supervisor, &shader, program, &call.inputs)
+        execute::foreign(&self.adapter, &mut self.supervisor, &shader, program, &call.inputs)
     }
 
     /// Why wrong results say nothing about the function, if the adapter left one of its loops.

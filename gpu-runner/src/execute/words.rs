@@ -7,7 +7,7 @@ use crate::reproducer::Buffers;
 
 const UNWRITTEN: u64 = 0xdead_beef;
 
-pub(super) fn buffers(program: &Program, inputs: &Batch) -> Result<Buffers, SubjectError> {
+pub(crate) fn buffers(program: &Program, inputs: &Batch) -> Result<Buffers, SubjectError> {
     let outcomes = program.eval_batch(inputs);
     let outcomes = outcomes.map_err(|error| SubjectError::Unusable(error.to_string()))?;
     let mut buffers = Buffers { element_size: 4, inputs: Vec::new(), expected: Vec::new() };
