@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use limbwise_fuzz::Finding;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::output;
-use crate::shell;
 use crate::terminal::{count, indent, label};
+use crate::{output, shell};
 
 /// How many lines of a program or a symptom are shown. The finding's folder has the rest.
 const MOST_LINES: usize = 30;
@@ -91,22 +90,8 @@ pub fn verdict(findings: usize) -> String {
 }
 
 pub fn to_json(finding: &Finding) -> Value {
-    let mut json = json!({
-        "signature": finding.signature,
-        "kind": finding.kind,
-        "layer": finding.layer,
-        "evidence": finding.evidence,
-        "ops": finding.ops(),
-        "case": finding.case_path().map(|path| path.display().to_string()),
-        "count": finding.count,
-        "message": finding.symptom.to_string(),
-        "lowering": finding.variant.to_string(),
-        "reduction_seconds": finding.reduction.as_millis() as f64 / 1000.0,
-        "subject": finding.subject,
-    });
-    if let Some(function) = &finding.function {
-        json["function"] = function.as_str().into();
-    }
+    let mut json = finding.to_json();
+    json["case"] = finding.case_path().map(|path| path.display().to_string()).into();
     if finding.folder.is_none() {
         json["unsaved_case"] = finding.case.to_string().into();
     }

@@ -1,13 +1,4 @@
 //! The parser never panics, and what it accepts survives being printed and read again.
 #![no_main]
 
-use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
-use limbwise_fuzz_targets::{Text, mutate_text};
-
-fuzz_target!(|input: Text| {
-    input.check();
-});
-
-fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    mutate_text(data, size, max_size, seed).unwrap_or_else(|| fuzzer_mutate(data, size, max_size))
-});
+limbwise_fuzz_targets::text_target!(Text);

@@ -37,6 +37,25 @@ pub(crate) fn program(bytes: &[u8], rng: &mut Rng) -> Program {
     GENERATOR.program(&mut Unstructured::new(&[bytes, &noise(rng)].concat()))
 }
 
+/// Makes a wrapper of a `String` a target's input. Bytes that are UTF-8 stand for themselves, and
+/// the others for what `$generate` makes of them, with typos.
+macro_rules! text_input {
+    ($input:ident, $generate:ident) => {
+        impl<'a> arbitrary::Arbitrary<'a> for $input {
+            fn arbitrary(input: &mut arbitrary::Unstructured<'a>) -> arbitrary::Result<Self> {
+                let (bytes, mut rng) = $crate::bytes::take(input)?;
+                Ok(Self(match str::from_utf8(bytes) {
+                    Ok(text) => text.to_owned(),
+                    Err(_) => $crate::typos::in_text(&$generate(bytes, &mut rng)?, &mut rng),
+                }))
+            }
+        }
+
+        printed_as!($input, |it| it.0);
+    };
+}
+pub(crate) use text_input;
+
 /// What the inputs of one byte stand for.
 #[cfg(test)]
 pub(crate) fn shortest<T: for<'a> Arbitrary<'a>>() -> impl Iterator<Item = T> {

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, MutexGuard, OnceLock};
-use std::{env, fmt, process};
+use std::{env, process};
 
 use anyhow::{Context, Result, bail};
 use arbitrary::{Arbitrary, Unstructured};
@@ -53,11 +53,7 @@ impl<'a> Arbitrary<'a> for OnAdapter {
     }
 }
 
-impl fmt::Debug for OnAdapter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
+printed_as!(OnAdapter, |it| it.0.job().to_case());
 
 /// libFuzzer cannot see into the driver, and would steer towards large programs, whose lowering
 /// has the most code. So packs come from noise alone, and their share is not its choice.

@@ -1,11 +1,10 @@
 //! The importer of whole LLVM modules.
 
-use std::fmt;
-
-use arbitrary::{Arbitrary, Unstructured};
+use fastrand::Rng;
 use limbwise_formats::{case_from_llvm, from_llvm};
 
-use crate::{accepted, bytes, typos};
+use crate::accepted;
+use crate::bytes::{self, text_input};
 
 /// What generated programs never have: memory, vectors, aggregates, branches, calls and floats.
 const KERNEL: &str = r#"target datalayout = "e-i64:64"
@@ -62,25 +61,16 @@ impl Imported {
     }
 }
 
-impl<'a> Arbitrary<'a> for Imported {
-    fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
-        let (bytes, mut rng) = bytes::take(input)?;
-        if let Ok(text) = str::from_utf8(bytes) {
-            return Ok(Self(text.to_owned()));
-        }
-        let module = format!("{KERNEL}{}", bytes::program(bytes, &mut rng));
-        Ok(Self(typos::in_text(&module, &mut rng)))
-    }
-}
+text_input!(Imported, generate);
 
-impl fmt::Debug for Imported {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
+fn generate(bytes: &[u8], rng: &mut Rng) -> arbitrary::Result<String> {
+    Ok(format!("{KERNEL}{}", bytes::program(bytes, rng)))
 }
 
 #[cfg(test)]
 mod tests {
+    use arbitrary::{Arbitrary, Unstructured};
+
     use super::*;
 
     #[test]

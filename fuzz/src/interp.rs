@@ -1,7 +1,5 @@
 //! The interpreter against the reference on unbounded integers.
 
-use std::fmt;
-
 use arbitrary::{Arbitrary, Unstructured};
 use limbwise_fuzz::Variant;
 use limbwise_interp::{Outcome, Program, Value};
@@ -50,11 +48,7 @@ impl<'a> Arbitrary<'a> for Interpreted {
     }
 }
 
-impl fmt::Debug for Interpreted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
+printed_as!(Interpreted, |it| it.0.job().to_case());
 
 #[cfg(test)]
 mod tests {

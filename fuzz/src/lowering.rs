@@ -1,7 +1,5 @@
 //! The lowering against the interpreter, and its WGSL against naga.
 
-use std::fmt;
-
 use arbitrary::{Arbitrary, Unstructured};
 use limbwise_fuzz::{Known, Triage, generate_inputs};
 use limbwise_interp::{Family, Instruction, Program};
@@ -79,11 +77,7 @@ fn cost(program: &Program) -> usize {
     program.instructions().iter().map(of).sum()
 }
 
-impl fmt::Debug for Lowered {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.trial.fmt(f)
-    }
-}
+printed_as!(Lowered, |it| it.trial.job().to_case());
 
 #[cfg(test)]
 mod tests {

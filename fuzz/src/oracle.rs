@@ -1,12 +1,10 @@
 //! The oracle's lines of JSON.
 
-use std::fmt;
-
-use arbitrary::{Arbitrary, Unstructured};
+use fastrand::Rng;
 use limbwise_interp::{Dialect, Value};
 use serde_json::{Value as Json, json};
 
-use crate::{bytes, typos};
+use crate::bytes::{self, text_input};
 
 /// The input of `oracle`. Bytes that are UTF-8 stand for themselves. The others stand for a question
 /// about a generated program or one of its ops, with typos.
@@ -33,39 +31,29 @@ impl Question {
     }
 }
 
-impl<'a> Arbitrary<'a> for Question {
-    fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
-        let (bytes, mut rng) = bytes::take(input)?;
-        if let Ok(text) = str::from_utf8(bytes) {
-            return Ok(Self(text.to_owned()));
-        }
-        let program = bytes::program(bytes, &mut rng);
-        let (mut question, operands) = match program.instructions().first() {
-            Some(first) if rng.bool() => {
-                let dialect = Dialect::ALL[rng.usize(..Dialect::ALL.len())];
-                let question = json!({
-                    "op": first.op().name(),
-                    "type": first.width().to_string(),
-                    "to": first.target().map(|width| width.to_string()),
-                    "dialect": dialect.name(),
-                });
-                (question, first.operands())
-            }
-            _ => (json!({ "id": 1, "program": program.to_string() }), program.parameters()),
-        };
-        let operand = |&value| {
-            let value = Value::from_words(program.width(value), &[rng.u64(..) >> rng.u8(..64); 16]);
-            if rng.bool() { value.to_string() } else { value.to_signed_decimal() }
-        };
-        question["operands"] = operands.iter().map(operand).collect();
-        Ok(Self(typos::in_text(&question.to_string(), &mut rng)))
-    }
-}
+text_input!(Question, generate);
 
-impl fmt::Debug for Question {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
+fn generate(bytes: &[u8], rng: &mut Rng) -> arbitrary::Result<String> {
+    let program = bytes::program(bytes, rng);
+    let (mut question, operands) = match program.instructions().first() {
+        Some(first) if rng.bool() => {
+            let dialect = Dialect::ALL[rng.usize(..Dialect::ALL.len())];
+            let question = json!({
+                "op": first.op().name(),
+                "type": first.width().to_string(),
+                "to": first.target().map(|width| width.to_string()),
+                "dialect": dialect.name(),
+            });
+            (question, first.operands())
+        }
+        _ => (json!({ "id": 1, "program": program.to_string() }), program.parameters()),
+    };
+    let operand = |&value| {
+        let value = Value::from_words(program.width(value), &[rng.u64(..) >> rng.u8(..64); 16]);
+        if rng.bool() { value.to_string() } else { value.to_signed_decimal() }
+    };
+    question["operands"] = operands.iter().map(operand).collect();
+    Ok(question.to_string())
 }
 
 #[cfg(test)]

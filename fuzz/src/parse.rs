@@ -1,12 +1,10 @@
 //! The parser and the printer against each other.
 
-use std::fmt;
-
-use arbitrary::{Arbitrary, Unstructured};
+use fastrand::Rng;
 use limbwise_fuzz::Variant;
 use limbwise_interp::{Case, Program};
 
-use crate::{bytes, typos};
+use crate::bytes::{self, text_input};
 
 /// The input of `parse`. Bytes that are UTF-8 stand for themselves, so case files can be seeds.
 /// The others, which never reach the parser as they are, stand for a generated case with typos.
@@ -33,34 +31,26 @@ impl Text {
 }
 
 /// What a printer could drop every time, which would leave its output stable.
-fn contents(case: &Case) -> impl PartialEq + fmt::Debug {
+fn contents(case: &Case) -> impl PartialEq + std::fmt::Debug {
     let instructions = case.programs().iter().flat_map(Program::instructions);
     let instructions = instructions.map(|i| (i.op(), i.flags(), i.width(), i.target()));
     let runs = case.runs().iter().map(|run| (run.arguments().to_vec(), run.expected().to_vec()));
     (Vec::from_iter(instructions), Vec::from_iter(runs), case.lowering().map(str::to_owned))
 }
 
-impl<'a> Arbitrary<'a> for Text {
-    fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
-        let (bytes, mut rng) = bytes::take(input)?;
-        if let Ok(text) = str::from_utf8(bytes) {
-            return Ok(Self(text.to_owned()));
-        }
-        let mut case = bytes::case(bytes, &mut rng)?;
-        // With more, nearly every typo would fall in a `; run:` line.
-        case.inputs = case.inputs.select(0..case.inputs.rows().min(2));
-        Ok(Self(typos::in_text(&case.to_case(&Variant::default()).to_string(), &mut rng)))
-    }
-}
+text_input!(Text, generate);
 
-impl fmt::Debug for Text {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
+fn generate(bytes: &[u8], rng: &mut Rng) -> arbitrary::Result<String> {
+    let mut case = bytes::case(bytes, rng)?;
+    // With more, nearly every typo would fall in a `; run:` line.
+    case.inputs = case.inputs.select(0..case.inputs.rows().min(2));
+    Ok(case.to_case(&Variant::default()).to_string())
 }
 
 #[cfg(test)]
 mod tests {
+    use arbitrary::{Arbitrary, Unstructured};
+
     use super::*;
 
     #[test]

@@ -1,14 +1,12 @@
 //! A machine's report, from its JSON to the server's verdict on it.
 
-use std::fmt;
-
-use arbitrary::{Arbitrary, Unstructured};
+use fastrand::Rng;
 use limbwise_fuzz::Subject;
 use limbwise_lower::Simulator;
 use limbwise_protocol::{Report, WrongResult};
 use limbwise_verify::{self as verify, Refusal, Verified};
 
-use crate::{bytes, typos};
+use crate::bytes::{self, text_input};
 
 const SAMPLE: &str = r#"{
   "id": "1", "driver": {"backend": "vulkan", "adapter": "a", "driver": "1", "labels": {"b": "c"}},
@@ -59,29 +57,19 @@ fn verify_signed(report: &mut Report) -> Result<Verified, Refusal> {
     verdict
 }
 
-impl<'a> Arbitrary<'a> for Upload {
-    fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
-        let (bytes, mut rng) = bytes::take(input)?;
-        if let Ok(text) = str::from_utf8(bytes) {
-            return Ok(Self(text.to_owned()));
-        }
-        let mut case = bytes::case(bytes, &mut rng)?;
-        case.inputs = case.inputs.select(0..case.inputs.rows().min(2));
-        // A small program, since picking a lowering lowers it.
-        let nothing = "define i1 @f() { ret i1 0 }".parse().expect("it is valid");
-        let variant = Simulator::default().pick_variant(&nothing, &mut case.choices());
-        let mut report: Report = serde_json::from_str(SAMPLE).expect("the sample is a report");
-        report.findings[0].case = case.to_case(&variant).to_string();
-        let (run, result, actual) = (rng.u32(..2), 0, rng.u8(..2).to_string());
-        report.findings[0].wrong = vec![WrongResult { run, result, actual, garbled: rng.bool() }];
-        Ok(Self(typos::in_text(&json(&report), &mut rng)))
-    }
-}
+text_input!(Upload, generate);
 
-impl fmt::Debug for Upload {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
+fn generate(bytes: &[u8], rng: &mut Rng) -> arbitrary::Result<String> {
+    let mut case = bytes::case(bytes, rng)?;
+    case.inputs = case.inputs.select(0..case.inputs.rows().min(2));
+    // A small program, since picking a lowering lowers it.
+    let nothing = "define i1 @f() { ret i1 0 }".parse().expect("it is valid");
+    let variant = Simulator::default().pick_variant(&nothing, &mut case.choices());
+    let mut report: Report = serde_json::from_str(SAMPLE).expect("the sample is a report");
+    report.findings[0].case = case.to_case(&variant).to_string();
+    let (run, result, actual) = (rng.u32(..2), 0, rng.u8(..2).to_string());
+    report.findings[0].wrong = vec![WrongResult { run, result, actual, garbled: rng.bool() }];
+    Ok(json(&report))
 }
 
 #[cfg(test)]

@@ -1,10 +1,8 @@
 //! A job that owns its parts, and prints as a case.
 
-use std::fmt;
-
 use arbitrary::Unstructured;
 use limbwise_fuzz::{Checked, FuzzCase, Job, Subject, Triage, Variant};
-use limbwise_interp::{Batch, Case, Program};
+use limbwise_interp::{Batch, Program};
 
 pub(crate) struct Trial {
     pub program: Program,
@@ -42,15 +40,4 @@ impl Trial {
     }
 }
 
-impl fmt::Debug for Trial {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut case = Case::new(self.program.clone());
-        case.set_lowering(&self.variant.to_string());
-        let outcomes = self.program.eval_batch(&self.inputs).expect("the inputs suit the program");
-        for row in 0..self.inputs.rows() {
-            case.add_run(self.program.name(), self.inputs.row(row), outcomes.row(row))
-                .expect("the row suits the program");
-        }
-        write!(f, "{case}")
-    }
-}
+printed_as!(Trial, |it| it.job().to_case());

@@ -55,13 +55,8 @@ impl LoopLimit {
     /// A count is accepted only if the state is what that many passes give.
     fn read(output: &[u8]) -> Self {
         match output.first_chunk().copied().map(u32::from_le_bytes) {
-            Some(passes @ 1..=PASSES) if output == output_after(passes) => {
-                if passes == PASSES {
-                    Self::None
-                } else {
-                    Self::After(passes)
-                }
-            }
+            Some(PASSES) if output == output_after(PASSES) => Self::None,
+            Some(passes @ 1..PASSES) if output == output_after(passes) => Self::After(passes),
             _ => Self::Unknown("its output is wrong".into()),
         }
     }

@@ -69,6 +69,17 @@ impl Batch {
         batch
     }
 
+    /// A batch of these rows. Panics unless they have these types.
+    #[doc(hidden)]
+    pub fn of_rows<R: AsRef<[Value]>>(
+        widths: impl IntoIterator<Item = Width>,
+        rows: impl IntoIterator<Item = R>,
+    ) -> Self {
+        let mut batch = Self::new(widths);
+        rows.into_iter().for_each(|row| batch.push(row.as_ref()).expect("the rows are well typed"));
+        batch
+    }
+
     /// Adds a row, which must have the batch's types.
     pub fn push(&mut self, row: &[Value]) -> Result<(), Error> {
         check_widths(row.iter().map(Value::width), self.widths())?;

@@ -195,6 +195,13 @@ impl Program {
         Self { name: name.into(), ..self.clone() }
     }
 
+    /// The instructions that `roots` depend on, in order of execution.
+    #[doc(hidden)]
+    pub fn live_instructions(&self, roots: &[ValueId]) -> impl Iterator<Item = &Instruction> {
+        let live = self.live_values(roots);
+        self.instructions.iter().filter(move |it| it.results.iter().any(|id| live[id.index()]))
+    }
+
     /// For each value, by index, whether it is one of `roots` or one of them depends on it.
     #[doc(hidden)]
     pub fn live_values(&self, roots: &[ValueId]) -> Vec<bool> {

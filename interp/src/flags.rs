@@ -1,57 +1,49 @@
 use std::fmt;
 
-/// A promise about an instruction's operands. Where it is broken, the result is poison.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Flag {
+macro_rules! flags {
+    ($($(#[$doc:meta])* $flag:ident $name:literal,)*) => {
+        /// A promise about an instruction's operands. Where it is broken, the result is poison.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Flag {
+            $($(#[$doc])* $flag,)*
+        }
+
+        impl Flag {
+            const ALL: &[Self] = &[$(Self::$flag,)*];
+
+            /// The flag's keyword.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$flag => $name,)* }
+            }
+        }
+    };
+}
+
+flags! {
     /// The result does not wrap as an unsigned number.
-    Nuw,
+    Nuw "nuw",
     /// The result does not wrap as a signed number.
-    Nsw,
+    Nsw "nsw",
     /// The division or right shift discards nothing.
-    Exact,
+    Exact "exact",
     /// The operands of `or` share no set bit.
-    Disjoint,
+    Disjoint "disjoint",
     /// The operand of `zext` is not negative.
-    Nneg,
+    Nneg "nneg",
     /// The operands of `icmp` have the same sign.
-    SameSign,
+    SameSign "samesign",
     /// The operand of `ctlz` or `cttz` is not zero. LLVM writes it as a last argument `i1 true`.
-    ZeroPoison,
+    ZeroPoison "zero_poison",
     /// The operand of `abs` is not the most negative number. LLVM writes it as a last argument
     /// `i1 true`.
-    MinPoison,
+    MinPoison "min_poison",
 }
 
 impl Flag {
-    const ALL: [Self; 8] = [
-        Self::Nuw,
-        Self::Nsw,
-        Self::Exact,
-        Self::Disjoint,
-        Self::Nneg,
-        Self::SameSign,
-        Self::ZeroPoison,
-        Self::MinPoison,
-    ];
-
-    /// The flag's keyword.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Nuw => "nuw",
-            Self::Nsw => "nsw",
-            Self::Exact => "exact",
-            Self::Disjoint => "disjoint",
-            Self::Nneg => "nneg",
-            Self::SameSign => "samesign",
-            Self::ZeroPoison => "zero_poison",
-            Self::MinPoison => "min_poison",
-        }
-    }
-
     /// The flag with this keyword.
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|flag| flag.name() == name)
+        Self::ALL.iter().copied().find(|flag| flag.name() == name)
     }
 }
 
@@ -86,7 +78,7 @@ impl Flags {
 
     /// The flags, in the order in which LLVM prints them.
     pub fn iter(self) -> impl Iterator<Item = Flag> + Clone {
-        Flag::ALL.into_iter().filter(move |flag| self.contains(*flag))
+        Flag::ALL.iter().copied().filter(move |flag| self.contains(*flag))
     }
 }
 

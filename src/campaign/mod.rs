@@ -142,6 +142,15 @@ impl Options {
         let upload = agent.map_or(Ok(()), |mut agent| self.farm.upload(&mut agent, &ended.summary));
         Ok(Ended { upload, ..ended })
     }
+
+    pub fn print(&self, summary: &Summary, status: &Result<Status>) -> Result<()> {
+        match self.json {
+            true => terminal::print_json(&report::to_json(summary)),
+            false => {
+                terminal::print(report::to_text(summary, status.as_ref().ok(), |_| Vec::new()))
+            }
+        }
+    }
 }
 
 /// A failed upload fails a run that has nothing else to say. Otherwise it is only mentioned.

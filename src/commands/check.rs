@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use limbwise_formats::case_file::CaseFile;
 use limbwise_fuzz::{Counterexample, Refinement, check_refinement};
 
 use crate::{Status, terminal};
-use limbwise_formats::case_file::CaseFile;
 
 const ROWS: usize = 1 << 16;
 

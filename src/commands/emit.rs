@@ -4,14 +4,13 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use limbwise_formats::case_file::{self, CaseFile};
 use limbwise_interp::{Case, Op, Program, Syntax};
 use limbwise_lower::polyfill::{self, Lang};
 use limbwise_lower::{Kernel, Lowering, Pins, lower, translate};
 
-use crate::cases;
 use crate::subjects::Pinned;
-use crate::terminal;
-use limbwise_formats::case_file::{self, CaseFile};
+use crate::{cases, terminal};
 
 const EXAMPLES: &str = "\
 Examples:

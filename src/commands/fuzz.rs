@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use limbwise_formats::case_file;
 use limbwise_fuzz::{Campaign, Source};
 
-use crate::campaign::{self, Ended, Plan, Restrictions, report};
+use crate::campaign::{self, Ended, Plan, Restrictions};
 use crate::subjects::parse_duration;
 use crate::{Status, terminal};
 
@@ -57,11 +57,7 @@ impl Args {
             time,
             programs: self.programs,
         })?;
-        if self.campaign.json {
-            terminal::print_json(&report::to_json(&summary))?;
-        } else {
-            terminal::print(report::to_text(&summary, status.as_ref().ok(), |_| Vec::new()))?;
-        }
+        self.campaign.print(&summary, &status)?;
         campaign::conclude(status, upload)
     }
 

@@ -5,17 +5,14 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use limbwise_formats::case_file;
-use limbwise_formats::{case_from_llvm, from_llvm, from_spirv};
+use limbwise_formats::{case_file, case_from_llvm, from_llvm, from_spirv};
 use limbwise_gpu::Backend;
 use limbwise_interp::{Builder, Case, Program};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::cases;
-use crate::output;
 use crate::terminal::{self, count};
-use crate::{interrupt, subjects};
+use crate::{cases, interrupt, output, subjects};
 
 const RUN_LINES: usize = 32;
 const LONGEST_NAME: usize = 48;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
+use limbwise_formats::case_file::CaseFile;
 use limbwise_fuzz::{Checked, Finding, Identity, Interpreter, Job, Known, Subject, Triage};
 use limbwise_fuzz::{TriageError, Variant, Verdict, generate_inputs, replay};
 use limbwise_interp::{Batch, Program};
@@ -13,7 +14,6 @@ use serde_json::json;
 
 use crate::terminal::{self, count};
 use crate::{Status, findings, interrupt, shell, subjects};
-use limbwise_formats::case_file::CaseFile;
 
 /// How many inputs a function gets when its case has no `; run:` line.
 const GENERATED_ROWS: usize = 4096;
@@ -106,13 +106,11 @@ fn work(file: &CaseFile) -> Result<Vec<(&Program, Batch)>> {
     case.runs().iter().for_each(|run| runs.entry(run.function()).or_default().push(run));
     let mut work = Vec::new();
     for program in case.programs() {
-        let mut inputs = match case.runs() {
+        let rows = runs.remove(program.name()).unwrap_or_default();
+        let inputs = match case.runs() {
             [] => generate_inputs(program, GENERATED_ROWS, 0),
-            _ => Batch::new(program.parameter_widths()),
+            _ => Batch::of_rows(program.parameter_widths(), rows.iter().map(|run| run.arguments())),
         };
-        for run in runs.remove(program.name()).unwrap_or_default() {
-            inputs.push(run.arguments())?;
-        }
         if inputs.rows() > 0 {
             work.push((program, inputs));
             continue;

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use limbwise_formats::case_file::CaseFile;
 use limbwise_interp::{Program, Value, ValueId};
 
 use super::eval::{describe, parse_operands, print_outcomes};
-use crate::cases;
-use crate::terminal;
-use limbwise_formats::case_file::CaseFile;
+use crate::{cases, terminal};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -30,6 +30,6 @@ fn targets(request: &Request<'_>, tool: LlvmTool) -> Result<Vec<Target>> {
     let arguments = shlex::split(llvm_args.as_deref().unwrap_or_default())
         .context("--llvm-args ends inside a quotation or after a backslash")?;
     let llvm = Llvm::find(tool, llvm_dir.as_deref(), arguments, request.patience.clone())
-        .with_context(|| format!("{} is unusable", tool.subject()))?;
+        .with_context(|| format!("{} is unusable", tool.names().0))?;
     Ok(vec![Target::new(move |_| llvm.clone())])
 }

@@ -3,7 +3,7 @@ use std::fmt;
 use arbitrary::{Arbitrary, Unstructured};
 use limbwise_interp::{Batch, Case, Program};
 
-use crate::{Generator, Variant, generate_inputs};
+use crate::{Generator, Job, Variant, generate_inputs};
 
 const ROWS: usize = 32;
 
@@ -28,13 +28,7 @@ impl FuzzCase {
 
     /// The case file: the program, the variant, and a `; run:` line for each row.
     pub fn to_case(&self, variant: &Variant) -> Case {
-        let mut case = Case::new(self.program.clone());
-        case.set_lowering(&variant.to_string());
-        for arguments in (0..self.inputs.rows()).map(|row| self.inputs.row(row)) {
-            let expected = self.program.eval(&arguments).expect("the inputs fit the program");
-            case.add_run(self.program.name(), arguments, expected).expect("the outcomes fit too");
-        }
-        case
+        Job::new(&self.program, &self.inputs, variant).to_case()
     }
 }
 

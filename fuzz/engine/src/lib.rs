@@ -59,7 +59,6 @@ mod reduce;
 mod refine;
 mod replay;
 mod results;
-mod shape;
 mod subject;
 mod trial;
 mod tuning;
@@ -95,6 +94,7 @@ pub use subject::{
 pub use variant::{Variant, VariantError};
 
 /// A panic reaches the caller by another way, so poison need not spread it.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+#[doc(hidden)]
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

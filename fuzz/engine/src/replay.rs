@@ -113,10 +113,7 @@ fn ask(
     runs: &[&Run],
     variant: &Variant,
 ) -> Result<Vec<Verdict>, SubjectError> {
-    let mut inputs = Batch::new(program.parameter_widths());
-    for run in runs {
-        inputs.push(run.arguments()).expect("a case's runs are well typed");
-    }
+    let inputs = Batch::of_rows(program.parameter_widths(), runs.iter().map(|run| run.arguments()));
     let job = Job { program, inputs: &inputs, variant };
     let results = match subject.run(job)? {
         Answer::Results(results) => results,

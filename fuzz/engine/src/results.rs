@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use limbwise_interp::{Batch, Program, Value};
+use limbwise_interp::{Batch, Program, Value, Width};
 
 use crate::{Job, Observed, Undefined};
 
@@ -33,6 +33,26 @@ impl Results {
         self.garbled.get(&(row, column)).map(|(_, description)| description.as_str())
     }
 
+    /// Reads each value by its row, column and type, row after row, with what is wrong if it is garbled.
+    #[doc(hidden)]
+    pub fn from_fn(
+        widths: impl Iterator<Item = Width> + Clone,
+        rows: usize,
+        mut read: impl FnMut(usize, usize, Width) -> (Value, Option<String>),
+    ) -> Self {
+        let (mut results, mut fields) = (Self::from(Batch::new(widths.clone())), Vec::new());
+        for row in 0..rows {
+            fields.clear();
+            for (column, width) in widths.clone().enumerate() {
+                let (value, flaw) = read(row, column, width);
+                fields.push(value);
+                flaw.into_iter().for_each(|flaw| results.mark_garbled(row, column, flaw));
+            }
+            results.values.push(&fields).expect("they are read at these widths");
+        }
+        results
+    }
+
     /// The results of a compiler's output that the interpreter ran, by row and column.
     #[doc(hidden)]
     pub fn read_back(
@@ -41,23 +61,18 @@ impl Results {
         observe: impl Fn(usize, usize) -> Observed,
         describe: fn(Undefined) -> &'static str,
     ) -> Self {
-        let mut results = Self::from(Batch::new(job.program.result_widths()));
-        results.rewrite = rewrite.map(Arc::new);
-        let mut fields = Vec::new();
-        for row in 0..job.inputs.rows() {
-            fields.clear();
-            for (column, width) in job.program.result_widths().enumerate() {
-                fields.push(observe(row, column).unwrap_or_else(|why| {
-                    results.garbled.insert((row, column), (why, describe(why).to_owned()));
-                    Value::zero(width)
-                }));
-            }
-            results.values.push(&fields).expect("they are observed at the results' widths");
-        }
-        results
+        let mut garbled = BTreeMap::new();
+        let mut undefined = |at, why| garbled.insert(at, (why, describe(why).to_owned()));
+        let read = |row, column, width| {
+            let seen = observe(row, column).inspect_err(|why| _ = undefined((row, column), *why));
+            (seen.unwrap_or(Value::zero(width)), None)
+        };
+        let values = Self::from_fn(job.program.result_widths(), job.inputs.rows(), read).values;
+        Self { values, garbled, rewrite: rewrite.map(Arc::new) }
     }
 
-    pub(crate) fn words(&self, row: usize, column: usize) -> Result<&[u64], Undefined> {
+    #[doc(hidden)]
+    pub fn words(&self, row: usize, column: usize) -> Result<&[u64], Undefined> {
         match self.garbled.get(&(row, column)) {
             Some((why, _)) => Err(*why),
             None => Ok(self.values.words(row, column)),

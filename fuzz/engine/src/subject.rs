@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use arbitrary::Unstructured;
-use limbwise_interp::{Batch, Program};
+use limbwise_interp::{Batch, Case, Program};
 use serde::{Deserialize, Serialize};
 
 use crate::{Axes, Layer, Results, Variant};
@@ -131,6 +131,19 @@ impl<'a> Job<'a> {
     /// A job from its parts. `inputs` must be as [its field](Self::inputs) says.
     pub fn new(program: &'a Program, inputs: &'a Batch, variant: &'a Variant) -> Self {
         Self { program, inputs, variant }
+    }
+
+    /// The case file: the program, the variant, and a `; run:` line for each row.
+    #[doc(hidden)]
+    pub fn to_case(self) -> Case {
+        let mut case = Case::new(self.program.clone());
+        case.set_lowering(&self.variant.to_string());
+        let expected = self.program.eval_batch(self.inputs).expect("the inputs fit the program");
+        for row in 0..self.inputs.rows() {
+            case.add_run(self.program.name(), self.inputs.row(row), expected.row(row))
+                .expect("the outcomes fit too");
+        }
+        case
     }
 }
 

@@ -108,28 +108,17 @@ impl Layout {
         elements
     }
 
-    pub fn unpack(&self, elements: &[u64], rows: usize) -> Results {
-        let mut batch = Batch::new(self.0.iter().map(|(width, _)| *width));
-        let (mut values, mut garbled) = (Vec::new(), Vec::new());
-        for (row, mut rest) in elements.chunks_exact(self.stride() as usize).take(rows).enumerate()
-        {
-            values.clear();
-            for (column, (width, format)) in self.0.iter().enumerate() {
-                let limbs;
-                (limbs, rest) = rest.split_at(format.len() as usize);
-                values.push(join(*width, format.limb, limbs));
-                let too_large = |limb: &u64| *limb > format.limb.mask();
-                if limbs.iter().any(too_large) || limbs[limbs.len() - 1] > format.top_mask() {
-                    let text =
-                        format!("the limbs {limbs:x?} (lowest first), which overflow an {width}");
-                    garbled.push((row, column, text));
-                }
-            }
-            batch.push(&values).expect("the values were made with the batch's widths");
-        }
-        let mut results = Results::from(batch);
-        garbled.into_iter().for_each(|(row, column, text)| results.mark_garbled(row, column, text));
-        results
+    pub fn unpack(&self, mut elements: &[u64], rows: usize) -> Results {
+        let rows = rows.min(elements.len() / self.stride() as usize);
+        Results::from_fn(self.0.iter().map(|(width, _)| *width), rows, |_, column, width| {
+            let format = self.0[column].1;
+            let limbs = elements.split_off(..format.len() as usize).expect("the row is whole");
+            let too_large = |limb: &u64| *limb > format.limb.mask();
+            let overflows =
+                limbs.iter().any(too_large) || limbs[limbs.len() - 1] > format.top_mask();
+            let flaw = || format!("the limbs {limbs:x?} (lowest first), which overflow an {width}");
+            (join(width, format.limb, limbs), overflows.then(flaw))
+        })
     }
 }
 

@@ -35,22 +35,13 @@ pub(super) fn read(program: &Program, rows: usize, output: &[u8], prefill: &[u8]
     let words = |bytes: &[u8]| -> Vec<u32> {
         bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
     };
-    let (output, prefill) = (words(output), words(prefill));
-    let (mut batch, mut garbled, mut end) = (Batch::new(program.result_widths()), Vec::new(), 0);
-    for row in 0..rows {
-        let mut values = Vec::new();
-        for (column, width) in program.result_widths().enumerate() {
-            let span = end..end + count(width);
-            end = span.end;
-            let (after, before) = (&output[span.clone()], &prefill[span]);
-            values.push(join(width, after));
-            garbled.extend(flaw(width, after, before).map(|flaw| (row, column, flaw)));
-        }
-        batch.push(&values).expect("the values were made with the batch's widths");
-    }
-    let mut results = Results::from(batch);
-    garbled.into_iter().for_each(|(row, column, flaw)| results.mark_garbled(row, column, flaw));
-    results
+    let (output, prefill, mut end) = (words(output), words(prefill), 0);
+    Results::from_fn(program.result_widths(), rows, |_, _, width| {
+        let span = end..end + count(width);
+        end = span.end;
+        let (after, before) = (&output[span.clone()], &prefill[span]);
+        (join(width, after), flaw(width, after, before))
+    })
 }
 
 fn flaw(width: Width, after: &[u32], before: &[u32]) -> Option<String> {

@@ -150,11 +150,8 @@ fn known_good() -> (Program, Batch) {
     let width = Width::new(32).expect("32 is a width");
     let mut builder = Builder::new("f");
     let parameter = builder.parameter(width);
-    let mut inputs = Batch::new([width]);
-    for row in 1..=128 {
-        inputs.push(&[Value::from_u64(width, row * 0x0102_0305)]).expect("the width is the same");
-    }
-    (builder.finish(&[parameter]).expect("it has a result"), inputs)
+    let rows = (1..=128).map(|row| [Value::from_u64(width, row * 0x0102_0305)]);
+    (builder.finish(&[parameter]).expect("it has a result"), Batch::of_rows([width], rows))
 }
 
 #[cfg(test)]

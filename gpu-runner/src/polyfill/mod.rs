@@ -101,10 +101,14 @@ impl<'a> Call<'a> {
         Shader::Wgsl(harness::shader(&file.source, self.entry, loops))
     }
 
+    /// The shader and the job as they ran.
+    fn as_run<'b>(&'b self, file: &PolyfillFile, job: Job<'b>) -> (Shader, Job<'b>) {
+        (self.shader(file, Loops::Trusted), Job::new(job.program, &self.inputs, job.variant))
+    }
+
     fn wrong_rows(&self, results: &Results) -> impl Iterator<Item = usize> {
         let is_wrong = move |row, column| {
-            self.expected.words(row, column) != Some(results.values().words(row, column))
-                || results.garbled(row, column).is_some()
+            self.expected.words(row, column).is_none_or(|it| results.words(row, column) != Ok(it))
         };
         let columns = self.expected.columns();
         (0..self.inputs.rows()).filter(move |row| (0..columns).any(|at| is_wrong(*row, at)))
@@ -172,28 +176,15 @@ impl Subject for PolyfillSubject {
 
     fn explain(&mut self, job: Job<'_>, answer: &Answer) -> Result<Blame, SubjectError> {
         let call = Call::new(&self.file, job).map_err(SubjectError::Unusable)?;
-        let (shader, job) = (
-            call.shader(&self.file, Loops::Trusted),
-            Job::new(job.program, &call.inputs, job.variant),
-        );
+        let (shader, job) = call.as_run(&self.file, job);
         let mut blame = blame::explain_polyfill(&self.runner, &self.adapter, job, &shader, answer)?;
         blame.evidence.splice(..0, call.preamble(&self.file, answer));
         Ok(blame)
     }
 
     fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
-        let files = |call: Call<'_>| {
-            let (shader, job) = (
-                call.shader(&self.file, Loops::Trusted),
-                Job::new(job.program, &call.inputs, job.variant),
-            );
-            reproducer(
-                &self.adapter,
-                &shader,
-                job,
-                "The polyfill, and an entry point that calls it.",
-            )
-        };
-        Call::new(&self.file, job).map(files).unwrap_or_default()
+        let Ok(call) = Call::new(&self.file, job) else { return Vec::new() };
+        let (shader, job) = call.as_run(&self.file, job);
+        reproducer(&self.adapter, &shader, job, "The polyfill, and an entry point that calls it.")
     }
 }

@@ -3,7 +3,7 @@
 mod project;
 
 use limbwise_fuzz::{Attachment, Identity, Job};
-use limbwise_lower::{Kernel, Language, Lowering, Shader, lower, translate};
+use limbwise_lower::{Kernel, Language, Shader, translate};
 
 use crate::Backend;
 
@@ -30,9 +30,7 @@ pub(crate) struct Buffers {
 ///
 /// There are none if the identity names no [`Backend`], or the job cannot be lowered.
 pub fn reproducer(identity: &Identity, job: Job<'_>) -> Vec<Attachment> {
-    let lowering = Lowering::from_variant(job.variant).ok();
-    let kernel = lowering.and_then(|lowering| lower(job.program, lowering).ok());
-    kernel.map(|kernel| attachments(identity, job, &kernel)).unwrap_or_default()
+    Kernel::of_job(job).map(|kernel| attachments(identity, job, &kernel)).unwrap_or_default()
 }
 
 pub(crate) fn attachments(identity: &Identity, job: Job<'_>, kernel: &Kernel) -> Vec<Attachment> {

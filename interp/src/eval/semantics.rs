@@ -95,7 +95,7 @@ fn value<const B: usize, const L: usize>(op: Op, n: usize, ty: &Type<B, L>, to: 
 
 /// Each rule reads operands by position, since it matters which of them are unspecified.
 fn edge_rule<const B: usize, const L: usize>(edge: Edge, n: usize, ty: &Type<B, L>, s: &mut Step) {
-    let last = s.operand_count() - 1;
+    let last = s.operands.len() - 1;
     match edge {
         Edge::UnsignedDivision => s.ub_if(ty, [1], |[b]| b.is_none_or(Int::is_zero)),
         Edge::SignedDivision => s.ub_if(ty, [0, 1], |[a, b]| {

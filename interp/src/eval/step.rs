@@ -20,10 +20,6 @@ pub(super) struct Step<'a, 'r> {
 }
 
 impl<'a> Step<'a, '_> {
-    pub fn operand_count(&self) -> usize {
-        self.operands.len()
-    }
-
     /// Computes the results of each row from its operands.
     #[inline(never)] // In one function with the other ops' loops, each is optimised worse.
     pub fn give<'t, const B: usize, const L: usize, const N: usize, R: Results>(

@@ -49,7 +49,8 @@ pub(super) fn unmodelled(token: Token) -> Fault {
 pub(super) struct ParsedAttributes<'a> {
     noundef: bool,
     range: Option<(Token<'a>, Value, Value)>,
-    returned: Option<Token<'a>>,
+    /// `check` refuses it, unless a caller that checks it has taken it.
+    pub returned: Option<Token<'a>>,
 }
 
 impl<'a> ParsedAttributes<'a> {
@@ -96,11 +97,6 @@ impl<'a> ParsedAttributes<'a> {
         }
         self.range = Some((token, low, high));
         Ok(())
-    }
-
-    /// Removes `returned`, for a caller that checks it.
-    pub fn take_returned(&mut self) -> Option<Token<'a>> {
-        self.returned.take()
     }
 
     /// The attributes of a value of type `of`.

@@ -49,7 +49,7 @@ fn parameter<'a>(
         return Err(start.outside("a struct parameter", "pass its fields"));
     };
     let mut parsed = ParsedAttributes::parse(cursor)?;
-    let returned = parsed.take_returned();
+    let returned = parsed.returned.take();
     let written = (cursor.peek().kind == Kind::Local).then(|| cursor.take());
     let value = scope.builder.parameter(width);
     scope.builder.set_last_parameter_attributes(parsed.check(&of)?);

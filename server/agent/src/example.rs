@@ -1,7 +1,7 @@
 //! Checks the cases that go to or come from a server, and runs them for a verdict.
 
 use limbwise_fuzz::{Failure, Job, Kind, Subject, SubjectError, Variant, Verdict as Line, replay};
-use limbwise_interp::{Batch, Case};
+use limbwise_interp::{Batch, Case, Run};
 use limbwise_protocol::{Example, MAX_CASE_BYTES, MAX_CASE_OPS, MAX_CASE_STEPS, Retest, Verdict};
 
 use crate::Device;
@@ -26,13 +26,13 @@ impl CheckedCase {
         within_limits(text, &case)?;
         let variant = case.lowering().unwrap_or_default().parse();
         let variant = variant.map_err(|error| format!("its lowering is wrong: {error}"))?;
-        let mut inputs = Batch::new(program.parameter_widths());
         for run in case.runs() {
             if program.eval(run.arguments()).ok().as_deref() != Some(run.expected()) {
                 return Err(format!("its line {} contradicts the interpreter", run.line()));
             }
-            inputs.push(run.arguments()).expect("a case's runs are well typed");
         }
+        let inputs =
+            Batch::of_rows(program.parameter_widths(), case.runs().iter().map(Run::arguments));
         Ok(Self { case, inputs, variant })
     }
 

@@ -72,7 +72,7 @@ pub(super) async fn show(_: Reader, State(app): State<AppState>, id: Result<Id>)
         whole: driver.grid.tally(Op::ALL, &coverage::classes()),
         grids: grids(&driver.grid),
         has_more_findings: findings.next.is_some(),
-        findings: FindingsTable::new(findings.items),
+        findings: FindingsTable { rows: findings.items },
         previous: builds[..place].last().map(|build| build.id.clone()),
         neighbours,
         chart: Chart::new(std::mem::take(&mut driver.history), driver.build.last_seen),

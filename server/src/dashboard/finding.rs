@@ -67,7 +67,8 @@ pub(super) async fn show(
     view: Result<Params<View>>,
 ) -> Page {
     let (id, Params(view)) = (id?, view?);
-    let FindingDetail { summary, examples, adapters } = finding::detail(&app.pool, &id).await?;
+    let FindingDetail { summary: finding, examples, adapters } =
+        finding::detail(&app.pool, &id).await?;
     let example = example::choose(&examples, view.example.as_ref())?;
     let seen_on = drivers::build(&app.pool, &example.driver_id).await?;
     let (affected, others) = adapters.into_iter().partition(|on| on.first_bad.is_some());
@@ -84,7 +85,6 @@ pub(super) async fn show(
         };
         let mut differences = example.differences(&case);
         differences.truncate(DIFFERENCES_SHOWN);
-        let finding = summary;
         render(&FindingPage {
             finding,
             examples,

@@ -19,12 +19,6 @@ pub(super) struct FindingsTable {
     pub rows: Vec<FindingSummary>,
 }
 
-impl FindingsTable {
-    pub fn new(rows: Vec<FindingSummary>) -> Self {
-        Self { rows }
-    }
-}
-
 #[derive(Template)]
 #[template(path = "findings.html")]
 struct Findings {
@@ -66,7 +60,7 @@ pub(super) async fn show(
     render(&Findings {
         selects: selects(&filter, &adapters),
         driver: driver.cloned(),
-        table: FindingsTable::new(list.items),
+        table: FindingsTable { rows: list.items },
         csv: Filter { format: Some(Format::Csv), limit: None, ..at(None) }.query(),
         newest: filter.cursor.is_some().then(|| at(None).query()),
         older: list.next.map(|cursor| at(Some(cursor)).query()),

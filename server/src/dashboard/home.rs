@@ -68,6 +68,7 @@ pub(super) async fn show(
         false => Some(HeatMap::of(&app.pool, shown.into_iter().cloned().collect()).await?),
     };
     let open = Filter { triage: Some(Standing::Open), ..Filter::default() };
+    let rows = findings::list(&app.pool, &open, NEWEST_FINDINGS).await?.items;
     render(&Home {
         search,
         backends: all.iter().map(|adapter| adapter.backend.clone()).collect(),
@@ -77,7 +78,7 @@ pub(super) async fn show(
         open_findings: findings::count_open(&app.pool).await?,
         heat,
         pager,
-        newest: FindingsTable::new(findings::list(&app.pool, &open, NEWEST_FINDINGS).await?.items),
+        newest: FindingsTable { rows },
     })
 }
 

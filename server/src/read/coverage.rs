@@ -151,7 +151,7 @@ pub(crate) async fn of(pool: &AnyPool, drivers: &[&str]) -> Result<Vec<Coverage>
     failed.sql(" WHERE driver_id IN ").list(drivers.iter().copied());
     failed.sql(" AND verdict IN ('failing', 'flaky') GROUP BY driver_id");
     let failed: HashMap<String, String> = failed.fetch(pool).await?.into_iter().collect();
-    let OpenFailures { findings: by_finding, examples: by_example } = open_failures(pool).await?;
+    let [by_finding, by_example] = open_failures(pool).await?;
     for (driver, state, findings) in bad {
         let mut examples = HashMap::<_, Vec<_>>::new();
         let ids = failed.get(&driver).into_iter().flat_map(|ids| ids.split(' '));
@@ -170,18 +170,13 @@ pub(crate) async fn of(pool: &AnyPool, drivers: &[&str]) -> Result<Vec<Coverage>
     Ok(drivers.iter().map(|id| all.remove(*id).unwrap_or_default()).collect())
 }
 
-/// By id. A duplicate is a real failure, so only invalid findings are left out.
-#[derive(Default)]
-struct OpenFailures {
-    findings: HashMap<String, OpenFailure>,
-    examples: HashMap<String, OpenFailure>,
-}
-
-async fn open_failures(pool: &AnyPool) -> Result<OpenFailures> {
+/// Those of findings and those of examples, by id. A duplicate is a real failure, so only invalid
+/// findings are left out.
+async fn open_failures(pool: &AnyPool) -> Result<[HashMap<String, OpenFailure>; 2]> {
     let sql = "SELECT f.id, f.kind, f.layer, f.ops, e.id, e.layer, e.ops
         FROM findings f JOIN examples e ON e.finding_id = f.id WHERE triage <> 'invalid'";
     type Row = (String, String, String, String, String, String, String);
-    let mut failures = OpenFailures::default();
+    let (mut findings, mut examples) = (HashMap::new(), HashMap::new());
     for (id, kind, layer, ops, example, own_layer, own_ops) in
         sqlx::query_as::<_, Row>(sql).fetch_all(pool).await?
     {
@@ -192,15 +187,12 @@ async fn open_failures(pool: &AnyPool) -> Result<OpenFailures> {
             let cell = |(op, bits): &(String, u32)| Some((op.parse().ok()?, width_class(*bits)));
             Ok(ops.iter().filter_map(cell).collect())
         };
-        let finding = OpenFailure {
-            number: failures.findings.len(),
-            layer: layer.try_into()?,
-            cells: cells(&ops)?,
-        };
-        let &mut OpenFailure { number, layer, .. } = failures.findings.entry(id).or_insert(finding);
+        let finding =
+            OpenFailure { number: findings.len(), layer: layer.try_into()?, cells: cells(&ops)? };
+        let &mut OpenFailure { number, layer, .. } = findings.entry(id).or_insert(finding);
         let layer =
             Some(own_layer.try_into()?).filter(|own| *own != Layer::Unknown).unwrap_or(layer);
-        failures.examples.insert(example, OpenFailure { number, layer, cells: cells(&own_ops)? });
+        examples.insert(example, OpenFailure { number, layer, cells: cells(&own_ops)? });
     }
-    Ok(failures)
+    Ok([findings, examples])
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use limbwise_protocol::Driver;
 use serde::Serialize;
-use sqlx::{AnyPool, FromRow};
+use sqlx::any::AnyRow;
+use sqlx::{AnyPool, Row};
 use utoipa::ToSchema;
 
 use super::coverage::{self, Cell, Coverage};
@@ -67,19 +68,6 @@ pub(crate) struct Day {
     pub failures: i64,
 }
 
-#[derive(FromRow)]
-struct Row {
-    id: String,
-    adapter_id: String,
-    description: String,
-    position: i64,
-    first_seen: i64,
-    last_seen: i64,
-    reports: i64,
-    programs: i64,
-    results: i64,
-}
-
 const SELECT: &str = "SELECT id, adapter_id, description, position, first_seen, last_seen, reports, \
     programs, results FROM drivers";
 
@@ -113,25 +101,24 @@ impl Build {
         (self.position, &self.id)
     }
 
-    fn from_row(row: Row) -> Result<Self> {
-        let Row { id, adapter_id, position, reports, programs, results, .. } = row;
+    fn from_row(row: AnyRow) -> Result<Self> {
         Ok(Self {
-            id,
-            adapter_id,
-            description: from_json(&row.description)?,
-            first_seen: Time(row.first_seen),
-            last_seen: Time(row.last_seen),
-            reports,
-            programs,
-            results,
-            position,
+            id: row.try_get("id")?,
+            adapter_id: row.try_get("adapter_id")?,
+            description: from_json(&row.try_get::<String, _>("description")?)?,
+            first_seen: Time(row.try_get("first_seen")?),
+            last_seen: Time(row.try_get("last_seen")?),
+            reports: row.try_get("reports")?,
+            programs: row.try_get("programs")?,
+            results: row.try_get("results")?,
+            position: row.try_get("position")?,
         })
     }
 }
 
 /// The builds in order.
 async fn fetch(pool: &AnyPool, statement: Statement) -> Result<Vec<Build>> {
-    let rows = statement.fetch(pool).await?.into_iter();
+    let rows = statement.rows(pool).await?.into_iter();
     let mut builds = rows.map(Build::from_row).collect::<Result<Vec<_>>>()?;
     builds.sort_by(|a, b| a.order().cmp(&b.order()));
     Ok(builds)

@@ -3,7 +3,8 @@
 use limbwise_interp::Op;
 use limbwise_protocol::Driver;
 use serde::{Deserialize, Serialize};
-use sqlx::{AnyPool, FromRow};
+use sqlx::any::AnyRow;
+use sqlx::{AnyPool, FromRow, Row};
 use utoipa::{IntoParams, ToSchema};
 
 use super::request::{Id, List};
@@ -86,24 +87,6 @@ pub(crate) struct DriverCounts {
     pub fixed: i64,
 }
 
-#[derive(FromRow)]
-struct Row {
-    id: String,
-    kind: String,
-    layer: String,
-    ops: String,
-    first_seen: i64,
-    last_seen: i64,
-    hits: i64,
-    triage: String,
-    duplicate_of: Option<String>,
-    tracker: Option<String>,
-    found_on: Option<String>,
-    state: Option<String>,
-    #[sqlx(flatten)]
-    drivers: DriverCounts,
-}
-
 const SELECT: &str =
     "SELECT id, kind, layer, ops, first_seen, last_seen, hits, triage, duplicate_of, tracker,
     (SELECT d.description FROM examples e JOIN drivers d ON d.id = e.driver_id
@@ -115,21 +98,23 @@ const SELECT: &str =
     (SELECT state FROM states WHERE finding_id = f.id AND driver_id = ";
 
 impl FindingSummary {
-    fn from_row(row: Row, has_driver: bool) -> Result<Self> {
-        let state = row.state.map(State::try_from).transpose()?;
+    fn from_row(row: AnyRow, has_driver: bool) -> Result<Self> {
+        let text = |column: &str| row.try_get::<String, _>(column);
+        let optional = |column: &str| row.try_get::<Option<String>, _>(column);
+        let state = optional("state")?.map(State::try_from).transpose()?;
         Ok(Self {
-            id: row.id,
-            kind: row.kind.try_into()?,
-            layer: row.layer.try_into()?,
-            ops: parse_ops(&row.ops)?,
-            first_seen: Time(row.first_seen),
-            last_seen: Time(row.last_seen),
-            hits: row.hits,
-            triage: row.triage.try_into()?,
-            duplicate_of: row.duplicate_of,
-            tracker: row.tracker,
-            found_on: row.found_on.as_deref().map(from_json).transpose()?,
-            drivers: row.drivers,
+            id: text("id")?,
+            kind: text("kind")?.try_into()?,
+            layer: text("layer")?.try_into()?,
+            ops: parse_ops(&text("ops")?)?,
+            first_seen: Time(row.try_get("first_seen")?),
+            last_seen: Time(row.try_get("last_seen")?),
+            hits: row.try_get("hits")?,
+            triage: text("triage")?.try_into()?,
+            duplicate_of: optional("duplicate_of")?,
+            tracker: optional("tracker")?,
+            found_on: optional("found_on")?.as_deref().map(from_json).transpose()?,
+            drivers: DriverCounts::from_row(&row)?,
             state: has_driver.then(|| state.unwrap_or(State::Untested)),
         })
     }
@@ -165,7 +150,7 @@ fn select(driver: Option<&Id>) -> Statement {
 pub(super) async fn one(pool: &AnyPool, id: &Id) -> Result<FindingSummary> {
     let mut statement = select(None);
     statement.sql(" AND id = ").bind(id.as_str());
-    let row = statement.fetch(pool).await?.pop();
+    let row = statement.rows(pool).await?.pop();
     FindingSummary::from_row(row.ok_or_else(|| Error::Missing("finding", id.to_string()))?, false)
 }
 
@@ -191,7 +176,7 @@ pub(crate) async fn list(
     filter.by_columns(&mut statement)?;
     filter.by_state(&mut statement);
     statement.sql(" ORDER BY first_seen DESC, id DESC LIMIT ").bind(limit as i64 + 1);
-    let rows = statement.fetch(pool).await?.into_iter();
+    let rows = statement.rows(pool).await?.into_iter();
     let items = rows.map(|row| FindingSummary::from_row(row, filter.driver.is_some()));
     let cursor = |last: &FindingSummary| format!("{}.{}", last.first_seen.0, last.id);
     Ok(List::cut(items.collect::<Result<_>>()?, limit, cursor))

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
-use sqlx::{AnyPool, FromRow};
-use utoipa::ToSchema;
-
 use limbwise_protocol::Driver;
+use serde::Serialize;
+use sqlx::any::AnyRow;
+use sqlx::{AnyPool, Row};
+use utoipa::ToSchema;
 
 use super::request::{List, Paging};
 use super::terms::Health;
@@ -45,18 +45,6 @@ pub(crate) struct MachineDriver {
     pub naga: String,
 }
 
-#[derive(FromRow)]
-struct Row {
-    driver_id: String,
-    description: String,
-    last_contact: i64,
-    unusable: Option<String>,
-    programs_per_minute: i64,
-    reports: i64,
-    limbwise: String,
-    naga: String,
-}
-
 /// By name. An admin's token is not listed as a machine until it reports.
 pub(crate) async fn list(pool: &AnyPool, paging: &Paging) -> Result<List<Machine>> {
     let sql = "SELECT name, COALESCE(revoked, -1) FROM tokens t \
@@ -84,7 +72,7 @@ async fn drivers(pool: &AnyPool, machine: &str) -> Result<Vec<MachineDriver>> {
         FROM (SELECT driver_id, last_contact, unusable, programs_per_minute, reports, limbwise, naga \
         FROM machine_drivers WHERE machine = $1 ORDER BY last_contact DESC, driver_id LIMIT $2) m \
         ORDER BY last_contact DESC, driver_id";
-    let rows = sqlx::query_as(sql).bind(machine).bind(DRIVERS_SHOWN).fetch_all(pool).await?;
+    let rows = sqlx::query(sql).bind(machine).bind(DRIVERS_SHOWN).fetch_all(pool).await?;
     rows.into_iter().map(MachineDriver::from_row).collect()
 }
 
@@ -93,24 +81,24 @@ impl MachineDriver {
         super::drivers::version(&self.description)
     }
 
-    fn from_row(row: Row) -> Result<Self> {
-        let Row { driver_id: id, unusable, programs_per_minute, reports, limbwise, naga, .. } = row;
-        let last_contact = Time(row.last_contact);
+    fn from_row(row: AnyRow) -> Result<Self> {
+        let unusable: Option<String> = row.try_get("unusable")?;
+        let last_contact = Time(row.try_get("last_contact")?);
         let health = match unusable {
             _ if last_contact.age() > SILENT_AFTER => Health::Silent,
             Some(_) => Health::Sick,
             None => Health::Well,
         };
         Ok(Self {
-            id,
-            description: from_json(&row.description)?,
+            id: row.try_get("driver_id")?,
+            description: from_json(&row.try_get::<String, _>("description")?)?,
             health,
             unusable,
             last_contact,
-            programs_per_minute,
-            reports,
-            limbwise,
-            naga,
+            programs_per_minute: row.try_get("programs_per_minute")?,
+            reports: row.try_get("reports")?,
+            limbwise: row.try_get("limbwise")?,
+            naga: row.try_get("naga")?,
         })
     }
 }

@@ -26,18 +26,15 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub(super) fn write(findings: &[FindingSummary]) -> csv::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
     let mut csv =
-        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(&mut bytes);
+        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
     csv.write_record(COLUMNS.iter().map(|(name, _)| name))?;
     for row in findings {
         csv.write_record(
             COLUMNS.iter().map(|(_, cell)| escape_formula(&cell(row).unwrap_or_default())),
         )?;
     }
-    csv.flush()?;
-    drop(csv);
-    Ok(bytes)
+    Ok(csv.into_inner().map_err(csv::IntoInnerError::into_error)?)
 }
 
 /// Puts an apostrophe before what a spreadsheet would take for a formula. That is at the start, and

@@ -3,27 +3,12 @@
 use sqlx::any::AnyRow;
 use sqlx::{AnyPool, AssertSqlSafe, FromRow};
 
+use crate::store::rows::Cell;
+
 /// Only static text gets into the SQL; everything else is bound.
 pub(super) struct Statement {
     sql: String,
-    arguments: Vec<Argument>,
-}
-
-pub(super) enum Argument {
-    Text(String),
-    Number(i64),
-}
-
-impl From<&str> for Argument {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
-    }
-}
-
-impl From<i64> for Argument {
-    fn from(number: i64) -> Self {
-        Self::Number(number)
-    }
+    arguments: Vec<Cell>,
 }
 
 impl Statement {
@@ -36,7 +21,7 @@ impl Statement {
         self
     }
 
-    pub fn bind(&mut self, argument: impl Into<Argument>) -> &mut Self {
+    pub fn bind(&mut self, argument: impl Into<Cell>) -> &mut Self {
         self.arguments.push(argument.into());
         self.sql.push_str(&format!("${}", self.arguments.len()));
         self
@@ -52,15 +37,19 @@ impl Statement {
         self.sql(if separator == "(" { "(NULL)" } else { ")" })
     }
 
-    pub async fn fetch<T>(self, pool: &AnyPool) -> sqlx::Result<Vec<T>>
-    where
-        T: for<'row> FromRow<'row, AnyRow> + Send + Unpin,
-    {
-        let mut query = sqlx::query_as(AssertSqlSafe(self.sql));
+    pub async fn fetch<T: for<'r> FromRow<'r, AnyRow>>(
+        self,
+        pool: &AnyPool,
+    ) -> sqlx::Result<Vec<T>> {
+        self.rows(pool).await?.iter().map(T::from_row).collect()
+    }
+
+    pub async fn rows(self, pool: &AnyPool) -> sqlx::Result<Vec<AnyRow>> {
+        let mut query = sqlx::query(AssertSqlSafe(self.sql));
         for argument in self.arguments {
             query = match argument {
-                Argument::Text(text) => query.bind(text),
-                Argument::Number(number) => query.bind(number),
+                Cell::Text(text) => query.bind(text),
+                Cell::Integer(number) => query.bind(number),
             };
         }
         query.fetch_all(pool).await

@@ -56,12 +56,6 @@ fn milliseconds(span: Duration) -> i64 {
     span.as_millis().min(END as u128) as i64
 }
 
-impl From<i64> for Time {
-    fn from(milliseconds: i64) -> Self {
-        Self(milliseconds)
-    }
-}
-
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         humantime::format_rfc3339_millis(self.system()).fmt(f)

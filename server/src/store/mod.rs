@@ -2,7 +2,7 @@
 
 pub(crate) mod assign;
 pub(crate) mod ingest;
-mod rows;
+pub(crate) mod rows;
 pub(crate) mod snapshot;
 mod states;
 pub(crate) mod tokens;

@@ -12,7 +12,7 @@ const ROWS_PER_STATEMENT: usize = 32;
 /// One value of a row. PostgreSQL needs the type even of a NULL.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged)]
-pub(super) enum Cell {
+pub(crate) enum Cell {
     Integer(Option<i64>),
     Text(Option<String>),
 }

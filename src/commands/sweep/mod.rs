@@ -60,17 +60,11 @@ impl Args {
         let sweep = self.shard.map_or_else(|| whole.clone(), part);
         let grid = Grid::new(widths, &whole, &sweep);
 
-        let Ended { summary, mut status, upload } = self.campaign.run(Plan {
-            activity: "Sweeping",
-            seed: self.seed.unwrap_or(DEFAULT_SEED),
-            seed_is_given: self.seed.is_some(),
-            time: None,
-            programs: Some(sweep.programs()),
-            campaign: Campaign::new(Source::Sweep(sweep)),
-        })?;
+        let (programs, campaign) = (sweep.programs(), Campaign::new(Source::Sweep(sweep)));
+        let Ended { summary, mut status, upload } = self.run(campaign, programs)?;
         let empty_shard = self.shard.filter(|_| grid.cells().next().is_none());
         empty_shard.inspect(|shard| shard.warn_empty());
-        if empty_shard.is_some() || matches!(status, Ok(Status::Success)) {
+        if empty_shard.is_some() {
             status = ensure_finished(&summary).map(|()| Status::Success);
         }
 
@@ -83,6 +77,21 @@ impl Args {
         let suites = summary.subjects.iter().map(|subject| to_suite(&summary, subject, &grid));
         self.junit.write("limbwise sweep", suites)?;
         campaign::conclude(status, upload)
+    }
+
+    fn run(&self, campaign: Campaign, programs: u64) -> Result<Ended> {
+        let mut ended = self.campaign.run(Plan {
+            campaign,
+            activity: "Sweeping",
+            seed: self.seed.unwrap_or(DEFAULT_SEED),
+            seed_is_given: self.seed.is_some(),
+            time: None,
+            programs: Some(programs),
+        })?;
+        if matches!(ended.status, Ok(Status::Success)) {
+            ended.status = ensure_finished(&ended.summary).map(|()| Status::Success);
+        }
+        Ok(ended)
     }
 }
 

@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 use limbwise_fuzz::{Campaign, Source, SubjectSummary, Summary};
 use limbwise_interp::Program;
 
-use super::{Args, DEFAULT_SEED, ensure_finished};
-use crate::campaign::{self, Ended, Plan, new_findings, polyfill, report};
+use super::Args;
+use crate::campaign::{self, Ended, new_findings, polyfill};
 use crate::junit::{Outcome, Suite};
-use crate::{Status, findings, terminal};
+use crate::{Status, findings};
 
 impl Args {
     pub(super) fn sweep_polyfill(&self, mut programs: Vec<Program>) -> Result<Status> {
@@ -31,22 +31,9 @@ impl Args {
             }
         }
         let runs = programs.len() as u64 * polyfill::ROUNDS;
-        let Ended { summary, mut status, upload } = self.campaign.run(Plan {
-            activity: "Sweeping",
-            seed: self.seed.unwrap_or(DEFAULT_SEED),
-            seed_is_given: self.seed.is_some(),
-            time: None,
-            programs: Some(runs),
-            campaign: Campaign::new(Source::Programs(programs)).programs(runs),
-        })?;
-        if matches!(status, Ok(Status::Success)) {
-            status = ensure_finished(&summary).map(|()| Status::Success);
-        }
-        if self.campaign.json {
-            terminal::print_json(&report::to_json(&summary))?;
-        } else {
-            terminal::print(report::to_text(&summary, status.as_ref().ok(), |_| Vec::new()))?;
-        }
+        let campaign = Campaign::new(Source::Programs(programs)).programs(runs);
+        let Ended { summary, status, upload } = self.run(campaign, runs)?;
+        self.campaign.print(&summary, &status)?;
         let suites = summary.subjects.iter().map(|subject| to_suite(&summary, subject));
         self.junit.write("limbwise sweep", suites)?;
         campaign::conclude(status, upload)

@@ -161,9 +161,7 @@ fn fail_alike(job: Job<'_>, one: &Answer, other: &Answer) -> bool {
         (Answer::Results(one), Answer::Results(other), Ok(right)) => {
             let wrong_in_both = |row, column| {
                 let Some(words) = right.words(row, column) else { return false };
-                [one, other].iter().all(|it| {
-                    it.values().words(row, column) != words || it.garbled(row, column).is_some()
-                })
+                [one, other].iter().all(|it| it.words(row, column) != Ok(words))
             };
             (0..right.rows()).any(|row| (0..right.columns()).any(|at| wrong_in_both(row, at)))
         }

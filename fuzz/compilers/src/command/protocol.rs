@@ -121,26 +121,22 @@ pub(super) fn results(rows: &Rows, program: &Program, inputs: &Batch) -> Result<
     if rows.len() != inputs.rows() {
         return Err(format!("it has {} rows for {} of inputs", rows.len(), inputs.rows()));
     }
-    let (mut batch, mut garbled) = (Batch::new(program.result_widths()), Vec::new());
+    let mut values = Vec::new();
     for (row, cells) in rows.iter().enumerate() {
         let (given, wanted) = (cells.len(), program.results().len());
         if given != wanted {
             return Err(format!("row {row} has {given} values, and the program returns {wanted}"));
         }
-        let mut values = Vec::new();
-        for (column, (cell, width)) in cells.iter().zip(program.result_widths()).enumerate() {
-            let value = value(cell.as_deref(), width)?;
-            if value.is_none() {
-                let text = excerpt(cell.as_deref().unwrap_or("null"));
-                garbled.push((row, column, format!("{text}, which is no unsigned {width}")));
-            }
-            values.push(value.unwrap_or(Value::zero(width)));
+        for (cell, width) in cells.iter().zip(program.result_widths()) {
+            values.push(value(cell.as_deref(), width)?);
         }
-        batch.push(&values).expect("the values were made with the batch's widths");
     }
-    let mut results = Results::from(batch);
-    garbled.into_iter().for_each(|(row, column, text)| results.mark_garbled(row, column, text));
-    Ok(results)
+    Ok(Results::from_fn(program.result_widths(), rows.len(), |row, column, width| {
+        let value = values[row * program.results().len() + column];
+        let text = rows[row][column].as_deref().unwrap_or("null");
+        let flaw = || format!("{}, which is no unsigned {width}", excerpt(text));
+        (value.unwrap_or(Value::zero(width)), value.is_none().then(flaw))
+    }))
 }
 
 /// `None` for a number that is out of range. Digits without `0x` are refused, as either radix

@@ -8,7 +8,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use limbwise_fuzz::{Answer, Axes, Job, Kind, Results, Variant};
-use limbwise_interp::{Batch, Family, Instruction, Op, Program, Value, Width};
+use limbwise_interp::{Family, Instruction, Op, Program, Value, Width};
 
 use super::tool::{Tool, functions};
 
@@ -18,14 +18,6 @@ const DRIVER: &str = include_str!("driver.ll");
 pub(super) struct Jit;
 
 impl Tool for Jit {
-    fn subject(&self) -> &'static str {
-        "llvm-jit"
-    }
-
-    fn program(&self) -> &'static str {
-        "lli"
-    }
-
     fn axes(&self) -> Axes {
         Axes::new(&[("codegen", &[("default", 1), ("optnone", 1)])])
     }
@@ -154,23 +146,12 @@ fn return_type(program: &Program) -> String {
 }
 
 fn results(job: Job<'_>, words: &mut impl Iterator<Item = u64>) -> Results {
-    let mut values = Batch::new(job.program.result_widths());
-    let (mut garbled, mut read, mut fields) = (Vec::new(), Vec::new(), Vec::new());
-    for row in 0..job.inputs.rows() {
-        fields.clear();
-        for (column, width) in job.program.result_widths().enumerate() {
-            read.clear();
-            read.extend(words.take(width.words()));
-            fields.push(Value::from_words(width, &read));
-            if fields[column].words() != read {
-                garbled.push((row, column));
-            }
-        }
-        values.push(&fields).expect("the types are the results'");
-    }
-    let mut results = Results::from(values);
-    for (row, column) in garbled {
-        results.mark_garbled(row, column, "bits are set above its width after zext".to_owned());
-    }
-    results
+    let mut read = Vec::new();
+    Results::from_fn(job.program.result_widths(), job.inputs.rows(), |_, _, width| {
+        read.clear();
+        read.extend(words.take(width.words()));
+        let value = Value::from_words(width, &read);
+        let flaw = || "bits are set above its width after zext".to_owned();
+        (value, (value.words() != read).then(flaw))
+    })
 }

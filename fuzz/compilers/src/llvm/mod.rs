@@ -12,13 +12,13 @@ mod spirv;
 mod tool;
 
 use std::path::{self, Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use arbitrary::Unstructured;
 use limbwise_fuzz::{
     Answer, Attachment, Axes, Blame, Description, Identity, Job, Kind, Layer, Subject,
-    SubjectError, Variant,
+    SubjectError, Variant, lock,
 };
 use limbwise_interp::Program;
 
@@ -51,9 +51,14 @@ impl LlvmTool {
         self.of_release(u32::MAX).axes()
     }
 
+    /// The subject as `--on` spells it, and the executable's name without a version.
     #[doc(hidden)]
-    pub fn subject(self) -> &'static str {
-        self.of_release(u32::MAX).subject()
+    pub fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Opt => ("llvm-opt", "opt"),
+            Self::Jit => ("llvm-jit", "lli"),
+            Self::Spirv => ("llvm-spirv", "llc"),
+        }
     }
 
     fn of_release(self, major: u32) -> &'static dyn Tool {
@@ -72,6 +77,7 @@ impl LlvmTool {
 /// has crashed the tool in [`run`](Subject::run), which always runs. Clones share that knowledge.
 #[derive(Clone)]
 pub struct Llvm {
+    kind: LlvmTool,
     tool: &'static dyn Tool,
     installed: Installed,
     /// Where the user said to look. It is absolute, since a finding is replayed from its own folder.
@@ -93,11 +99,11 @@ impl Llvm {
         patience: Patience,
     ) -> Result<Self, SubjectError> {
         let repeats = (tool == LlvmTool::Spirv).then(Repeats::default);
-        let installed = discover::find(tool.of_release(u32::MAX).program(), directory, &patience)?;
-        let tool = tool.of_release(installed.major);
+        let installed = discover::find(tool.names().1, directory, &patience)?;
         let directory = directory.map(|it| path::absolute(it).unwrap_or_else(|_| it.to_owned()));
         let llvm = Self {
-            tool,
+            kind: tool,
+            tool: tool.of_release(installed.major),
             installed,
             directory,
             arguments,
@@ -109,13 +115,9 @@ impl Llvm {
         Ok(llvm)
     }
 
-    fn avoided(&self) -> MutexGuard<'_, Avoided> {
-        self.avoided.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Gives the job back, or the reason why a campaign skips it.
     fn admit<'a>(&self, job: Prepared<'a>) -> Result<Prepared<'a>, String> {
-        if let Some(shape) = self.avoided().within(&job.variant, &Shape::of(&job.program)) {
+        if let Some(shape) = lock(&self.avoided).within(&job.variant, &Shape::of(&job.program)) {
             return Err(format!("{} has already failed to compile", shape.describe()));
         }
         if job.cost > MAX_COST {
@@ -128,8 +130,8 @@ impl Llvm {
 impl Subject for Llvm {
     fn identity(&self) -> Identity {
         let Installed { path, version, host, .. } = &self.installed;
-        let version = format!("LLVM {version}");
-        let mut identity = Identity::new(self.tool.subject(), self.tool.program(), &version);
+        let (subject, program) = self.kind.names();
+        let mut identity = Identity::new(subject, program, &format!("LLVM {version}"));
         identity.details.insert("path".to_owned(), path.display().to_string());
         identity.details.extend(host.iter().map(|host| ("host cpu".to_owned(), host.clone())));
         identity.details.extend(self.description().options);
@@ -137,7 +139,7 @@ impl Subject for Llvm {
     }
 
     fn description(&self) -> Description {
-        let mut description = Description::new(self.tool.subject(), self.tool.axes());
+        let mut description = Description::new(self.kind.names().0, self.tool.axes());
         description.is_read_back = self.tool.is_read_back();
         let arguments = shlex::try_join(self.arguments.iter().map(String::as_str)).ok();
         let options = [
@@ -156,7 +158,7 @@ impl Subject for Llvm {
         };
         let answer = self.answer(&job)?;
         if matches!(answer, Answer::Failed(Kind::Crash | Kind::Hang | Kind::Rejected, _)) {
-            self.avoided().learn(&job.variant, Shape::of(&job.program));
+            lock(&self.avoided).learn(&job.variant, Shape::of(&job.program));
         }
         Ok(answer)
     }

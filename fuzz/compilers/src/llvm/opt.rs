@@ -3,7 +3,7 @@
 use limbwise_fuzz::{Answer, Attachment, Axes, Executions, Job, Kind, Results, Undefined, Variant};
 use limbwise_interp::{ParseError, Program};
 
-use super::tool::Tool;
+use super::tool::{Tool, option};
 
 /// In `-O2` these see only what InstCombine has left.
 const OTHER_PASSES: &str = "-passes=aggressive-instcombine,correlated-propagation,sccp,bdce,\
@@ -14,14 +14,6 @@ const QUOTED_LINES: usize = 8;
 pub(super) struct Opt;
 
 impl Tool for Opt {
-    fn subject(&self) -> &'static str {
-        "llvm-opt"
-    }
-
-    fn program(&self) -> &'static str {
-        "opt"
-    }
-
     fn axes(&self) -> Axes {
         Axes::new(&[("pipeline", &[("default", 1), ("instcombine", 1), ("others", 1)])])
     }
@@ -79,9 +71,7 @@ impl Tool for Opt {
 
 /// `opt` refuses to be told twice which passes to run.
 fn names_pipeline(argument: &str) -> bool {
-    let name = argument.strip_prefix('-').map(|name| name.trim_start_matches('-'));
-    let name = name.and_then(|name| name.split('=').next());
-    matches!(name, Some("passes" | "p" | "O0" | "O1" | "O2" | "O3" | "Os" | "Oz"))
+    matches!(option(argument), Some("passes" | "p" | "O0" | "O1" | "O2" | "O3" | "Os" | "Oz"))
 }
 
 /// A module as `opt` prints it, in pieces, so that one function that cannot be read spoils no other.

@@ -8,7 +8,7 @@ use limbwise_fuzz::{Answer, Attachment, Axes, Job, Kind, Variant};
 use limbwise_interp::{Program, Width};
 
 pub(super) use self::repeats::Repeats;
-use super::tool::Tool;
+use super::tool::{Tool, option};
 
 /// Whether the back end may use the arbitrary-precision extension.
 const APINT: &str = "apint";
@@ -26,14 +26,6 @@ impl Spirv {
 }
 
 impl Tool for Spirv {
-    fn subject(&self) -> &'static str {
-        "llvm-spirv"
-    }
-
-    fn program(&self) -> &'static str {
-        "llc"
-    }
-
     fn axes(&self) -> Axes {
         Axes::new(&[(APINT, &[("on", 1), ("off", 1)])])
     }
@@ -95,9 +87,8 @@ impl Tool for Spirv {
     }
 
     fn attachments(&self, output: &[u8]) -> Vec<Attachment> {
-        let file = |path: &str, contents| Attachment::new(path, contents);
-        let as_read = compiled(output).map(|it| file("llvm/output.ll", it.to_string().into()));
-        [file("llvm/output.spv", output.to_vec())].into_iter().chain(as_read).collect()
+        let as_read = compiled(output).map(|it| Attachment::new("llvm/output.ll", it.to_string()));
+        [Attachment::new("llvm/output.spv", output)].into_iter().chain(as_read).collect()
     }
 }
 
@@ -111,10 +102,6 @@ fn unreadable(error: &SpirvError) -> Answer {
         SpirvError::Malformed(rule) => Answer::Failed(Kind::Malformed, rule.clone()),
         _ => Answer::Skipped(format!("llc's output cannot be evaluated: {error}")),
     }
-}
-
-fn option(argument: &str) -> Option<&str> {
-    argument.strip_prefix('-')?.trim_start_matches('-').split('=').next()
 }
 
 fn has_extension(variant: &Variant) -> bool {

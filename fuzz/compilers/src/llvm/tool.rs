@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use limbwise_formats::case_file::case_of;
 use limbwise_fuzz::{Answer, Attachment, Axes, Job, Variant};
-use limbwise_interp::{Case, Program};
+use limbwise_interp::Program;
 
 /// Turns several jobs into one run of a tool, and its output into an answer for each.
 ///
@@ -14,12 +15,6 @@ use limbwise_interp::{Case, Program};
 /// [`answers`](Self::answers) have programs named `f0`, `f1` and so on, with only the ops that this
 /// LLVM has. They all have the same arguments. Every variant has a listed value for every axis.
 pub(super) trait Tool: Send + Sync {
-    /// The subject as `--on` spells it.
-    fn subject(&self) -> &'static str;
-
-    /// The executable's name, without a version.
-    fn program(&self) -> &'static str;
-
     /// The choices that a variant makes. Each axis splits the batches further.
     fn axes(&self) -> Axes;
 
@@ -80,9 +75,10 @@ pub(super) trait Tool: Send + Sync {
 
 /// The jobs' functions, and one declaration of each intrinsic that they call.
 pub(super) fn functions(jobs: &[Job<'_>]) -> String {
-    let mut case = Case::new(jobs[0].program.clone());
-    for job in &jobs[1..] {
-        case.add_program(job.program.clone()).expect("the names differ");
-    }
-    case.to_string()
+    case_of(jobs.iter().map(|job| job.program.clone())).expect("the names differ").to_string()
+}
+
+/// The name of the option that an argument sets, without its dashes and its value.
+pub(super) fn option(argument: &str) -> Option<&str> {
+    argument.strip_prefix('-')?.trim_start_matches('-').split('=').next()
 }

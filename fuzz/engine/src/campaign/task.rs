@@ -6,7 +6,6 @@ use std::ops::Range;
 use limbwise_interp::{Batch, Op, Outcomes, Program, Width};
 
 use crate::merge::merge;
-use crate::shape::live_instructions;
 use crate::{Job, Variant};
 
 /// A program with its inputs and the interpreter's results. No row has undefined behaviour.
@@ -57,7 +56,7 @@ impl Task {
     pub fn cells(&self) -> BTreeSet<(Op, Width)> {
         let columns = (0..self.expected.columns()).filter(|column| self.compares(*column));
         let results: Vec<_> = columns.map(|column| self.program.results()[column]).collect();
-        live_instructions(&self.program, &results).map(|live| (live.op(), live.width())).collect()
+        self.program.live_instructions(&results).map(|live| (live.op(), live.width())).collect()
     }
 
     fn new(program: Program, inputs: Batch, members: Vec<Self>) -> Self {

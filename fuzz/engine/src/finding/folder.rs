@@ -85,24 +85,33 @@ fn safe_path(path: &str) -> PathBuf {
     }
 }
 
-fn record(finding: &Finding) -> String {
-    let mut record = json!({
-        "version": VERSION,
-        "signature": finding.signature,
-        "kind": finding.kind,
-        "layer": finding.layer,
-        "evidence": finding.evidence,
-        "count": finding.count,
-        "ops": finding.ops(),
-        "subject": finding.subject,
-        "lowering": finding.variant.to_string(),
-        "choices": finding.choices.to_string(),
-        "reduction_seconds": finding.reduction.as_millis() as f64 / 1000.0,
-        "message": finding.symptom.to_string(),
-    });
-    if let Some(function) = &finding.function {
-        record["function"] = function.as_str().into();
+impl Finding {
+    /// What its record and the command's `--json` both hold.
+    #[doc(hidden)]
+    pub fn to_json(&self) -> serde_json::Value {
+        let mut json = json!({
+            "signature": self.signature,
+            "kind": self.kind,
+            "layer": self.layer,
+            "evidence": self.evidence,
+            "count": self.count,
+            "ops": self.ops(),
+            "subject": self.subject,
+            "lowering": self.variant.to_string(),
+            "reduction_seconds": self.reduction.as_millis() as f64 / 1000.0,
+            "message": self.symptom.to_string(),
+        });
+        if let Some(function) = &self.function {
+            json["function"] = function.as_str().into();
+        }
+        json
     }
+}
+
+fn record(finding: &Finding) -> String {
+    let mut record = finding.to_json();
+    record["version"] = VERSION.into();
+    record["choices"] = finding.choices.to_string().into();
     if let Symptom::WrongRows(rows) = &finding.symptom {
         record["rows"] = rows.iter().map(row_record).collect();
     }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
-use limbwise_interp::{Batch, Case, Program};
+use limbwise_interp::{Batch, Case, Run};
 use serde::Deserialize;
 
 use super::folder::{CASE, RECORD, VERSION};
@@ -21,8 +21,8 @@ struct Saved {
     folder: PathBuf,
     signature: String,
     kind: Kind,
-    program: Program,
-    inputs: Batch,
+    /// One function, with at least one run.
+    case: Case,
     variant: Variant,
 }
 
@@ -115,7 +115,9 @@ impl Known {
         subject: &mut dyn Subject,
     ) -> Result<(Vec<Replayed>, Vec<Familiar>), SubjectError> {
         let (mut replayed, mut familiar) = (Vec::new(), Vec::new());
-        for Saved { folder, signature, kind, program, inputs, variant } in &self.0 {
+        for Saved { folder, signature, kind, case, variant } in &self.0 {
+            let (program, rows) = (&case.programs()[0], case.runs().iter().map(Run::arguments));
+            let inputs = &Batch::of_rows(program.parameter_widths(), rows);
             let trial = Trial::run(subject, Job { program, inputs, variant })?;
             if trial.kind().is_some() || *kind == Kind::Flaky {
                 // From the case and not the record, so that it outlives a change of signatures.
@@ -144,19 +146,11 @@ impl<'a> FromIterator<&'a Finding> for Known {
             folder: finding.folder.clone().unwrap_or_default(),
             signature: finding.signature.clone(),
             kind: finding.kind,
-            program: finding.case.programs()[0].clone(),
-            inputs: inputs(&finding.case),
+            case: finding.case.clone(),
             variant: finding.variant.clone(),
         };
         Self(findings.into_iter().map(saved).collect())
     }
-}
-
-/// The arguments of a case that has one function.
-fn inputs(case: &Case) -> Batch {
-    let mut inputs = Batch::new(case.programs()[0].parameter_widths());
-    case.runs().iter().for_each(|run| inputs.push(run.arguments()).expect("runs are well typed"));
-    inputs
 }
 
 impl Saved {
@@ -185,7 +179,7 @@ impl Saved {
             serde_json::from_str(text).map_err(|error| invalid(RECORD, &error))?;
         let case = Case::parse(&fs::read_to_string(folder.join(CASE))?)
             .map_err(|error| invalid(CASE, &error))?;
-        let ([program], [_, ..]) = (case.programs(), case.runs()) else {
+        let ([_], [_, ..]) = (case.programs(), case.runs()) else {
             return Err(invalid(
                 CASE,
                 &"a finding has one function and at least one `; run:` line",
@@ -193,13 +187,6 @@ impl Saved {
         };
         let variant =
             case.lowering().unwrap_or_default().parse().map_err(|error| invalid(CASE, &error))?;
-        Ok(Self {
-            folder: folder.to_owned(),
-            signature,
-            kind,
-            program: program.clone(),
-            inputs: inputs(&case),
-            variant,
-        })
+        Ok(Self { folder: folder.to_owned(), signature, kind, case, variant })
     }
 }

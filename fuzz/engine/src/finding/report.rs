@@ -78,11 +78,9 @@ impl Finding {
             ("driver", &subject.driver),
         ];
         let details = subject.details.iter().map(|(key, value)| (key.as_str(), value));
-        let mut system = String::new();
-        for (key, value) in named.into_iter().chain(details) {
-            let _ = writeln!(system, "{key}: {value}");
-        }
-        let _ = write!(system, "limbwise: {}", env!("CARGO_PKG_VERSION"));
+        let line = |(key, value): (&str, &String)| format!("{key}: {value}\n");
+        let system: String = named.into_iter().chain(details).map(line).collect();
+        let system = system + concat!("limbwise: ", env!("CARGO_PKG_VERSION"));
 
         let mut sections = vec![
             format!("# Integer {} in `{}`", self.kind, title.trim_matches(['{', '}'])),

@@ -6,7 +6,6 @@ use std::fmt::Write;
 use limbwise_interp::{Definition, Op, Program, ValueId, Width};
 use sha2::{Digest, Sha256};
 
-use crate::shape::live_instructions;
 use crate::{Kind, Subject, Variant};
 
 /// Changes whenever the same failure would get another signature.
@@ -75,7 +74,7 @@ fn shape(program: &Program) -> String {
         }
     };
     let mut shape = String::new();
-    for instruction in live_instructions(program, program.results()) {
+    for instruction in program.live_instructions(program.results()) {
         let mut operands = instruction.operands().to_vec();
         let comparison = plain_comparison(instruction.op());
         if comparison.is_some() {

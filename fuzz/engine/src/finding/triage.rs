@@ -163,8 +163,7 @@ pub(crate) fn investigate(
     let mut attachments = Vec::new();
     if same.is_none() {
         attachments = subject.attachments(trial.job());
-        attachments
-            .push(Attachment { path: "original.ll".into(), contents: original.to_string().into() });
+        attachments.push(Attachment::new("original.ll", original.to_string()));
     }
     let finding = Finding {
         signature: same.map_or_else(|| pattern.signature(), |same| same.signature.clone()),
@@ -257,11 +256,5 @@ fn symptom(trial: &Trial) -> Symptom {
 
 /// Every row is kept, since a row that is right or poison may be what makes another go wrong.
 fn case(trial: &Trial, subject: &dyn Subject) -> Case {
-    let mut case = Case::new(trial.program.clone());
-    case.set_lowering(&subject.complete_variant(&trial.variant).to_string());
-    for row in 0..trial.inputs.rows() {
-        case.add_run(trial.program.name(), trial.inputs.row(row), trial.expected.row(row))
-            .expect("a trial's rows have its program's types");
-    }
-    case
+    Job { variant: &subject.complete_variant(&trial.variant), ..trial.job() }.to_case()
 }

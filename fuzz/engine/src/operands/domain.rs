@@ -5,7 +5,6 @@ use limbwise_interp::{Batch, Program, Value, Width};
 use ruint::aliases::U1024;
 
 use super::patterns::{low_bits, to_bits, to_value};
-use super::push;
 use super::tuning::TUNING;
 
 /// The values from `low` to `low + span`, which may wrap.
@@ -65,16 +64,13 @@ impl Domain {
 pub(super) fn every_row(domains: &[Domain], most: usize) -> Option<Batch> {
     let sizes: Vec<_> = domains.iter().map(Domain::size).collect::<Option<_>>()?;
     let rows = sizes.iter().try_fold(1, |rows: usize, size| rows.checked_mul(*size))?;
-    (rows <= most).then(|| {
-        let mut batch = Batch::new(domains.iter().map(|domain| domain.width));
-        for mut number in 0..rows {
-            let digit = |(domain, size): (&Domain, &usize)| {
-                let offset = number % size;
-                number /= size;
-                domain.at(U1024::from(offset))
-            };
-            push(&mut batch, &domains.iter().zip(&sizes).map(digit).collect::<Vec<_>>());
-        }
-        batch
-    })
+    let row = |mut number: usize| {
+        let digit = |(domain, size): (&Domain, &usize)| {
+            let offset = number % size;
+            number /= size;
+            domain.at(U1024::from(offset))
+        };
+        Vec::from_iter(domains.iter().zip(&sizes).map(digit))
+    };
+    (rows <= most).then(|| Batch::of_rows(domains.iter().map(|it| it.width), (0..rows).map(row)))
 }

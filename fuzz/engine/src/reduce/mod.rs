@@ -267,10 +267,8 @@ impl Reducer<'_> {
             return Ok(());
         }
         for _ in 0..ROUNDS {
-            let mut rows = Batch::new(self.best.inputs.widths());
-            values::smaller_rows(&self.best.inputs.row(0))
-                .iter()
-                .for_each(|row| push(&mut rows, row));
+            let smaller = values::smaller_rows(&self.best.inputs.row(0));
+            let rows = Batch::of_rows(self.best.inputs.widths(), smaller);
             let Some(mut trial) = self.observe(&self.best.program.clone(), &rows)? else { break };
             let wrong = trial.wrong_rows().into_iter();
             let Some(least) = wrong.min_by_key(|row| values::size(&trial.inputs.row(*row))) else {

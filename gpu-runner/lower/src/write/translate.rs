@@ -9,6 +9,7 @@ use std::time::Duration;
 use std::{fmt, panic, thread};
 
 use naga::back::{glsl, hlsl, msl, spv};
+use naga::proc::BoundsCheckPolicy::{Restrict, Unchecked};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Module, ResourceBinding, ShaderStage};
@@ -92,15 +93,15 @@ fn bindings<T, Map: FromIterator<(ResourceBinding, T)>>(target: impl Fn(u8) -> T
     [0, 1].map(entry).into_iter().collect()
 }
 
+fn bounds_checks(index: BoundsCheckPolicy, buffer: BoundsCheckPolicy) -> BoundsCheckPolicies {
+    BoundsCheckPolicies { index, buffer, ..Default::default() }
+}
+
 fn to_spirv(module: &Module, info: &ModuleInfo) -> Written {
     let options = spv::Options {
         lang_version: (1, 0),
         flags: spv::WriterFlags::LABEL_VARYINGS | spv::WriterFlags::FORCE_POINT_SIZE,
-        bounds_check_policies: BoundsCheckPolicies {
-            index: BoundsCheckPolicy::Restrict,
-            buffer: BoundsCheckPolicy::Unchecked,
-            ..Default::default()
-        },
+        bounds_check_policies: bounds_checks(Restrict, Unchecked),
         force_loop_bounding: true,
         emit_int_div_checks: true,
         ..Default::default()
@@ -124,11 +125,7 @@ fn to_glsl(module: &Module, info: &ModuleInfo) -> Written {
         entry_point: ENTRY_POINT.into(),
         multiview: None,
     };
-    let unchecked = BoundsCheckPolicies {
-        index: BoundsCheckPolicy::Unchecked,
-        buffer: BoundsCheckPolicy::Unchecked,
-        ..Default::default()
-    };
+    let unchecked = bounds_checks(Unchecked, Unchecked);
     let mut text = String::new();
     glsl::Writer::new(&mut text, module, info, &options, &pipeline, unchecked)?.write()?;
     Ok(text.into_bytes())
@@ -157,11 +154,7 @@ fn to_msl(module: &Module, info: &ModuleInfo) -> Written {
         lang_version: (2, 3),
         per_entry_point_map: [(ENTRY_POINT.to_owned(), resources)].into(),
         fake_missing_bindings: false,
-        bounds_check_policies: BoundsCheckPolicies {
-            index: BoundsCheckPolicy::Restrict,
-            buffer: BoundsCheckPolicy::Restrict,
-            ..Default::default()
-        },
+        bounds_check_policies: bounds_checks(Restrict, Restrict),
         ..Default::default()
     };
     let (text, reflection) = msl::write_string(module, info, &options, &Default::default())?;

@@ -35,15 +35,11 @@ pub(super) fn answer(job: Job<'_>, compiled: &Program) -> Answer {
             }
         }
     }
-    Answer::Results(Results::read_back(
-        job,
-        None,
-        |row, at| seen[row][at],
-        |why| match why {
-            Undefined::Arbitrary => "an undefined value in SPIR-V",
-            Undefined::Poison | Undefined::Ub => "undefined behaviour in SPIR-V",
-        },
-    ))
+    let describe = |why| match why {
+        Undefined::Arbitrary => "an undefined value in SPIR-V",
+        Undefined::Poison | Undefined::Ub => "undefined behaviour in SPIR-V",
+    };
+    Answer::Results(Results::read_back(job, None, |row, at| seen[row][at], describe))
 }
 
 fn holds(
@@ -83,8 +79,7 @@ fn evaluate(
     compiled: &Program,
     rows: impl IntoIterator<Item = Vec<Value>>,
 ) -> Vec<Vec<Observed>> {
-    let mut inputs = Batch::new(compiled.parameter_widths());
-    rows.into_iter().for_each(|row| inputs.push(&row).expect("it was extended to these types"));
+    let inputs = Batch::of_rows(compiled.parameter_widths(), rows);
     let executions = Executions::new(compiled, &inputs);
     let row = |row| {
         let widths = source.result_widths().enumerate();

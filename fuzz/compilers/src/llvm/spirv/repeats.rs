@@ -4,9 +4,9 @@
 //! them all would take the whole campaign and bury the rarer faults.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use limbwise_fuzz::{Answer, Job, Kind, is_wrong};
+use limbwise_fuzz::{Answer, Job, Kind, is_wrong, lock};
 use limbwise_interp::{Definition, Instruction, Op, Program, Width};
 
 use super::{has_extension, widths};
@@ -27,7 +27,7 @@ impl Repeats {
         answers.sort_by_key(|(job, _)| job.program.instructions().len());
         for (job, answer) in answers {
             let Some(cause) = cause(*job, answer) else { continue };
-            let mut causes = self.causes();
+            let mut causes = lock(&self.0);
             let tries = causes.entry(cause.clone()).or_default();
             if *tries < TRIES && in_this_batch.insert(cause.clone()) {
                 // Reduction keeps a message, so that needs no second try.
@@ -40,11 +40,7 @@ impl Repeats {
 
     /// Notes a failure that is fully reduced.
     pub fn reported(&self, job: Job<'_>, answer: &Answer) {
-        self.causes().extend(cause(job, answer).map(|cause| (cause, TRIES)));
-    }
-
-    fn causes(&self) -> MutexGuard<'_, HashMap<String, u32>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0).extend(cause(job, answer).map(|cause| (cause, TRIES)));
     }
 }
 
