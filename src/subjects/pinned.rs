@@ -21,7 +21,12 @@ impl FromStr for Pinned {
         let all = Vec::from_iter([Lowering::AXES].into_iter().chain(others));
         let pins = text.parse()?;
         Axes::check_keys(&all, &pins).map_err(Error::msg)?;
-        all.iter().try_for_each(|axes| axes.check(&pins)).map_err(Error::msg)?;
+        Lowering::AXES.check(&pins).map_err(Error::msg)?;
+        // Two subjects may give one key different values.
+        for (key, _) in pins.iter() {
+            let checks = all.iter().filter(|axes| axes.has(key)).map(|axes| axes.check(&pins));
+            checks.reduce(Result::or).transpose().map_err(Error::msg)?;
+        }
         Ok(Self(pins))
     }
 }
@@ -42,12 +47,12 @@ impl Pinned {
         Ok(axes.complete(&axes.over(&self.0, &Self::of_case(file)?.0)))
     }
 
-    /// Refuses a key that none of these has. The lowering's are always taken.
+    /// Refuses a key that none of these has, or a value that one lacks. The lowering's are always taken.
     pub(super) fn ensure_used(&self, named: &[Axes]) -> Result<()> {
         for (key, _) in self.0.iter().filter(|(key, _)| !Lowering::AXES.has(key)) {
             let is_used = named.iter().any(|axes| axes.has(key));
             ensure!(is_used, "--lowering: no subject that --on names has the axis `{key}`");
         }
-        Ok(())
+        named.iter().try_for_each(|axes| axes.check(&self.0)).map_err(Error::msg)
     }
 }
