@@ -64,12 +64,14 @@ impl Options {
 
     /// Uploads one campaign and its retests. It is an error if the server lacks any of it.
     pub fn upload(&self, agent: &mut Agent, summary: &Summary) -> Result<()> {
-        if !summary.subjects.iter().all(|subject| subject.description.is_adapter) {
+        let mut of_adapters = summary.clone();
+        of_adapters.subjects.retain(|subject| subject.description.is_adapter);
+        if of_adapters.subjects.len() < summary.subjects.len() {
             terminal::log(
                 "warning: only adapters are reported to a server, and `--on` names something else",
             );
         }
-        agent.submit(summary)?;
+        agent.submit(&of_adapters)?;
         let delivery = agent.flush(RETRY_TIME)?;
         terminal::log(format!("Uploaded {}.", count(delivery.sent, "report")));
         self.shortfall(&delivery).map_or(Ok(()), |shortfall| bail!(shortfall))

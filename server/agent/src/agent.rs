@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use limbwise_fuzz::{Checked, Finding, Identity, SubjectError, Summary, Triage, TriageError};
+use limbwise_fuzz::{Checked, Finding, Identity, SubjectError, SubjectSummary, Summary, Triage, TriageError};
 use limbwise_protocol::{self as wire, Example, Report, WorkRequest};
 use tracing::{info, warn};
 
@@ -175,11 +175,7 @@ impl Agent {
     }
 
     pub(crate) fn publish_campaign(&mut self, summary: &Summary) -> Result<(), Error> {
-        for subject in &summary.subjects {
-            // What a compiler or a user's code gets wrong is no driver's fault.
-            if !subject.description.is_adapter && !self.has_backend(&subject.identity.backend) {
-                continue;
-            }
+        for subject in summary.subjects.iter().filter(|subject| may_be_driver(subject)) {
             let report = Report {
                 unusable: subject.unusable.clone(),
                 milliseconds: saturate(summary.elapsed.as_millis()),
@@ -278,20 +274,8 @@ impl Agent {
     }
 
     pub(crate) fn relist(&mut self) {
-        self.devices = self.listing();
-    }
-
-    fn listing(&self) -> Vec<Arc<dyn Device>> {
-        let mut devices = (self.list)();
-        devices.retain(|it| !wire::BackendKind::NoDriver.includes(&it.identity().backend));
-        devices
-    }
-
-    /// A subject need not describe itself to be one of the caller's devices.
-    fn has_backend(&self, backend: &str) -> bool {
-        let has =
-            |devices: &[Arc<dyn Device>]| devices.iter().any(|it| it.identity().backend == backend);
-        has(&self.devices) || has(&self.listing())
+        self.devices = (self.list)();
+        self.devices.retain(|it| !wire::BackendKind::NoDriver.includes(&it.identity().backend));
     }
 
     /// The findings that have been reported of this device's driver.
@@ -316,4 +300,11 @@ impl Agent {
             thread::sleep(TICK);
         }
     }
+}
+
+/// What a compiler or a user's code gets wrong is no driver's fault. A subject that says nothing of
+/// itself is taken for one of the caller's devices.
+fn may_be_driver(SubjectSummary { identity, description, .. }: &SubjectSummary) -> bool {
+    let is_described = description.on.is_some() || identity.details.contains_key("on");
+    description.is_adapter || !(is_described || wire::BackendKind::NoDriver.includes(&identity.backend))
 }

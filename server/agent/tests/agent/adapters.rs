@@ -154,11 +154,15 @@ fn long_names_are_cut_and_stay_apart() {
 }
 
 #[test]
-fn a_subject_that_is_none_of_the_devices_is_never_reported() {
+fn a_subject_that_is_described_as_no_adapter_is_never_reported() {
     let (machine, server) = (Machine::buggy(), Mock::start());
-    for backend in ["polyfill", "exec", "llvm-opt", "a-new-compiler"] {
+    for is_users in [false, true] {
         let mut summary = machine.fuzz();
-        summary.subjects[0].identity.backend = backend.into();
+        let subject = &mut summary.subjects[0];
+        match is_users {
+            true => _ = subject.identity.details.insert("on".into(), "polyfill:p.wgsl".into()),
+            false => subject.description.on = Some("a-new-compiler".into()),
+        }
         upload(&mut machine.agent(&server), &summary);
     }
     assert!(server.state().requests.is_empty() && machine.files("reports").is_empty());
