@@ -263,9 +263,7 @@ impl Op {
     pub fn summary(self) -> &'static str {
         self.row().summary.trim_start()
     }
-}
 
-impl Op {
     /// Reads an op with its flags after dots, such as `add.nsw` or `icmp.samesign.slt`. It may start
     /// with its namespace.
     pub fn parse_with_flags(text: &str) -> Result<(Self, Flags), Error> {

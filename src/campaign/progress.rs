@@ -17,7 +17,7 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// A bar that fills towards whichever limit is nearer.
+    /// A bar that fills towards whichever limit is nearer, and is cleared when it is dropped.
     pub fn new(time: Option<Duration>, programs: Option<u64>) -> Self {
         let style = ProgressStyle::with_template("{elapsed:>4} [{bar:20}] {wide_msg}");
         let style = style.expect("the template is valid").progress_chars("=> ");
@@ -38,11 +38,5 @@ impl Meter {
             count(totals.results, "result"),
             count(progress.findings as u64, "new finding"),
         ));
-    }
-}
-
-impl Drop for Meter {
-    fn drop(&mut self) {
-        self.bar.finish_and_clear();
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use limbwise_formats::case_file;
 use limbwise_fuzz::{Campaign, Source};
 
@@ -65,15 +65,7 @@ impl Args {
         if self.files.is_empty() {
             return self.campaign.source(&self.restrictions);
         }
-        let mut programs = Vec::new();
-        for file in case_file::read_all(&self.files, terminal::log)? {
-            ensure!(
-                !file.case.programs().is_empty(),
-                "{} defines no function",
-                file.path.display()
-            );
-            programs.extend_from_slice(file.case.programs());
-        }
-        Ok(Source::Programs(programs))
+        let files = case_file::read_all(&self.files, terminal::log)?;
+        Ok(Source::Programs(files.iter().flat_map(|file| file.case.programs()).cloned().collect()))
     }
 }

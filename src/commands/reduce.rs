@@ -95,7 +95,6 @@ impl Args {
 /// The functions to run, each with its inputs.
 fn work(file: &CaseFile) -> Result<Vec<(&Program, Batch)>> {
     let (path, case) = (file.path.display(), &file.case);
-    ensure!(!case.programs().is_empty(), "{path} defines no function");
     let verdicts = replay(case, &mut Interpreter, &Variant::default())?;
     for (run, verdict) in case.runs().iter().zip(verdicts) {
         if let Verdict::Failed(failure) = verdict {

@@ -67,7 +67,6 @@ impl CaseFile {
     pub fn program(&self, name: Option<&str>) -> Result<&Program> {
         let path = self.path.display();
         match (name, self.case.programs()) {
-            (_, []) => bail!("{path} defines no function"),
             (Some(name), _) => parts::find_program(&self.case, name).with_context(|| {
                 let name = name.strip_prefix('@').unwrap_or(name);
                 format!("{path} has no function @{name}; it has {}", names(self.case.programs()))

@@ -18,15 +18,11 @@ const END: i64 = 253_402_300_799_999;
 pub(crate) struct Time(pub i64);
 
 impl Time {
-    pub fn now() -> Self {
-        Self::of(SystemTime::now())
-    }
-
     /// Reads a moment, a date, or a span before now such as `7d`.
     pub fn parse_since(text: &str) -> Result<Self> {
         let moment = humantime::parse_rfc3339_weak(text);
         let date = || humantime::parse_rfc3339(&format!("{text}T00:00:00Z"));
-        let before_now = |span| Self(Self::now().0 - milliseconds(span));
+        let before_now = |span| Self(crate::store::now() - milliseconds(span));
         let span = |_| humantime::parse_duration(text).map(before_now);
         moment.or_else(|_| date()).map(Self::of).or_else(span).map_err(|_| {
             let forms = "a UTC time such as 2030-01-31T12:00:00Z, a date, or a span such as 7d";
