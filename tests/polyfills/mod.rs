@@ -69,7 +69,7 @@ macro_rules! shader_language {
 
             #[test]
             #[ignore = "needs glslang and SwiftShader, from Debian's chromium"]
-            fn every_type_agrees_on_swiftshader() {
+            fn exhaustive_every_type_agrees_on_swiftshader() {
                 let target = Target::swiftshader();
                 every_type(&target, $language);
                 planted_bugs_are_caught(&target, $language);

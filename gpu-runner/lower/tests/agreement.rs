@@ -54,7 +54,7 @@ fn check_every_op(
 }
 
 #[test]
-fn every_op_agrees_at_all_widths_on_u32_limbs() {
+fn exhaustive_every_op_agrees_at_all_widths_on_u32_limbs() {
     check_every_op(Width::all(), 12, |_, _| Lowering::default());
 }
 
@@ -101,13 +101,22 @@ fn wgsl_guards_replace_the_programs_own() {
 
 #[test]
 fn a_shader_over_the_loop_budget_is_refused_and_never_picked() {
+    check_loop_budget(0..1);
+}
+
+#[test]
+fn exhaustive_no_seed_picks_a_shader_over_the_loop_budget() {
+    check_loop_budget(1..3);
+}
+
+fn check_loop_budget(seeds: std::ops::Range<u64>) {
     let divisions: String =
         (1..=40).map(|i| format!("%v{i} = udiv i1024 %v{}, %b\n", i - 1)).collect();
     let text = format!("define i1024 @f(i1024 %v0, i1024 %b) {{\n{divisions}ret i1024 %v40\n}}");
     let case = Case::parse(&text).unwrap();
     let program = &case.programs()[0];
     assert_eq!(lower(program, Lowering::default()).err(), Some(Error::LoopBudget));
-    for seed in 0..3 {
+    for seed in seeds {
         let lowering = pick("limb=u32", program, &mut fastrand::Rng::with_seed(seed));
         assert!(lower(program, lowering).unwrap().loop_cost() < 65_535);
     }

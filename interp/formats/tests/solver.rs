@@ -57,7 +57,7 @@ impl Script {
 
 #[test]
 #[ignore = "needs z3"]
-fn z3_agrees_with_the_smtlib_dialect_and_with_every_flag() {
+fn exhaustive_z3_agrees_with_the_smtlib_dialect_and_with_every_flag() {
     let (mut script, mut coverage) = (Script::default(), Coverage::default());
     for width in Width::all() {
         let bits = width.bits();

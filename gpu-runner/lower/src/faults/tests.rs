@@ -57,7 +57,7 @@ fn a_change_that_changes_no_result_has_no_witness() {
 }
 
 #[test]
-fn a_blind_campaign_catches_nearly_every_fault() {
+fn exhaustive_a_blind_campaign_catches_nearly_every_fault() {
     let missed = missed(&detect_blindly(0, Operands::Generated));
     assert!(missed.len() * 100 <= FAULTS.len() * 5, "{missed:#?}");
 }
