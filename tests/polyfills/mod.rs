@@ -95,6 +95,17 @@ shader_language!(glsl, Glsl);
 shader_language!(hlsl, Hlsl);
 
 #[test]
+#[ignore = "needs glslang and Mesa's Vulkan drivers"]
+fn hlsl_agrees_with_add_uint64() {
+    let definition = "#define LIMBWISE_ADD_UINT64
+        uint2 AddUint64(uint2 a, uint2 b) { return a + b + uint2(0u, uint(a.x + b.x < a.x)); }\n";
+    let mut library = Library::with_ops(Hlsl, "u128", &["add", "mul", "carrying_add"]);
+    assert!(library.text.contains("AddUint64("));
+    library.text.insert_str(0, definition);
+    Target::lavapipe().assert_agrees(&library, 3);
+}
+
+#[test]
 #[ignore = "needs Mesa's EGL drivers and over a minute"]
 fn benchmark_wgsl_agrees_on_llvmpipe_gl() {
     every_type(&Target::llvmpipe_gl(), Wgsl);

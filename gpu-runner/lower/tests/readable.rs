@@ -45,7 +45,7 @@ fn each_language_reads_well() {
         let source = polyfill.source(lang);
         // The header has the version, and Rust's traits have tests of their own.
         let (_, code) = source.split_once("\n\n").unwrap();
-        insta::assert_snapshot!(lang.to_string(), code.split("\nimpl").next().unwrap());
+        insta::assert_snapshot!(lang.to_string(), code.split("\nimpl U70").next().unwrap());
     }
 }
 
@@ -83,6 +83,52 @@ fn naga_accepts_users_functions_whatever_their_names() {
         programs().into_iter().chain([(hostile.parse().unwrap(), Lowering::default())])
     {
         assert_naga_accepts(&shader(&program, Lang::Wgsl, lowering));
+    }
+}
+
+#[test]
+fn a_function_may_have_more_parameters_than_wgsl_allows() {
+    let parameters = Vec::from_iter((0..256).map(|at| format!("i40 %p{at}"))).join(", ");
+    let text = format!("define i40 @f({parameters}) {{\n%r = add i40 %p0, %p255\nret i40 %r\n}}");
+    let wgsl = shader(&text.parse().unwrap(), Lang::Wgsl, Lowering::default());
+    let module = naga::front::wgsl::parse_str(&wgsl).unwrap();
+    assert!(module.functions.iter().all(|(_, function)| function.arguments.len() <= 255));
+    assert_naga_accepts(&wgsl);
+}
+
+#[test]
+fn libraries_avoid_what_their_compilers_lack() {
+    let source = |lang| Polyfill::new(&["u256".parse().unwrap()]).source(lang);
+    assert!(source(Lang::Glsl).contains("precision highp int;"));
+    let rust = source(Lang::Rust);
+    assert!(rust.contains("impl PartialEq for U256") && rust.contains("fn lt(&self"));
+    for line in source(Lang::Hlsl).lines() {
+        let stored = line.split_once("] = ").and_then(|(place, _)| place.split_once(".limbs["));
+        assert!(stored.is_none_or(|(_, index)| index.parse::<u32>().is_ok()), "FXC refuses {line}");
+    }
+    for line in source(Lang::Wgsl).lines() {
+        let declared = line.trim().strip_prefix("let ").and_then(|rest| rest.split(' ').next());
+        let is_numbered =
+            |name: &str| ["moved_", "crossing_"].iter().any(|it| name.starts_with(it));
+        assert!(!declared.is_some_and(is_numbered), "{line}");
+    }
+}
+
+#[test]
+#[ignore = "needs Dawn's tint"]
+fn tint_accepts_what_the_writers_and_polyfills_give() {
+    let folder = tempfile::tempdir().unwrap();
+    let types = ["u1", "i33", "u128", "i1023"].map(|it| it.parse().unwrap());
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let shaders = programs().into_iter().step_by(3).flat_map(|(program, _)| {
+        let kernel = lower(&program, crate::common::pick("limb=u32,emit=wgsl", &program, rng));
+        [shader(&program, Lang::Wgsl, Lowering::default()), kernel.unwrap().wgsl()]
+    });
+    for wgsl in shaders.chain([Polyfill::new(&types).source(Lang::Wgsl)]) {
+        fs::write(folder.path().join("a.wgsl"), wgsl).unwrap();
+        assert_succeeds(
+            Command::new("tint").args(["--format", "wgsl", "a.wgsl"]).current_dir(&folder),
+        );
     }
 }
 

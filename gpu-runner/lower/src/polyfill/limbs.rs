@@ -28,7 +28,8 @@ pub fn helper(lang: Lang, limb: Limb, owner: IntType, op: &str) -> Routine {
         Lang::Glsl => limb == Limb::U32,
         Lang::Msl => op == "limb_mul",
         Lang::Rust => op != "limb_mul",
-        Lang::Wgsl | Lang::Hlsl => false,
+        Lang::Hlsl => op == "limb_add" && limb == Limb::U32,
+        Lang::Wgsl => false,
     };
     if has_instruction {
         routine.context.lowering.carry = Carry::Native;

@@ -89,26 +89,45 @@ impl<'a> Impls<'a> {
         Some(text)
     }
 
-    /// `PartialOrd` and `Ord`, from whichever comparison there is.
+    /// `PartialOrd` and `Ord`, from whichever comparison there is. The operators avoid `Ordering`,
+    /// which is an `i8`, and so needs a capability under rust-gpu.
     fn order(&self) -> Option<String> {
-        let bodies = [
-            "$t_cmp(*self, *other).cmp(&0)",
-            "$t_lt(*other, *self).cmp(&$t_lt(*self, *other))",
-            "$t_gt(*self, *other).cmp(&$t_gt(*other, *self))",
-            "$t_le(*other, *self).cmp(&$t_le(*self, *other))",
-            "$t_ge(*self, *other).cmp(&$t_ge(*other, *self))",
+        let below = [
+            "$t_lt(*A, *B)",
+            "$t_gt(*B, *A)",
+            "!$t_le(*B, *A)",
+            "!$t_ge(*A, *B)",
+            "$t_cmp(*A, *B) < 0",
         ];
-        let body = bodies.iter().find_map(|body| self.fill(body))?;
+        let below = below.iter().find_map(|body| self.fill(body))?;
+        let [lt, gt] = [["self", "other"], ["other", "self"]]
+            .map(|[a, b]| below.replace("*A", &format!("*{a}")).replace("*B", &format!("*{b}")));
         Some(format!(
             "impl PartialOrd for $T {{
     fn partial_cmp(&self, other: &Self) -> Option<core::cmp::Ordering> {{
         Some(self.cmp(other))
     }}
+
+    fn lt(&self, other: &Self) -> bool {{
+        {lt}
+    }}
+
+    fn gt(&self, other: &Self) -> bool {{
+        {gt}
+    }}
+
+    fn le(&self, other: &Self) -> bool {{
+        !self.gt(other)
+    }}
+
+    fn ge(&self, other: &Self) -> bool {{
+        !self.lt(other)
+    }}
 }}
 
 impl Ord for $T {{
     fn cmp(&self, other: &Self) -> core::cmp::Ordering {{
-        {body}
+        self.gt(other).cmp(&self.lt(other))
     }}
 }}"
         ))

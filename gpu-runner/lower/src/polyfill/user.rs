@@ -6,11 +6,11 @@ use super::linker::Linker;
 use super::routine::{AnyVal, RoutineBuilder, bundle, word};
 use super::{Function, IntType, ValueType};
 use crate::axes::Native;
-use crate::ir::build::Builder;
+use crate::ir::build::{Builder, Val};
 use crate::ir::{Binary, Expression, Place, Ty};
 use crate::layout::Format;
 use crate::ops::Wide;
-use crate::write::source::{Bundle, Role};
+use crate::write::source::{Bundle, Lang, Role};
 
 /// Adds the function, and gives its name.
 pub fn add_function(linker: &mut Linker, program: &Program) -> String {
@@ -24,8 +24,13 @@ pub fn add_function(linker: &mut Linker, program: &Program) -> String {
     let routine = RoutineBuilder::new(builder, linker.limb);
     let values = vec![None; program.values().len()];
     let mut caller = Caller { linker, catalogue: &catalogue, program, routine, values };
-    for (id, (name, ty)) in program.parameters().iter().zip(parameters(program)) {
-        caller.values[id.index()] = Some(routine.parameter(&name, ty));
+    let parameters = parameters(program);
+    let arguments = match loads_its_arguments(caller.linker, &parameters) {
+        true => load(routine, routine.scalar_parameter("first_input", Ty::U32), &parameters),
+        false => parameters.iter().map(|(name, ty)| routine.parameter(name, *ty)).collect(),
+    };
+    for (id, argument) in program.parameters().iter().zip(arguments) {
+        caller.values[id.index()] = Some(argument);
     }
     program.instructions().iter().for_each(|instruction| caller.instruction(instruction));
     let results = Vec::from_iter(program.results().iter().map(|id| caller.value(*id)));
@@ -53,13 +58,11 @@ pub fn add_entry(
     let row = builder.define(Ty::U32, Expression::Row).named("row");
 
     let stride: u32 = parameters.iter().map(|(_, ty)| len(ty)).sum();
-    let (first, mut offset, mut arguments) = ((row * stride).named("first_input"), 0, Vec::new());
-    for (name, ty) in parameters {
-        let format = routine.format(*ty);
-        let wide = context.load_input(first, offset, format);
-        arguments.push(routine.typed(wide, *ty).named(name));
-        offset += format.len();
-    }
+    let first = (row * stride).named("first_input");
+    let arguments = match loads_its_arguments(linker, parameters) {
+        true => vec![AnyVal::Scalar(first)],
+        false => load(routine, first, parameters),
+    };
 
     let values = routine.call(callee, &arguments, results);
     let (first, mut offset) =
@@ -73,6 +76,27 @@ pub fn add_entry(
     let comment = "One invocation for each row. A row holds the parameters, or the results, one \
                    after the other, with one element for each limb.";
     linker.add(routine.finish("main".to_owned(), comment, Role::Entry, None, &[]), &[]);
+}
+
+/// A function of WGSL has at most 255 parameters, so one that needs more reads the buffer itself.
+fn loads_its_arguments(linker: &Linker, parameters: &[(String, ValueType)]) -> bool {
+    linker.lang == Lang::Wgsl && parameters.len() > 255
+}
+
+/// One row of the input buffer, which starts at the element `first`.
+fn load<'f>(
+    routine: RoutineBuilder<'f>,
+    first: Val<'f>,
+    parameters: &[(String, ValueType)],
+) -> Vec<AnyVal<'f>> {
+    let mut offset = 0;
+    let load = |(name, ty): &(String, ValueType)| {
+        let format = routine.format(*ty);
+        let wide = routine.context.load_input(first, offset, format);
+        offset += format.len();
+        routine.typed(wide, *ty).named(name)
+    };
+    parameters.iter().map(load).collect()
 }
 
 pub fn parameters(program: &Program) -> Vec<(String, ValueType)> {

@@ -13,6 +13,9 @@ impl Lang {
     pub(super) fn preamble(self, limb: Ty) -> Option<&'static str> {
         match self {
             Glsl if limb == Ty::U64 => Some("#extension GL_ARB_gpu_shader_int64 : require\n"),
+            Glsl => Some(
+                "// In a fragment shader of GLSL ES, integers would have 16 bits.\nprecision highp int;\n",
+            ),
             Msl => Some("#include <metal_stdlib>\nusing namespace metal;\n"),
             _ => None,
         }
@@ -55,8 +58,14 @@ impl Lang {
             Wgsl => format!("struct {name} {{\n    limbs: array<{limb}, {len}>,\n}}\n"),
             Glsl | Hlsl | Msl => format!("struct {name} {{\n    {limb} limbs[{len}];\n}};\n"),
             Rust => format!(
-                "#[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]\n#[repr(C)]\n\
-                 pub struct {name} {{\n    /// The lowest first.\n    pub limbs: [{limb}; {len}],\n}}\n"
+                "#[derive(Clone, Copy, Eq, Hash, Default)]\n\
+                 #[allow(clippy::derived_hash_with_manual_eq)]\n#[repr(C)]\n\
+                 pub struct {name} {{\n    /// The lowest first.\n    pub limbs: [{limb}; {len}],\n}}\n\n\
+                 // Comparing whole arrays needs an intrinsic that rust-gpu lacks.\n\
+                 impl PartialEq for {name} {{\n    fn eq(&self, other: &Self) -> bool {{\n        \
+                 let mut difference = 0;\n        for i in 0..{len} {{\n            \
+                 difference |= self.limbs[i] ^ other.limbs[i];\n        }}\n        \
+                 difference == 0\n    }}\n}}\n"
             ),
         }
     }

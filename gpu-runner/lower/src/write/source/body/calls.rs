@@ -115,6 +115,14 @@ impl Writer<'_> {
             (Lang::Glsl, CarryOp::Mul) => {
                 format!("{ty} {low}, {high};\numulExtended({operands}, {high}, {low});")
             }
+            (Lang::Hlsl, CarryOp::Add) => {
+                let (pair, a, b) = (self.fresh(&format!("{low}_and_carry")), a.text, b.text);
+                format!(
+                    "#ifdef LIMBWISE_ADD_UINT64\nuint2 {pair} = AddUint64(uint2({a}, 0u), uint2({b}, 0u));\n\
+                     #else\nuint2 {pair} = uint2({a} + {b}, uint({a} + {b} < {a}));\n#endif\n\
+                     uint {low} = {pair}.x;\nuint {high} = {pair}.y;"
+                )
+            }
             (Lang::Msl, CarryOp::Mul) => {
                 format!("{ty} {low} = {} * {};\n{ty} {high} = mulhi({operands});", a.text, b.text)
             }

@@ -2,6 +2,8 @@
 //! it is long or used often, or if a variable that it reads is about to change.
 
 mod calls;
+mod fxc;
+mod names;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem;
@@ -14,9 +16,6 @@ use crate::write::code::{Code, Form};
 const REPEATED_LENGTH: usize = 8;
 const NAMED_LENGTH: usize = 26;
 const INLINE_LENGTH: usize = 72;
-
-/// Names from the lowering that some language has taken.
-const RENAMED: [(&str, &str); 2] = [("any", "any_bit"), ("equal", "all_equal")];
 
 pub fn write(library: &Library, routine: &Routine, lang: Lang) -> String {
     let function = &routine.function;
@@ -35,6 +34,7 @@ pub fn write(library: &Library, routine: &Routine, lang: Lang) -> String {
         in_scope: HashMap::new(),
         constant_texts: HashMap::new(),
         reads: HashSet::new(),
+        unpacked: HashMap::new(),
     };
     let parameters = function.parameters.iter().map(|id| writer.name(Item::Variable(*id)));
     let mut parameters = Vec::from_iter(parameters);
@@ -84,6 +84,8 @@ struct Writer<'a> {
     constant_texts: HashMap<String, (String, usize)>,
     /// The variables that the current statement has read so far.
     reads: HashSet<VariableId>,
+    /// The plain array that stands in for a struct's limbs during the current statement.
+    unpacked: HashMap<VariableId, String>,
 }
 
 impl<'a> Writer<'a> {
@@ -91,6 +93,7 @@ impl<'a> Writer<'a> {
         while let [statement, rest @ ..] = block {
             block = rest;
             self.reads.clear();
+            let unpacked = self.unpack_structs(statement);
             match statement {
                 Statement::Note(text) => self.note(text),
                 Statement::Let(id, expression) => {
@@ -117,6 +120,7 @@ impl<'a> Writer<'a> {
                 Statement::Loop(repeat) => self.repeat(repeat),
                 Statement::Call(call) => self.call(call, rest.first()),
             }
+            self.pack_structs(&unpacked);
         }
     }
 
@@ -304,6 +308,10 @@ impl<'a> Writer<'a> {
     fn place(&mut self, place: Place) -> String {
         let (array, index) = match place {
             Place::Whole(id) => return self.code(Item::Variable(id)).text,
+            Place::Element(id, index) if self.unpacked.contains_key(&id) => {
+                self.reads.insert(id);
+                (self.unpacked[&id].clone(), index)
+            }
             Place::Element(id, index) => {
                 let field = if self.record(id).is_some() { ".limbs" } else { "" };
                 (self.code(Item::Variable(id)).text + field, index)
@@ -352,9 +360,9 @@ impl<'a> Writer<'a> {
     }
 
     fn fresh(&mut self, hint: &str) -> String {
-        let hint = RENAMED.iter().find(|(taken, _)| *taken == hint).map_or(hint, |(_, free)| free);
-        let numbered = (2..).map(|number| format!("{hint}_{number}"));
-        let mut candidates = [hint.to_owned()].into_iter().chain(numbered);
+        let named = names::for_readers(&self.function.name, hint);
+        let numbered = (2..).map(|number| format!("{}_{number}", named[0]));
+        let mut candidates = named.iter().map(|name| name.to_string()).chain(numbered);
         let name = candidates.find(|name| !self.in_scope.contains_key(name)).unwrap_or_default();
         self.in_scope.insert(name.clone(), self.depth);
         name
