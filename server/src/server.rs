@@ -5,7 +5,11 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
+use axum::serve::Listener;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
 use limbwise_fuzz::{Attachment, Identity, Job};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
@@ -28,12 +32,20 @@ pub struct Options {
     pub rate: NonZeroU32,
     /// By default there are none.
     pub attachments: Attachments,
+    /// For the wait for a request's head, and again for its body and its answer.
+    #[doc(hidden)]
+    pub timeout: Duration,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let rate = const { NonZeroU32::new(100).unwrap() };
-        Self { private: false, rate, attachments: Arc::new(|_, _| Vec::new()) }
+        Self {
+            private: false,
+            rate,
+            attachments: Arc::new(|_, _| Vec::new()),
+            timeout: Duration::from_secs(120),
+        }
     }
 }
 
@@ -41,7 +53,7 @@ impl Default for Options {
 pub struct Server {
     address: SocketAddr,
     stopping: Arc<Notify>,
-    task: JoinHandle<std::io::Result<()>>,
+    task: JoinHandle<()>,
     database: Database,
 }
 
@@ -58,13 +70,9 @@ impl Server {
         let task = {
             let _runtime = database.runtime().enter();
             let listener = tokio::net::TcpListener::from_std(listener)?;
-            let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+            let timeout = options.timeout;
             let router = http::router(AppState::new(database.store().clone(), options));
-            let stopping = Arc::clone(&stopping);
-            let stopped = async move { stopping.notified().await };
-            tokio::spawn(
-                axum::serve(listener, router).with_graceful_shutdown(stopped).into_future(),
-            )
+            tokio::spawn(serve(listener, router, timeout, Arc::clone(&stopping)))
         };
         Ok(Self { address, stopping, task, database })
     }
@@ -76,6 +84,28 @@ impl Server {
 
     /// Takes no more connections, and waits up to ten seconds for the requests under way.
     pub fn stop(self) {}
+}
+
+/// `axum::serve` sets no timer, and so would keep a silent connection for ever.
+async fn serve(
+    mut listener: tokio::net::TcpListener,
+    router: axum::Router,
+    timeout: Duration,
+    stopping: Arc<Notify>,
+) {
+    let (connections, mut http) = (GracefulShutdown::new(), http1::Builder::new());
+    http.timer(TokioTimer::new()).header_read_timeout(timeout);
+    loop {
+        let (stream, _) = tokio::select! {
+            accepted = Listener::accept(&mut listener) => accepted,
+            () = stopping.notified() => break,
+        };
+        _ = stream.set_nodelay(true);
+        let service = TowerToHyperService::new(router.clone());
+        tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(stream), service)));
+    }
+    drop(listener);
+    connections.shutdown().await;
 }
 
 impl Drop for Server {

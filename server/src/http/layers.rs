@@ -1,20 +1,20 @@
 //! What happens to every request and response.
 
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, Request};
+use axum::body::Body;
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::{Next, from_fn, from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
 use limbwise_protocol::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES};
 use tower_http::catch_panic::CatchPanicLayer;
-use tower_http::timeout::TimeoutLayer;
 
 use super::{monitor, problem};
 use crate::{AppState, Problem};
-
-const TIMEOUT: Duration = Duration::from_secs(120);
 
 const SECURITY_HEADERS: [(HeaderName, &str); 3] = [
     (
@@ -30,10 +30,31 @@ pub(super) fn wrap(routes: Router<AppState>, state: &AppState) -> Router<AppStat
     routes
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(from_fn(reject_malformed))
-        .layer(TimeoutLayer::with_status_code(StatusCode::REQUEST_TIMEOUT, TIMEOUT))
+        .layer(from_fn_with_state(state.clone(), limit_time))
         .layer(CatchPanicLayer::new())
         .layer(map_response(finish))
         .layer(from_fn_with_state(state.clone(), monitor::observe))
+}
+
+/// Answers 408 if the time went on waiting for the client, and 503 if it was the server's.
+async fn limit_time(State(state): State<AppState>, request: Request, next: Next) -> Response {
+    let awaits_client = Arc::new(AtomicBool::new(false));
+    let flag = Arc::clone(&awaits_client);
+    let request = request.map(|body| {
+        let mut chunks = body.into_data_stream();
+        Body::from_stream(stream::poll_fn(move |context| {
+            let chunk = chunks.poll_next_unpin(context);
+            flag.store(chunk.is_pending(), Ordering::Relaxed);
+            chunk
+        }))
+    });
+    let response = tokio::time::timeout(state.options.timeout, next.run(request)).await;
+    response.unwrap_or_else(|_| match awaits_client.load(Ordering::Relaxed) {
+        true => StatusCode::REQUEST_TIMEOUT.into_response(),
+        false => {
+            Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the server is too slow").into_response()
+        }
+    })
 }
 
 /// Refuses what no route could take, without reading the body.

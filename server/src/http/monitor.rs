@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::header;
+use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use prometheus_client::encoding::text::encode;
@@ -81,5 +81,9 @@ pub(super) async fn metrics(_: Reader, State(state): State<AppState>) -> Result<
 
 pub(super) async fn health(State(state): State<AppState>) -> Result<&'static str, Problem> {
     sqlx::query("SELECT 1 FROM tokens LIMIT 1").fetch_optional(&state.pool).await?;
+    if state.ingest.is_failing() {
+        let detail = "the last report could not be stored; the server's log has the cause";
+        return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail));
+    }
     Ok("ok\n")
 }

@@ -19,7 +19,9 @@ use crate::Error;
 
 pub(crate) type Transaction = sqlx::Transaction<'static, Any>;
 
+/// On macOS, only `fullfsync` makes a commit reach the disk.
 const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 30000; PRAGMA synchronous = FULL; \
+    PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON; \
     PRAGMA journal_size_limit = 67108864";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -150,7 +152,39 @@ async fn migrate(connection: &mut AnyConnection, engine: Engine) -> Result<(), E
     Ok(transaction.commit().await?)
 }
 
+/// Whether an error comes from the state of the database, and not from what it was asked to do.
+pub(crate) fn is_outage(error: &sqlx::Error) -> bool {
+    // Locks, memory, a read-only, full or damaged disk; and the same classes of SQLSTATE.
+    const SQLITE: [u32; 11] = [5, 6, 7, 8, 9, 10, 11, 13, 14, 15, 26];
+    const POSTGRES: [&str; 8] = ["08", "25", "40", "53", "55", "57", "58", "XX"];
+    match error {
+        sqlx::Error::Database(error) => error.code().is_none_or(|code| match code.len() {
+            5 => POSTGRES.contains(&&code[..2]),
+            _ => code.parse::<u32>().is_ok_and(|code| SQLITE.contains(&(code & 0xff))),
+        }),
+        sqlx::Error::Encode(_) | sqlx::Error::Decode(_) | sqlx::Error::ColumnDecode { .. } => false,
+        _ => true,
+    }
+}
+
 /// Unix milliseconds.
 pub(crate) fn now() -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64)
+}
+
+#[test]
+fn sqlite_flushes_in_full_and_a_full_disk_is_an_outage() {
+    let folder = tempfile::tempdir().unwrap();
+    let database = crate::Database::open(&folder.path().join("db").to_string_lossy()).unwrap();
+    database.runtime().block_on(async {
+        let mut connection = database.store().pool.acquire().await.unwrap();
+        let full: i64 =
+            sqlx::query_scalar("PRAGMA fullfsync").fetch_one(&mut *connection).await.unwrap();
+        assert_eq!(full, 1);
+        let fill = "PRAGMA max_page_count = 1; CREATE TABLE big AS SELECT zeroblob(999999)";
+        assert!(is_outage(&connection.execute(fill).await.unwrap_err()));
+        assert!(!is_outage(
+            &connection.execute("INSERT INTO adapters (id) VALUES (NULL)").await.unwrap_err()
+        ));
+    });
 }

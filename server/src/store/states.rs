@@ -32,6 +32,8 @@ impl Changes {
 struct Verdict {
     finding_id: String,
     adapter_id: String,
+    /// 1 for DX12 through FXC. A switch to DXC is no later build, but changes no stored key either.
+    uses_fxc: i64,
     position: i64,
     driver_id: String,
     example_id: String,
@@ -115,7 +117,8 @@ pub(super) async fn derive(
     // SQLite keeps the order of a CROSS JOIN, and so reads only these adapters' verdicts.
     let select = "WITH touched (signature, adapter) AS (VALUES {rows})
         SELECT v.finding_id, adapter_id, position, v.driver_id, example_id, shader_hash, naga, verdict,
-            v.updated, e.id AS kept, state
+            v.updated, e.id AS kept, state,
+            CAST(CASE WHEN description LIKE '%\"dx12_compiler\":\"Fxc\"%' THEN 1 ELSE 0 END AS BIGINT) AS uses_fxc
         FROM touched CROSS JOIN drivers CROSS JOIN verdicts v
         LEFT JOIN states s ON s.finding_id = v.finding_id AND s.driver_id = v.driver_id
         LEFT JOIN examples e ON e.id = v.example_id
@@ -125,11 +128,11 @@ pub(super) async fn derive(
 
     let mut histories = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for at in &verdicts {
-        let builds = histories.entry((&at.finding_id, &at.adapter_id)).or_default();
+        let builds = histories.entry((&at.finding_id, &at.adapter_id, at.uses_fxc)).or_default();
         builds.entry((at.position, &at.driver_id)).or_default().push(at);
     }
     let mut changed = Vec::new();
-    for ((finding, _), builds) in histories {
+    for ((finding, ..), builds) in histories {
         let mut past = EarlierBuilds::default();
         for ((_, driver), build) in builds {
             let state = past.judge(&build);

@@ -78,6 +78,6 @@ fn a_report_that_cannot_be_written_fails_alone(place: &Place) {
         });
         together(12, send)
     });
-    assert_eq!(statuses, [503, 200].repeat(6));
+    assert_eq!(statuses, [500, 200].repeat(6));
     assert_eq!(farm.rows("reports").len(), 8);
 }

@@ -22,6 +22,7 @@ macro_rules! on_both {
 mod access;
 mod concurrency;
 mod farm;
+mod outages;
 mod reports;
 mod samples;
 mod snapshots;

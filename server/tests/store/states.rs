@@ -11,6 +11,7 @@ use super::samples::{driver, example_id, mismatch, report, retest, tools};
 on_both!(
     a_bug_is_fixed_and_comes_back,
     fixed_and_regressed_need_the_same_experiment,
+    a_switch_from_fxc_to_dxc_is_no_fix,
     verdicts_on_one_driver_combine,
     a_fix_must_pass_every_example_that_failed,
     a_fix_in_naga_clears_the_driver,
@@ -38,6 +39,17 @@ fn a_bug_is_fixed_and_comes_back(place: &Place) {
         "failing fixed not-applicable regressed failing flaky untested"
     );
     assert_eq!(farm.states(&bug(), &rival), "passing");
+}
+
+fn a_switch_from_fxc_to_dxc_is_no_fix(place: &Place) {
+    let builds = [("1", "Fxc"), ("1", "Dxc"), ("2", "Fxc")].map(|(version, compiler)| Driver {
+        details: [("dx12_compiler".into(), compiler.into())].into(),
+        ..driver("card", version)
+    });
+    let farm = Farm::start(place);
+    farm.found(&builds[0], &bug());
+    builds[1..].iter().for_each(|build| farm.retested(build, &[retest(&bug(), Passing)]));
+    assert_eq!(farm.states(&bug(), &builds), "failing passing fixed");
 }
 
 fn fixed_and_regressed_need_the_same_experiment(place: &Place) {

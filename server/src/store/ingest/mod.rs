@@ -6,29 +6,33 @@ mod verdicts;
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 
 use limbwise_verify::Verified;
 use prometheus_client::metrics::counter::Counter;
 use tokio::sync::{mpsc, oneshot};
 
 use super::rows::{self, row};
-use super::{Store, Transaction, now, states};
+use super::{Store, Transaction, is_outage, now, states};
 use crate::Problem;
 
 const MAX_BATCH: usize = 256;
+/// As long as an agent waits between tries.
+const OUTAGE_MILLISECONDS: i64 = 300_000;
 
 /// Whether the report was new.
 type Reply = oneshot::Sender<Result<bool, Problem>>;
 
 /// A handle to this server's one writer of reports.
 #[derive(Clone)]
-pub(crate) struct Ingest(mpsc::Sender<(Verified, Reply)>);
+pub(crate) struct Ingest(mpsc::Sender<(Verified, Reply)>, Arc<Writer>);
 
 impl Ingest {
     /// Starts the writer, which ends with the last clone.
     pub fn start(store: Store, commits: Counter) -> Self {
         let (sender, mut receiver) = mpsc::channel(MAX_BATCH);
-        let writer = Arc::new(Writer { store, commits });
+        let writer = Arc::new(Writer { store, commits, last_outage: AtomicI64::new(0) });
+        let handle = Self(sender, Arc::clone(&writer));
         tokio::spawn(async move {
             let mut batch = Vec::new();
             while receiver.recv_many(&mut batch, MAX_BATCH).await > 0 {
@@ -37,7 +41,13 @@ impl Ingest {
                 let _ = tokio::spawn(Arc::clone(&writer).answer(reports, replies)).await;
             }
         });
-        Self(sender)
+        handle
+    }
+
+    /// Whether the last report found the database unable to store it. That is forgotten after a
+    /// while, since a load balancer that heeds it sends no report that could clear it.
+    pub fn is_failing(&self) -> bool {
+        now() - self.1.last_outage.load(Ordering::Relaxed) < OUTAGE_MILLISECONDS
     }
 
     /// Returns once the report is durable, with whether it was new.
@@ -51,10 +61,12 @@ impl Ingest {
 struct Writer {
     store: Store,
     commits: Counter,
+    /// Zero once a commit has succeeded since.
+    last_outage: AtomicI64,
 }
 
 enum Failure {
-    /// No transaction could begin, which is no report's fault.
+    /// No report could be stored now.
     Unreachable(Problem),
     Write(Problem),
 }
@@ -90,10 +102,18 @@ impl Writer {
     }
 
     async fn commit(&self, reports: &[Verified]) -> Result<Vec<bool>, Failure> {
-        let transaction =
-            self.store.write().await.map_err(|error| Failure::Unreachable(error.into()))?;
+        let outage = |error: sqlx::Error| {
+            self.last_outage.store(now(), Ordering::Relaxed);
+            Failure::Unreachable(error.into())
+        };
+        // An agent goes on to its other reports after a 500, and waits after a 503.
+        let failure = |error| match is_outage(&error) {
+            true => outage(error),
+            false => Failure::Write(Problem::internal(error)),
+        };
         let fresh =
-            write(transaction, reports).await.map_err(|error| Failure::Write(error.into()))?;
+            write(self.store.write().await.map_err(outage)?, reports).await.map_err(failure)?;
+        self.last_outage.store(0, Ordering::Relaxed);
         self.commits.inc();
         Ok(fresh)
     }

@@ -1,7 +1,7 @@
 //! Reads a snapshot, in one transaction.
 
 use std::collections::BTreeMap;
-use std::io::BufRead;
+use std::io::{self, BufRead, Read};
 
 use limbwise_protocol::{Driver, Finding};
 use serde_json::{Map, Value, from_str, from_value};
@@ -13,23 +13,32 @@ use crate::store::Store;
 use crate::store::rows::{self, Cell, MAX_COUNT};
 
 const ROWS_PER_WRITE: usize = 1024;
+/// Room for the largest report, escaped twice. Rows are not kept, so their number needs no limit.
+const MAX_LINE_MIB: u64 = 32;
 
 /// Gives the number of rows.
-pub(crate) async fn import(store: &Store, input: impl BufRead) -> Result<u64, Error> {
+pub(crate) async fn import(store: &Store, mut input: impl BufRead) -> Result<u64, Error> {
     let mut lines = (1..)
-        .zip(input.lines())
+        .zip(std::iter::from_fn(|| read_line(&mut input).transpose()))
         .filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty()));
     check_header(&lines.next().map(|(_, line)| line).transpose()?.unwrap_or_default())?;
     let mut transaction = store.write().await?;
     check_empty(&mut transaction).await?;
 
-    let (mut table, mut pending, mut count) = (&TABLES[0], Vec::new(), 0);
+    let (mut table, mut pending, mut count, mut bytes) = (&TABLES[0], Vec::new(), 0, 0);
     while let Some((number, line)) = lines.next() {
         let invalid = |why: String| Error::Invalid(format!("line {number}: {why}"));
-        let line = from_str(&line.map_err(|error| invalid(error.to_string()))?);
-        match line.map_err(|error| invalid(format!("it is damaged or cut short ({error})")))? {
+        let line = line.map_err(|error| invalid(error.to_string()))?;
+        bytes += line.len() as u64;
+        match from_str(&line)
+            .map_err(|error| invalid(format!("it is damaged or cut short ({error})")))?
+        {
             Line::Row { table: name, row } => {
-                if name != table.name || pending.len() == ROWS_PER_WRITE {
+                if name != table.name
+                    || pending.len() == ROWS_PER_WRITE
+                    || bytes > MAX_LINE_MIB << 20
+                {
+                    bytes = 0;
                     insert(&mut transaction, table, std::mem::take(&mut pending)).await?;
                     let named = TABLES.iter().find(|table| table.name == name);
                     table = named.ok_or_else(|| invalid(format!("there is no table {name:?}")))?;
@@ -53,6 +62,16 @@ pub(crate) async fn import(store: &Store, input: impl BufRead) -> Result<u64, Er
         }
     }
     Err(Error::Invalid(format!("the export is cut short after {count} rows")))
+}
+
+fn read_line(input: &mut impl BufRead) -> io::Result<Option<String>> {
+    let mut line = String::new();
+    if input.take((MAX_LINE_MIB << 20) + 1).read_line(&mut line)? as u64 > MAX_LINE_MIB << 20 {
+        return Err(io::Error::other(format!(
+            "a line of an export has at most {MAX_LINE_MIB} MiB"
+        )));
+    }
+    Ok(Some(line).filter(|line| !line.is_empty()))
 }
 
 fn check_header(line: &str) -> Result<(), Error> {
