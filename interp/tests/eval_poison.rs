@@ -180,3 +180,13 @@ fn eval_values_gives_inner_values_in_the_order_asked_for() {
     let outcomes = program.eval_values(&Batch::of_row(&arguments(&program, &[3])), &[p, a, p]);
     assert_eq!(show(outcomes.unwrap().row(0)), "0x6 0x3 0x6");
 }
+
+#[test]
+fn an_operand_that_decides_the_result_absorbs_undef() {
+    for (op, deciding) in [("and", "0x0"), ("mul", "0x0"), ("or", "0xff")] {
+        let body = [&*format!("%r = {op} i8 undef, %a"), "ret i8 %r"];
+        let number = if deciding == "0x0" { 0 } else { -1 };
+        assert_eq!(run("noundef i8 @f(i8 %a)", &body, &[number, 1]), format!("{deciding} ub"));
+    }
+    assert_eq!(fold("or disjoint i8 undef, -1"), "unspecified");
+}

@@ -5,7 +5,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Error, Result, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use limbwise_interp::{Case, Program, parts};
 use walkdir::WalkDir;
 
@@ -15,21 +15,28 @@ use crate::{SpirvError, case_from_llvm, from_spirv};
 pub type Log = fn(String);
 
 const MAX_FILE_MIB: u64 = 256;
-const MAX_FILE_BYTES: u64 = MAX_FILE_MIB << 20;
 
 /// Refuses a size that [`read`] would.
 pub fn check_size(bytes: u64) -> Result<()> {
-    ensure!(bytes <= MAX_FILE_BYTES, "a file has at most {MAX_FILE_MIB} MiB");
+    ensure_within(bytes, MAX_FILE_MIB)
+}
+
+fn ensure_within(bytes: u64, mib: u64) -> Result<()> {
+    ensure!(bytes <= mib << 20, "a file has at most {mib} MiB");
     Ok(())
 }
 
-/// Reads a file, a pipe or a device, but never more than the limit.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
+    read_at_most(path, MAX_FILE_MIB)
+}
+
+/// Reads a file, a pipe or a device, but never more than the limit.
+pub fn read_at_most(path: &Path, mib: u64) -> Result<Vec<u8>> {
     let (file, place) = (fs_err::File::open(path)?, || path.display().to_string());
-    check_size(file.metadata()?.len()).with_context(place)?;
+    ensure_within(file.metadata()?.len(), mib).with_context(place)?;
     let mut bytes = Vec::new();
-    check_size(file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64)
-        .with_context(place)?;
+    file.take((mib << 20) + 1).read_to_end(&mut bytes)?;
+    ensure_within(bytes.len() as u64, mib).with_context(place)?;
     Ok(bytes)
 }
 
@@ -154,8 +161,14 @@ pub fn read_all(paths: &[PathBuf], log: Log) -> Result<Vec<CaseFile>> {
             continue;
         }
         let before = files.len();
-        let mut entries = WalkDir::new(path).sort_by_file_name().into_iter();
-        while let Some(entry) = entries.next().transpose()? {
+        let mut entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+        while let Some(entry) = entries.next() {
+            let entry = match entry {
+                // What a link to a parent leads to is being read already.
+                Err(error) if error.loop_ancestor().is_some() => continue,
+                Err(error) if error.path().is_some_and(is_hidden) => continue,
+                entry => entry.map_err(|error| anyhow!("{error}"))?,
+            };
             if entry.file_type().is_dir() && is_finding(entry.path()) {
                 files.push(CaseFile::read(entry.path(), log)?);
                 entries.skip_current_dir();
@@ -181,10 +194,13 @@ fn is_finding(path: &Path) -> bool {
     path.join("finding.json").is_file()
 }
 
-/// Hidden files are editors' and macOS's leftovers, such as `._add.ll`.
 pub fn is_case(path: &Path) -> bool {
-    let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    !hidden && (has_extension(path, "ll") || has_extension(path, "spv"))
+    !is_hidden(path) && (has_extension(path, "ll") || has_extension(path, "spv"))
+}
+
+/// Hidden files are editors' and macOS's leftovers, such as `._add.ll`.
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 pub fn has_extension(path: &Path, wanted: &str) -> bool {

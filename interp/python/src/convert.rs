@@ -10,8 +10,11 @@ pub fn value_error(cause: impl Display) -> PyErr {
     PyValueError::new_err(cause.to_string())
 }
 
-pub fn width(bits: i64) -> Result<Width, Error> {
-    Width::new(bits.try_into().map_err(|_| Error::UnsupportedWidth(bits.to_string()))?)
+/// Takes any of Python's integers, however large.
+pub fn width(bits: &Bound<'_, PyAny>) -> PyResult<Width> {
+    let bits = bits.py().import("operator")?.call_method1("index", (bits,))?;
+    let small = bits.extract().map_err(|_| Error::UnsupportedWidth(bits.to_string()));
+    small.and_then(Width::new).map_err(value_error)
 }
 
 /// One value for each parameter. Errors name the input by its `index` among many.

@@ -22,11 +22,16 @@ impl Program {
     /// The program that applies one op. The arguments are those of `eval_op`.
     #[staticmethod]
     #[pyo3(signature = (op, width, *, to = None, dialect = "llvm"))]
-    fn of_op(op: &str, width: i64, to: Option<i64>, dialect: &str) -> PyResult<Self> {
+    fn of_op(
+        op: &str,
+        width: &Bound<'_, PyAny>,
+        to: Option<&Bound<'_, PyAny>>,
+        dialect: &str,
+    ) -> PyResult<Self> {
+        let (width, target) = (convert::width(width)?, to.map(convert::width).transpose()?);
         let build = || {
             let (op, flags) = Op::parse_with_flags(op)?;
-            let target = to.map(convert::width).transpose()?;
-            let program = interp::Program::of_op(op, flags, convert::width(width)?, target)?;
+            let program = interp::Program::of_op(op, flags, width, target)?;
             dialect.parse::<Dialect>()?.rewrite(&program)
         };
         build().map(Self).map_err(value_error)
@@ -79,9 +84,9 @@ impl Program {
 #[pyo3(signature = (op, width, *operands, to = None, dialect = "llvm"))]
 fn eval_op<'py>(
     op: &str,
-    width: i64,
+    width: &Bound<'py, PyAny>,
     operands: &Bound<'py, PyTuple>,
-    to: Option<i64>,
+    to: Option<&Bound<'py, PyAny>>,
     dialect: &str,
 ) -> PyResult<Bound<'py, PyAny>> {
     Program::of_op(op, width, to, dialect)?.eval(operands)

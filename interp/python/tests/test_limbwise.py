@@ -100,6 +100,12 @@ def test_misuse_names_its_cause(call: Callable[[], object], cause: str) -> None:
         call()
 
 
+@pytest.mark.parametrize("width", [2**64, -(2**200)])
+def test_a_huge_width_is_a_value_error(width: int) -> None:
+    with pytest.raises(ValueError, match="1024"):
+        eval_op("add", width, 1, 1)
+
+
 def test_types_are_installed() -> None:
     for name in ("py.typed", "_limbwise.pyi"):
         assert (resources.files(limbwise) / name).is_file()

@@ -41,7 +41,8 @@ pub fn eval(program: &Program, arguments: &[Value]) -> Vec<Outcome> {
                 let instruction = &program.instructions()[instruction];
                 let operands = instruction.operands().iter().map(|id| outcomes[id.index()]);
                 let operands: Vec<_> = operands.collect();
-                match without_arithmetic(instruction.op(), &operands) {
+                let decided = despite_undef(program, instruction, &operands);
+                match decided.or_else(|| without_arithmetic(instruction.op(), &operands)) {
                     Some(outcome) => outcome,
                     None => with_arithmetic(program, instruction, &operands, field),
                 }
@@ -53,6 +54,17 @@ pub fn eval(program: &Program, arguments: &[Value]) -> Vec<Outcome> {
         return vec![Outcome::Ub; program.results().len()];
     }
     program.results().iter().map(|id| outcomes[id.index()]).collect()
+}
+
+/// The operand that is the result whatever the `undef` beside it is.
+fn despite_undef(program: &Program, it: &Instruction, operands: &[Outcome]) -> Option<Outcome> {
+    let undef =
+        it.operands().iter().position(|id| *program.definition(*id) == Definition::Undef)?;
+    let other = *operands.get(undef ^ 1)?;
+    let number = Number::from(other.value()?);
+    let decides = (number.is(0) && [Op::And, Op::Mul, Op::Umin].contains(&it.op()))
+        || (number.is(-1) && [Op::Or, Op::Umax].contains(&it.op()));
+    (decides && it.flags().iter().next().is_none()).then_some(other)
 }
 
 /// The outcome if an edge rule, or an operand that is no value, decides it.

@@ -91,6 +91,20 @@ impl Lanes<'_> {
         }
     }
 
+    /// Defines the rows in which `other` alone decides the result of `op` on it and `undef`.
+    pub fn absorb_undef(&mut self, op: Op, other: &Lanes) {
+        let deciding = match op {
+            Op::And | Op::Mul | Op::Umin => Value::zero(other.column.width),
+            Op::Or | Op::Umax => Value::all_ones(other.column.width),
+            _ => return,
+        };
+        for (row, state) in self.states.iter_mut().enumerate() {
+            if other.outcome(row) == Outcome::Value(deciding) {
+                *state = State::Defined;
+            }
+        }
+    }
+
     /// Applies `range` and then `noundef`.
     pub fn honour(&mut self, attributes: &Attributes, ub: &mut [bool]) {
         if let Some((low, high)) = attributes.range.as_deref() {

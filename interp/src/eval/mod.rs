@@ -12,7 +12,8 @@ use step::Step;
 
 use crate::batch::{Column, check_widths, stride};
 use crate::{
-    Batch, Definition, Error, Instruction, Op, Outcome, Outcomes, Program, Value, ValueId, Width,
+    Batch, Definition, Error, Flags, Instruction, Op, Outcome, Outcomes, Program, Value, ValueId,
+    Width,
 };
 
 impl Program {
@@ -131,7 +132,8 @@ impl<'a> Machine<'a> {
         // A call's argument attributes, and the choice of an `undef`, hold for one use alone, so they
         // apply to a copy.
         let is_undef = |value: &ValueId| *self.program.definition(*value) == Definition::Undef;
-        let has_choice = self.fill.is_some() && instruction.operands.iter().any(is_undef);
+        let undef = instruction.operands.iter().position(is_undef);
+        let has_choice = self.fill.is_some() && undef.is_some();
         let mut copies = Vec::new();
         if has_choice || !instruction.operand_attributes.is_empty() {
             for (position, operand) in instruction.operands.iter().enumerate() {
@@ -165,6 +167,9 @@ impl<'a> Machine<'a> {
         }
         for result in &mut self.results {
             result.inherit(instruction.op, operands);
+            if let (Some(undef), [_, _], Flags::NONE) = (undef, operands, instruction.flags) {
+                result.absorb_undef(instruction.op, operands[undef ^ 1]);
+            }
             if instruction.op == Op::Freeze {
                 result.choose(State::Frozen, &mut self.fill);
             }

@@ -23,15 +23,18 @@ pub(super) struct Earlier {
 
 /// Adds what a comment says to `case`, if the comment is a directive.
 pub(super) fn apply(comment: Token, case: &mut Case, earlier: &mut Earlier) -> Parsed<()> {
-    let text = comment.text.trim_start_matches(|c: char| c == ';' || c.is_whitespace());
+    let text = comment.text.trim_start_matches(|c: char| c == ';' || is_blank(c));
     let (keyword, rest) =
         text.split_at(text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    if let Some(meant) = mistyped(keyword, rest) {
+        return Err(comment.fault(format!("this is no directive; did you mean `; {meant}:`?")));
+    }
     // rustc puts a function's path above it, and its crate may be called `run`.
     if rest.starts_with("::") {
         return Ok(());
     }
-    let after_colon = rest.trim_start().strip_prefix(':');
-    let rest = after_colon.unwrap_or(rest).trim_start();
+    let after_colon = rest.trim_start_matches(is_blank).strip_prefix(':');
+    let rest = after_colon.unwrap_or(rest).trim_start_matches(is_blank);
     let start = comment.span().end - rest.len();
     let setting = Token { text: without_comment(rest), start, ..comment };
 
@@ -69,6 +72,32 @@ pub(super) fn apply(comment: Token, case: &mut Case, earlier: &mut Earlier) -> P
         return Ok(());
     }
     refuse_second_run(Token { text: rest, ..setting })
+}
+
+/// White space, or a character without width, as text that is copied from a web page has.
+fn is_blank(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+}
+
+/// The directive that a comment has the shape of, if its keyword or its colon is nearly right.
+fn mistyped(keyword: &str, rest: &str) -> Option<&'static str> {
+    let (word, setting) = (
+        keyword.to_ascii_lowercase(),
+        rest.trim_start_matches(|c: char| c != '@' && !c.is_alphanumeric()),
+    );
+    let marks = rest[..rest.len() - setting.len()].replace(is_blank, "");
+    let first_word = setting.split_whitespace().next().unwrap_or_default();
+    let is_near_run =
+        (word.starts_with("ru") && word.len() <= 4) || ["rn", "rnu", "urn"].contains(&&*word);
+    let meant = match word.get(..5) {
+        _ if is_near_run && first_word.starts_with('@') && setting.contains("==") => "run",
+        Some("lower") if marks.contains(':') && first_word.contains('=') => "lowering",
+        Some("diale") if marks.contains(':') && setting.trim_end().parse::<Dialect>().is_ok() => {
+            "dialect"
+        }
+        _ => return None,
+    };
+    (word != meant || !["", ":"].contains(&&*marks)).then_some(meant)
 }
 
 /// The comment that may end a directive must not hide a second `run:`.

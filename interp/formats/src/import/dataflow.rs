@@ -113,7 +113,11 @@ impl<'m, 'a> Dataflow<'m, 'a> {
             return;
         }
         let Ok(whole) = self.builder.finish(&results) else {
-            function.program = Err("it computes no integer".to_owned());
+            function.program = Err(match function.widths.last() {
+                Some(bits @ 1025..) => format!("it needs i{bits}, and the widest type is i1024"),
+                _ if self.computed.is_empty() => "it computes no integer".to_owned(),
+                _ => "none of the integers that it computes is used".to_owned(),
+            });
             return;
         };
         let live = whole.live_values(&results);
