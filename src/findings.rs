@@ -52,7 +52,8 @@ pub fn to_text(finding: &Finding) -> String {
     lines.push(format!("seen {}", count(finding.count, "time")));
     match finding.folder.as_ref().map(|folder| folder.display().to_string()) {
         Some(folder) => {
-            let replay = shell::join(["limbwise", "test", &folder]);
+            let path = if folder.starts_with('-') { format!("./{folder}") } else { folder.clone() };
+            let replay = shell::join(["limbwise", "test", &path]);
             let on = finding.replay_options();
             lines.push(format!("folder: {folder}\nreplay: {replay} {on}"));
         }

@@ -1,12 +1,12 @@
 //! `--junit FILE`: one suite for each subject.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use limbwise_fuzz::Identity;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use crate::output;
+use crate::output::{Content, Output};
 use crate::terminal;
 
 /// What became of one test.
@@ -57,25 +57,19 @@ pub struct Destination {
 
 impl Destination {
     /// Fails before the work is done if its report could not be written.
-    pub fn check(&self) -> Result<()> {
-        let Some(path) = &self.junit else { return Ok(()) };
-        let problem = format!("cannot write a JUnit report to {}", path.display());
-        ensure!(!path.is_dir(), "{problem}: it is a folder");
-        // Opening a pipe would wait for its reader, and then end its input.
-        if path.is_file() {
-            fs_err::OpenOptions::new().append(true).open(path).context(problem.clone())?;
-        }
-        if path.exists() {
-            return Ok(());
-        }
-        output::check_writable(path).context(problem)
+    pub fn check(&self, inputs: &[PathBuf]) -> Result<()> {
+        self.output(inputs).map(drop)
     }
 
     pub fn write(&self, name: &str, suites: impl Iterator<Item = Suite>) -> Result<()> {
-        let Some(path) = &self.junit else { return Ok(()) };
+        let Some(output) = self.output(&[])? else { return Ok(()) };
         let mut report = Report::new(name);
         report.add_test_suites(suites.map(|suite| suite.0));
-        fs_err::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
-        Ok(fs_err::write(path, report.to_string()?)?)
+        output.write(report.to_string()?.as_bytes())
+    }
+
+    fn output(&self, inputs: &[PathBuf]) -> Result<Option<Output>> {
+        let output = self.junit.as_ref().map(|path| Output::new(path, Content::Other, inputs));
+        output.transpose().context("cannot write a JUnit report")
     }
 }

@@ -56,7 +56,8 @@ pub fn one_line(text: &str) -> String {
 
 /// A subject as a person knows it, such as `vulkan: llvmpipe, Mesa 22.3.6`.
 pub fn label(identity: &Identity) -> String {
-    let names = [identity.adapter.as_str(), &identity.driver].into_iter();
+    let driver = identity.details.get("driver_version").unwrap_or(&identity.driver);
+    let names = [identity.adapter.as_str(), driver].into_iter();
     let names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
     // Tells identical cards apart.
     let index = identity.details.get("index").filter(|index| *index != "0");

@@ -106,6 +106,25 @@ fn a_finding_is_replayed_by_the_lines_that_it_prints() {
 }
 
 #[test]
+fn a_finding_replays_with_its_deadline_and_excuses_only_itself_in_test() {
+    let case = |op| format!("{}; run: @f(2) == 3", ADD.replace("add", op));
+    let script = r#"while read -r line; do
+        id=${line#*\"id\":}
+        case $line in *\"add\"*|*\"xor\"*) key=reject;; *) key=skip;; esac
+        echo "{\"id\":${id%%,*},\"$key\":\"no\"}"
+      done"#;
+    let folder = folder(&[("s", script), ("add.ll", &case("add")), ("xor.ll", &case("xor"))]);
+    let run =
+        |status, arguments| exits(status, limbwise(&folder, arguments).args(["--on", "exec:sh s"]));
+    let printed = run(1, "reduce add.ll --out=-x --deadline 9s").stdout;
+    let replay = printed.lines().find_map(|it| it.trim().strip_prefix("replay: limbwise")).unwrap();
+    assert!(replay.contains("9000ms"), "{replay}");
+    exits(1, limbwise(&folder, "").args(shlex::split(replay).unwrap()));
+    assert_eq!(run(0, "test add.ll --known=-x --json").json()["known"], 1);
+    assert_eq!(run(1, "test add.ll xor.ll --known=-x --json").json()["failed"], 1);
+}
+
+#[test]
 #[ignore = "needs python3"]
 fn the_exec_example_agrees() {
     let options = format!("--programs 30 --ops {SHARED_OPS},udiv,urem,shl,lshr,ashr,icmp.slt");

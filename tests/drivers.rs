@@ -113,20 +113,16 @@ fn ctrl_c_is_no_crash_and_leaves_no_child() {
 
 #[test]
 #[ignore = "needs Mesa's Vulkan drivers"]
-fn a_campaign_outlives_its_worker_and_ctrl_c_keeps_the_finding() {
+fn workers_that_are_killed_from_outside_give_no_finding() {
     let folder = folder(&[]);
     let campaign = Campaign::start(&folder);
-    let victim = campaign.busy_worker();
-    assert!(signal("KILL", victim));
-    eventually(|| (campaign.busy_worker() != victim).then_some(()));
-    let report = campaign.interrupt(1).json();
-
-    let [finding] = &report["findings"].as_array().unwrap()[..] else { panic!("{report}") };
-    assert!(finding["kind"] == "crash" || finding["kind"] == "flaky", "{finding}");
-    assert_eq!(finding["layer"], "unknown");
-    let case = finding["case"].as_str().unwrap();
-    assert!(folder.path().join(case).with_file_name("shader.wgsl").is_file());
-    exits(0, &mut limbwise(&folder, &format!("test {case} --on vulkan:llvmpipe")));
+    for name in ["KILL", "TERM"] {
+        let victim = campaign.busy_worker();
+        assert!(signal(name, victim));
+        eventually(|| (campaign.busy_worker() != victim).then_some(()));
+    }
+    let report = campaign.interrupt(0).json();
+    assert!(report["findings"] == json!([]) && report["skipped"] == 0, "{report}");
 }
 
 #[test]

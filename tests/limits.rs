@@ -32,6 +32,27 @@ fn a_huge_file_is_refused_by_its_size() {
 }
 
 #[test]
+#[cfg(unix)]
+fn an_endless_polyfill_or_export_is_refused() {
+    let printed = exits(2, &mut limbwise(".", "fuzz --on polyfill:/dev/zero"));
+    assert!(printed.stderr.contains("at most 16 MiB"), "{}", printed.stderr);
+    if cfg!(feature = "server") {
+        let folder = folder(&[]);
+        let printed = exits(2, &mut limbwise(&folder, "db import /dev/zero"));
+        assert!(printed.stderr.contains("at most 32 MiB"), "{}", printed.stderr);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn gen_refuses_far_too_many_inputs_before_it_makes_them() {
+    let script = "ulimit -v 1000000; exec \"$0\" gen --inputs 65535 --widths 1-1024 --as ll";
+    let mut shell = std::process::Command::new("sh");
+    let printed = exits(2, shell.args(["-c", script, crate::common::LIMBWISE]));
+    assert!(printed.stderr.contains("ask for fewer"), "{}", printed.stderr);
+}
+
+#[test]
 fn gen_writes_no_case_that_is_too_large_to_read() {
     let asked = "gen --ops and,or,xor,add,sub,umin,umax --widths 1024 --inputs 65535 --as ll";
     let printed = limbwise(".", asked).output().unwrap();
@@ -171,7 +192,7 @@ fn a_failed_import_leaves_no_part_of_a_case() {
     let script = "trap '' XFSZ; ulimit -f 0; exec \"$0\" import f.ll --out cases";
     let printed =
         exits(2, shell.current_dir(&folder).args(["-c", script, crate::common::LIMBWISE]));
-    assert!(printed.stderr.contains("cases/f-2.ll"), "{}", printed.stderr);
+    assert!(printed.stderr.contains("cannot write cases/f"), "{}", printed.stderr);
     assert_eq!(fs::read_dir(folder.path().join("cases")).unwrap().count(), 1);
     assert_eq!(fs::read_to_string(folder.path().join("cases/f.ll")).unwrap(), "earlier");
 }

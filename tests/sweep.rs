@@ -1,6 +1,7 @@
 //! `limbwise sweep` on the simulator.
 
 use crate::common::{exits, folder, junit, limbwise, names};
+use limbwise_fuzz::Sweep;
 use limbwise_interp::Width;
 use serde_json::json;
 
@@ -14,8 +15,8 @@ fn the_table_fits_a_terminal_and_marks_what_does_not_exist() {
         row.expect(&text).replace(' ', "")
     };
     let swappable = |width: Width| if width.bits().is_multiple_of(16) { '.' } else { '-' };
-    assert_eq!(row("bswap"), String::from_iter(Width::boundaries().map(swappable)));
-    assert_eq!(row("uadd.with.overflow"), ".".repeat(Width::boundaries().count()));
+    assert_eq!(row("bswap"), String::from_iter(Sweep::usual_widths().into_iter().map(swappable)));
+    assert_eq!(row("uadd.with.overflow"), ".".repeat(Sweep::usual_widths().len()));
     assert!(text.lines().all(|line| line.len() <= 80), "{text}");
 }
 
@@ -39,7 +40,7 @@ fn shards_do_the_work_of_the_whole_sweep_once() {
         (names(&junit(&folder, "out.xml")), report["results"].as_u64().unwrap())
     };
     let whole = sweep("--jobs 1");
-    assert_eq!(whole.0.len(), 2 * Width::boundaries().count());
+    assert_eq!(whole.0.len(), 2 * Sweep::usual_widths().len());
     assert_eq!(whole, sweep("--jobs 3"));
 
     let shards = [1, 2, 3].map(|nth| sweep(&format!("--shard {nth}/3")));
@@ -79,7 +80,7 @@ fn what_an_adapter_cannot_run_is_skipped_and_is_no_pass() {
     let folder = folder(&[]);
     let arguments = "sweep --on gl:llvmpipe --ops xor --lowering limb=u64 --junit out.xml";
     let printed = exits(2, limbwise(&folder, arguments).env("LIBGL_ALWAYS_SOFTWARE", "1"));
-    let row = " s".repeat(Width::boundaries().count());
+    let row = " s".repeat(Sweep::usual_widths().len());
     assert!(
         printed.stdout.contains(&row) && printed.stdout.contains("64-bit"),
         "{}",
@@ -89,5 +90,12 @@ fn what_an_adapter_cannot_run_is_skipped_and_is_no_pass() {
     let tests = report.test_suites[0].test_cases.iter();
     let skipped =
         tests.filter(|test| matches!(test.status, quick_junit::TestCaseStatus::Skipped { .. }));
-    assert_eq!(skipped.count(), Width::boundaries().count());
+    assert_eq!(skipped.count(), Sweep::usual_widths().len());
+}
+
+#[test]
+fn a_sweep_has_every_op_in_every_class_of_widths_that_has_it() {
+    let has_bswap = |bits: &u32| bits.is_multiple_of(16);
+    let swept = Vec::from_iter(Sweep::usual_widths().iter().map(|it| it.bits()).filter(has_bswap));
+    assert!(swept.iter().any(|bits| (33..64).contains(bits)), "{swept:?}");
 }

@@ -32,14 +32,15 @@ impl Watched {
         fs::read_to_string(self.folder.path().join("pid")).unwrap().trim().parse().unwrap()
     }
 
-    /// Signals the worker, and checks that the next job fails as `kind` and the one after passes.
-    fn assert_survives(mut self, signal_name: &str, kind: Kind, words: &str) {
+    /// Signals the worker, and checks that the next job is a crash with these words, or else passes.
+    fn assert_survives(mut self, signal_name: &str, words: Option<&str>) {
         let victim = self.pid();
         assert!(signal(signal_name, victim));
-        let answer = multiply(&mut self.gpu).unwrap();
-        let reported =
-            matches!(&answer, Answer::Failed(k, why) if *k == kind && why.contains(words));
-        assert!(reported, "{answer:?}");
+        match (multiply(&mut self.gpu).unwrap(), words) {
+            (Answer::Failed(Kind::Crash, why), Some(words)) if why.contains(words) => {}
+            (Answer::Results(_), None) => {}
+            (answer, _) => panic!("{answer:?}"),
+        }
         assert!(!signal("0", victim), "the old worker is still there");
         assert_multiplies(&mut self.gpu);
         let successor = self.pid();
@@ -75,15 +76,18 @@ fn assert_multiplies(gpu: &mut Gpu) {
 
 #[test]
 #[ignore = "needs a Vulkan driver"]
-fn a_killed_worker_is_reported_and_survived() {
-    Watched::new(|runner| runner).assert_survives("KILL", Kind::Crash, "SIGKILL");
+fn a_crash_is_reported_and_a_kill_from_outside_is_not() {
+    Watched::new(|runner| runner).assert_survives("ABRT", Some("SIGABRT"));
+    for signal in ["KILL", "TERM"] {
+        Watched::new(|runner| runner).assert_survives(signal, None);
+    }
 }
 
 #[test]
 #[ignore = "needs a Vulkan driver"]
-fn a_hung_worker_is_reported_and_survived() {
-    let watched = Watched::new(|runner| runner.with_deadline(Duration::from_secs(5)));
-    watched.assert_survives("STOP", Kind::Hang, "deadline");
+fn a_worker_that_is_stopped_once_is_no_hang() {
+    Watched::new(|runner| runner.with_deadline(Duration::from_secs(5)))
+        .assert_survives("STOP", None);
 }
 
 #[test]
@@ -103,7 +107,7 @@ fn what_a_driver_prints_harms_no_frame_and_is_quoted_only_if_it_then_dies() {
     fs::write(&stdout, b"harmless \xfe\xff\xff\xff\x7f").unwrap();
     assert_multiplies(&mut watched.gpu);
     fs::write(&stdout, "assertion failed").unwrap();
-    watched.assert_survives("KILL", Kind::Crash, "its last output was:\nassertion failed");
+    watched.assert_survives("ABRT", Some("its last output was:\nassertion failed"));
 }
 
 #[test]

@@ -85,8 +85,24 @@ impl Adapter {
         &self.identity
     }
 
-    pub(crate) fn model(&self) -> &str {
+    pub(crate) fn model(&self) -> String {
         model(&self.identity)
+    }
+
+    pub(crate) fn is_software(&self) -> bool {
+        self.identity.details.get("device_type").is_some_and(|kind| kind == "Cpu")
+    }
+
+    /// On NVIDIA's Linux driver, wgpu gets an OpenGL 3.3 context that claims to have compute shaders.
+    pub(crate) fn check_gl_version(&self) -> Result<(), String> {
+        let version = self.identity.driver.get(..3).filter(|_| self.backend == Backend::Gl);
+        match version.filter(|it| it.parse::<f32>().is_ok_and(|version| version < 4.2)) {
+            Some(version) => Err(format!(
+                "wgpu got an OpenGL {version} context, and needs 4.2 for compute shaders. That is no \
+                 fault of the driver (wgpu issue 8676); use the card through Vulkan"
+            )),
+            None => Ok(()),
+        }
     }
 
     /// What a lowering may use on it.
@@ -98,10 +114,10 @@ impl Adapter {
 }
 
 /// An adapter's name without what drivers add to it, which changes with their version and back end.
-pub(crate) fn model(identity: &Identity) -> &str {
-    let name = identity.adapter.trim_start_matches("Mesa ");
+pub(crate) fn model(identity: &Identity) -> String {
+    let name = identity.adapter.trim_start_matches("Mesa ").replace(" (TM)", "");
     let end = [" (", "/"].iter().filter_map(|suffix| name.find(suffix)).min();
-    &name[..end.unwrap_or(name.len())]
+    name[..end.unwrap_or(name.len())].to_owned()
 }
 
 /// Picks adapters: `BACKEND`, `BACKEND:PART OF THE NAME` in any case, or `BACKEND:#INDEX`.
@@ -173,5 +189,18 @@ mod tests {
         assert_eq!(picks("vulkan:radeon"), [false, false]);
         assert_eq!(picks("gl:nvidia"), [false, false]);
         assert!("cuda".parse::<Selector>().is_err());
+    }
+}
+
+#[test]
+fn a_model_keeps_its_number_and_an_old_gl_context_is_wgpus_limit() {
+    let gl = |name, driver| {
+        let identity = Identity::new("gl", name, driver);
+        Adapter { backend: Backend::Gl, index: 0, identity, int64: false, spirv: false }
+    };
+    assert_eq!(gl("Adreno (TM) 740", "").model(), "Adreno 740");
+    assert!(gl("", "3.3.0 NVIDIA 580.65").check_gl_version().unwrap_err().contains("no fault"));
+    for driver in ["4.5 (Core Profile) Mesa 22.3.6", "OpenGL ES 3.2 V@0676", ""] {
+        assert_eq!(gl("", driver).check_gl_version(), Ok(()));
     }
 }

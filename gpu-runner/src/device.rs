@@ -7,8 +7,8 @@ use pollster::block_on;
 use wgpu::util::DeviceExt;
 use wgpu::{BufferUsages, ErrorFilter};
 
-use crate::dispatch::{Code, Dispatch, Fault, Link};
-use crate::{Adapter, instance, panics};
+use crate::dispatch::{Code, Dispatch, Fault, Link, Output};
+use crate::{Adapter, driver_log, instance, panics};
 
 const ENTRY_POINT: &str = "main";
 
@@ -16,20 +16,23 @@ const ENTRY_POINT: &str = "main";
 const WAIT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Device {
+    adapter: Adapter,
     device: wgpu::Device,
     queue: wgpu::Queue,
     bindings: wgpu::BindGroupLayout,
     layout: wgpu::PipelineLayout,
     /// Why the device was lost. That never shows in an error scope.
     lost: Arc<OnceLock<String>>,
+    last_compiled: Option<(Code, wgpu::ComputePipeline)>,
 }
 
 impl Device {
     pub fn open(adapter: &Adapter) -> Result<Self, Fault> {
-        panics::catch(|| Self::request(&instance::find(adapter)?))
+        panics::catch(|| Self::request(adapter, &instance::find(adapter)?))
     }
 
-    fn request(adapter: &wgpu::Adapter) -> Result<Self, Fault> {
+    fn request(listed: &Adapter, adapter: &wgpu::Adapter) -> Result<Self, Fault> {
+        listed.check_gl_version().map_err(Fault::Unusable)?;
         let abilities = adapter.get_downlevel_capabilities().flags;
         if !abilities.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS) {
             return Err(Fault::Unusable("it has no compute shaders".into()));
@@ -56,7 +59,15 @@ impl Device {
             bind_group_layouts: &[Some(&bindings)],
             immediate_size: 0,
         });
-        Ok(Self { device, queue, bindings, layout, lost })
+        Ok(Self {
+            adapter: listed.clone(),
+            device,
+            queue,
+            bindings,
+            layout,
+            lost,
+            last_compiled: None,
+        })
     }
 
     fn check_limits(&self, dispatch: &Dispatch) -> Result<(), Fault> {
@@ -183,23 +194,55 @@ impl Device {
 
 impl Link for Device {
     /// The deadline covers the shader's run only: nothing in this process can end a compilation.
-    fn run(&mut self, dispatch: &Dispatch, deadline: Duration) -> Result<Vec<u8>, Fault> {
+    fn run(&mut self, dispatch: &Dispatch, deadline: Duration) -> Result<Output, Fault> {
+        driver_log::take();
+        let mut is_compiled = false;
         let output = panics::catch(|| {
             self.check_limits(dispatch)?;
-            let pipeline = self.compile(&dispatch.code)?;
+            let last = self.last_compiled.take();
+            let pipeline = match last.filter(|it| dispatch.may_reuse && it.0 == dispatch.code) {
+                Some((_, pipeline)) => pipeline,
+                None => self.compile(&dispatch.code)?,
+            };
+            is_compiled = self.lost.get().is_none();
+            let start = Instant::now();
             let readback = self
                 .scoped(|| self.submit(&pipeline, dispatch), |_, error| Fault::Unusable(error))?;
-            self.read(&readback, deadline)
+            let bytes = self.read(&readback, deadline)?;
+            self.last_compiled = Some((dispatch.code.clone(), pipeline));
+            Ok(Output { bytes, time: start.elapsed() })
         });
-        match self.lost.get() {
-            // wgpu reports the device as lost when the driver runs out of memory.
-            Some(reason) if reason.to_lowercase().contains("out of memory") => {
-                Err(Fault::out_of_memory())
-            }
-            Some(reason) => Err(Fault::Crash(format!("the device was lost: {reason}"))),
-            None => output,
+        let fault = match self.lost.get() {
+            Some(reason) => loss(reason, is_compiled, &driver_log::take()),
+            None => return output.map_err(|fault| explained(fault, &driver_log::take())),
+        };
+        if matches!(fault, Fault::Rejected(_)) {
+            *self = Self::open(&self.adapter)?;
         }
+        Err(fault)
     }
+}
+
+/// wgpu also gives a device up when the driver runs out of memory, or its compiler returns an error
+/// that wgpu does not expect. Only the log says which error that was.
+fn loss(reason: &str, is_compiled: bool, log: &str) -> Fault {
+    if reason.to_lowercase().contains("out of memory") {
+        Fault::out_of_memory()
+    } else if !is_compiled && reason.contains("Unexpected error variant") {
+        Fault::Rejected(format!("the driver's compiler refused the shader: {log}"))
+    } else {
+        Fault::Lost(format!("{reason}\n{log}").trim_end().to_owned())
+    }
+}
+
+/// Adds the log to a refusal. FXC names a shader after the working folder, which is the user's own.
+fn explained(fault: Fault, log: &str) -> Fault {
+    let Fault::Rejected(message) = fault else { return fault };
+    let message = format!("{message}\n{log}").trim_end().to_owned();
+    let folder = std::env::current_dir().ok().filter(|folder| folder.parent().is_some());
+    Fault::Rejected(
+        folder.map_or(message.clone(), |it| message.replace(&*it.to_string_lossy(), ".")),
+    )
 }
 
 /// wgpu's own text opens with lines that are the same for every error.

@@ -67,6 +67,7 @@ fn describe(backend: Backend, index: usize, handle: &wgpu::Adapter) -> Adapter {
         ("vendor_id", format!("{:#06x}", info.vendor)),
         ("device_id", format!("{:#06x}", info.device)),
         ("device_type", format!("{:?}", info.device_type)),
+        ("driver_version", unnamed_driver_version(handle, &driver).unwrap_or_default()),
         ("pci_bus_id", info.device_pci_bus_id),
         // Other back ends put a version in this field, or nothing.
         ("driver_name", if backend == Backend::Vulkan { info.driver } else { String::new() }),
@@ -83,6 +84,28 @@ fn describe(backend: Backend, index: usize, handle: &wgpu::Adapter) -> Adapter {
     let int64 = features.contains(Features::SHADER_INT64);
     let spirv = features.contains(Features::PASSTHROUGH_SHADERS);
     Adapter { backend, index, identity, int64, spirv }
+}
+
+/// Without `VK_KHR_driver_properties`, wgpu calls every driver `? ?`. Vulkan still has its number.
+#[cfg_attr(target_vendor = "apple", allow(unused_variables))]
+fn unnamed_driver_version(handle: &wgpu::Adapter, driver: &str) -> Option<String> {
+    #[cfg(not(target_vendor = "apple"))]
+    if driver == "? ?" {
+        // SAFETY: the adapter is only read, and is not kept.
+        #[allow(unsafe_code)]
+        let adapter = unsafe { handle.as_hal::<wgpu::hal::api::Vulkan>() }?;
+        let version = adapter.physical_device_capabilities().properties().driver_version;
+        return Some(format!("{}.{}.{}", version >> 22, version >> 12 & 0x3ff, version & 0xfff));
+    }
+    None
+}
+
+#[test]
+#[ignore = "needs Mesa's Vulkan drivers"]
+fn a_driver_without_a_name_still_has_a_version() {
+    let (_, handle) = enumerate(Backend::Vulkan).remove(0);
+    assert_eq!(unnamed_driver_version(&handle, "? ?").unwrap().split('.').count(), 3);
+    assert_eq!(unnamed_driver_version(&handle, "llvmpipe Mesa"), None);
 }
 
 #[test]

@@ -19,15 +19,13 @@ const WORKGROUPS: u32 = 2;
 
 /// Runs the shader, checks its output and says how long that took.
 pub(crate) fn check(link: &mut dyn Link, deadline: Duration) -> Result<Duration, Fault> {
-    let dispatch = Dispatch {
-        code: Code::Wgsl(SHADER.into()),
-        input: buffer(|index| index << 8),
-        prefill: buffer(|_| u32::MAX),
-        workgroups: WORKGROUPS,
-    };
+    let (input, prefill) = (buffer(|index| index << 8), buffer(|_| u32::MAX));
+    let dispatch = Dispatch::new(Code::Wgsl(SHADER.into()), input, prefill, WORKGROUPS);
     let start = Instant::now();
-    if link.run(&dispatch, deadline)? != expected() {
-        return Err(Fault::Unusable("its output is wrong".into()));
+    match link.run(&dispatch, deadline)?.bytes {
+        bytes if bytes == expected() => {}
+        bytes if bytes == dispatch.prefill => return Err(Fault::Lost("it runs nothing".into())),
+        _ => return Err(Fault::Unusable("its output is wrong".into())),
     }
     Ok(start.elapsed())
 }

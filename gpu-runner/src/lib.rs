@@ -26,6 +26,7 @@ mod blame;
 mod compiler;
 mod device;
 mod dispatch;
+mod driver_log;
 mod execute;
 mod foreign;
 mod instance;
@@ -36,6 +37,7 @@ mod polyfill;
 mod process;
 mod protocol;
 mod reproducer;
+mod resets;
 mod runner;
 mod subject;
 mod supervisor;
@@ -52,3 +54,8 @@ pub use reproducer::reproducer;
 pub use runner::Runner;
 pub use subject::Gpu;
 pub use worker::serve_worker;
+
+/// A panic reaches the caller by another way, so poison need not spread it.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

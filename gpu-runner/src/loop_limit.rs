@@ -1,13 +1,15 @@
-//! Finds out whether an adapter silently leaves long loops, as Mesa 22's llvmpipe does.
+//! Finds out whether an adapter silently leaves long loops, as Mesa 22's llvmpipe does, and how
+//! fast it runs them.
 //!
 //! The shader is written by hand, since the lowering never makes one that loops for so long.
 
 use std::fmt;
+use std::time::Duration;
 
-use crate::dispatch::{Code, Dispatch, Fault};
+use crate::dispatch::{Code, Dispatch, Fault, Link};
 
 /// The bound is read at run time, and `state` keeps a compiler from replacing the loop by its count.
-const SHADER: &str = "
+pub(crate) const SHADER: &str = "
 @group(0) @binding(0) var<storage, read> inputs: array<u32>;
 @group(0) @binding(1) var<storage, read_write> outputs: array<u32>;
 
@@ -39,13 +41,7 @@ pub(crate) enum LoopLimit {
 
 impl LoopLimit {
     pub fn probe(run: impl FnOnce(&Dispatch) -> Result<Vec<u8>, Fault>) -> Result<Self, Fault> {
-        let dispatch = Dispatch {
-            code: Code::Wgsl(SHADER.into()),
-            input: PASSES.to_le_bytes().into(),
-            prefill: vec![0xff; INVOCATIONS * 8],
-            workgroups: 1,
-        };
-        match run(&dispatch) {
+        match run(&dispatch(PASSES)) {
             Ok(output) => Ok(Self::read(&output)),
             Err(fault @ (Fault::Unusable(_) | Fault::Interrupted)) => Err(fault),
             Err(fault) => Ok(Self::Unknown(fault.to_string())),
@@ -82,6 +78,25 @@ impl fmt::Display for LoopLimit {
             ),
         }
     }
+}
+
+fn dispatch(passes: u32) -> Dispatch {
+    let prefill = vec![0xff; INVOCATIONS * 8];
+    Dispatch::new(Code::Wgsl(SHADER.into()), passes.to_le_bytes().into(), prefill, 1)
+}
+
+/// The seconds that one workgroup takes for a statement. The wait for the device counts too, so
+/// this is never too low.
+pub(crate) fn step_time(link: &mut dyn Link, deadline: Duration) -> Result<f64, Fault> {
+    const TIMED_PASSES: u32 = 1 << 15;
+    const STEPS_PER_PASS: u32 = 4;
+    let timed = Dispatch { may_reuse: true, ..dispatch(TIMED_PASSES) };
+    // Some drivers compile on the first run, and a busy machine slows any one.
+    let mut best = Duration::MAX;
+    for _ in 0..3 {
+        best = best.min(link.run(&timed, deadline)?.time);
+    }
+    Ok(best.as_secs_f64() / f64::from(TIMED_PASSES * STEPS_PER_PASS))
 }
 
 fn output_after(passes: u32) -> Vec<u8> {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use limbwise_process::{Child, Deadline, Error, signal};
+use limbwise_process::{Child, Deadline, Error, was_killed};
 
-use crate::dispatch::{Dispatch, Fault, Link};
+use crate::dispatch::{Dispatch, Fault, Link, Output};
 use crate::protocol::{self, Reply, Request};
 use crate::{Adapter, Backend};
 
@@ -33,7 +33,7 @@ pub struct WorkerCommand {
     program: OsString,
     arguments: Vec<OsString>,
     environment: Vec<(OsString, OsString)>,
-    stop: Arc<AtomicBool>,
+    pub(crate) stop: Arc<AtomicBool>,
 }
 
 impl WorkerCommand {
@@ -90,9 +90,14 @@ impl Worker {
         Ok(worker)
     }
 
-    pub fn list(&mut self, backend: Backend, deadline: Duration) -> Result<Vec<Adapter>, Fault> {
+    /// The adapters, and what the back end logged.
+    pub fn list(
+        &mut self,
+        backend: Backend,
+        deadline: Duration,
+    ) -> Result<(Vec<Adapter>, String), Fault> {
         match self.ask(&Request::List(backend), deadline)? {
-            Reply::Adapters(adapters) => Ok(adapters),
+            Reply::Adapters(adapters, log) => Ok((adapters, log)),
             reply => Err(failure(reply)),
         }
     }
@@ -131,6 +136,10 @@ impl Worker {
         if OUT_OF_MEMORY.iter().any(|sign| stderr.contains(sign)) {
             return Fault::out_of_memory();
         }
+        if status.is_some_and(was_killed) {
+            let why = "the worker was killed from outside, by a person or for lack of memory";
+            return Fault::Disturbed(why.into());
+        }
         let how = status.map_or("stopped listening".into(), |status| {
             format!("{} ({status})", crash_cause(status, &stderr))
         });
@@ -139,11 +148,11 @@ impl Worker {
 }
 
 impl Link for Worker {
-    fn run(&mut self, dispatch: &Dispatch, deadline: Duration) -> Result<Vec<u8>, Fault> {
+    fn run(&mut self, dispatch: &Dispatch, deadline: Duration) -> Result<Output, Fault> {
         match self.ask(&Request::Run(Cow::Borrowed(dispatch)), deadline)? {
-            Reply::Output(bytes) if bytes.len() == dispatch.prefill.len() => {
+            Reply::Output(output) if output.bytes.len() == dispatch.prefill.len() => {
                 self.child.clear_stderr();
-                Ok(bytes)
+                Ok(output)
             }
             reply => Err(failure(reply)),
         }
@@ -165,9 +174,7 @@ fn failure(reply: Reply) -> Fault {
 
 /// A worker reports its own panics, so what is left is mostly the driver.
 fn crash_cause(status: ExitStatus, stderr: &str) -> &'static str {
-    if matches!(signal(status), Some("SIGKILL" | "SIGTERM" | "SIGINT" | "SIGHUP")) {
-        "was killed from outside, by a person or for lack of memory"
-    } else if stderr.contains("has overflowed its stack") {
+    if stderr.contains("has overflowed its stack") {
         "overflowed its stack"
     } else if stderr.contains("panicked at") {
         "aborted after a panic"

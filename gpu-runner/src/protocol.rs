@@ -8,11 +8,11 @@ use std::io::{self, BufRead, Read, Write};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::dispatch::{Dispatch, Fault};
+use crate::dispatch::{Dispatch, Fault, Output};
 use crate::{Adapter, Backend};
 
 /// Raise the last number whenever a message changes.
-pub(crate) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), ", protocol 1");
+pub(crate) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), ", protocol 2");
 
 /// A byte that UTF-8 never holds, so that a reader can skip text that was printed between frames.
 const MARKER: u8 = 0xfe;
@@ -26,9 +26,10 @@ pub(crate) enum Request<'a> {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Reply {
-    Adapters(Vec<Adapter>),
+    /// With what the back end logged.
+    Adapters(Vec<Adapter>, String),
     Opened,
-    Output(Vec<u8>),
+    Output(Output),
     Failed(Fault),
 }
 

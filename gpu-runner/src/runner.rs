@@ -1,17 +1,18 @@
 //! Where devices are opened: in worker processes or in this one.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
-use limbwise_fuzz::SubjectError;
+use limbwise_fuzz::{Description, SubjectError};
 
 use crate::device::Device;
 use crate::dispatch::{Fault, Link};
 use crate::loop_limit::LoopLimit;
 use crate::process::Worker;
-use crate::supervisor::{START_DEADLINE, Supervisor};
-use crate::{Adapter, Backend, WorkerCommand, instance};
+use crate::resets::Resets;
+use crate::supervisor::{Cost, START_DEADLINE, Supervisor, TRIES};
+use crate::{Adapter, Backend, WorkerCommand, instance, lock};
 
 /// Metal names no driver, so the system's version is reported in its place.
 static SYSTEM: LazyLock<String> = LazyLock::new(|| {
@@ -19,12 +20,18 @@ static SYSTEM: LazyLock<String> = LazyLock::new(|| {
     format!("{} {} {}", system.os_type(), system.version(), std::env::consts::ARCH)
 });
 
+/// One for all of this machine's GPUs: a card is reached through several back ends, and Windows
+/// counts the resets of all cards together.
+static RESETS: LazyLock<Arc<Resets>> = LazyLock::new(Arc::default);
+
 /// Lists adapters and opens devices on them.
 #[derive(Clone, Debug)]
 pub struct Runner {
     workers: Option<WorkerCommand>,
     deadline: Option<Duration>,
     cache: Arc<Cache>,
+    /// In place of this machine's, and for software drivers too.
+    resets: Option<Arc<Resets>>,
 }
 
 /// What a runner and its clones find out once.
@@ -32,6 +39,7 @@ pub struct Runner {
 struct Cache {
     adapters: OnceLock<Vec<Adapter>>,
     loop_limits: Mutex<LoopLimits>,
+    listing_logs: Mutex<HashMap<Backend, String>>,
 }
 
 /// By back end and index.
@@ -40,13 +48,13 @@ type LoopLimits = HashMap<(Backend, usize), LoopLimit>;
 impl Runner {
     /// Keeps each device in a worker process, so that a crash or a hang is survived.
     pub fn workers(command: WorkerCommand) -> Self {
-        Self { workers: Some(command), deadline: None, cache: Arc::default() }
+        Self { workers: Some(command), deadline: None, cache: Arc::default(), resets: None }
     }
 
     /// Keeps devices in this process, for fuzz targets. A driver's crash or hang is then the
     /// caller's, and shader caches are as the environment sets them.
     pub fn in_process() -> Self {
-        Self { workers: None, deadline: None, cache: Arc::default() }
+        Self { workers: None, deadline: None, cache: Arc::default(), resets: None }
     }
 
     /// Gives every shader this long, in place of a deadline that follows its size and the
@@ -55,13 +63,23 @@ impl Runner {
         Self { deadline: Some(deadline), ..self }
     }
 
+    #[cfg(all(test, target_os = "linux"))]
+    pub(crate) fn with_resets(self, resets: Arc<Resets>) -> Self {
+        Self { resets: Some(resets), ..self }
+    }
+
     /// The adapters of one back end. Each call has a worker of its own, so a driver that dies on
     /// being loaded hides no other back end.
     pub fn adapters(&self, backend: Backend) -> Result<Vec<Adapter>, SubjectError> {
         let mut adapters = match &self.workers {
             _ if !backend.is_built_in() => Vec::new(),
             Some(command) => {
-                Worker::start(command, START_DEADLINE)?.list(backend, START_DEADLINE)?
+                let list = || Worker::start(command, START_DEADLINE)?.list(backend, START_DEADLINE);
+                let mut tries = (1..TRIES).map(|_| list());
+                let listed = tries.find(|listed| !matches!(listed, Err(Fault::Disturbed(_))));
+                let (adapters, log) = listed.unwrap_or_else(list)?;
+                lock(&self.cache.listing_logs).insert(backend, log);
+                adapters
             }
             None => instance::list(backend)?,
         };
@@ -69,6 +87,17 @@ impl Runner {
             adapter.identity.details.insert("os".into(), SYSTEM.clone());
         }
         Ok(adapters)
+    }
+
+    /// What a back end logged when it was last listed, which may say why it has no adapter.
+    #[doc(hidden)]
+    pub fn listing_log(&self, backend: Backend) -> Option<String> {
+        lock(&self.cache.listing_logs).get(&backend).filter(|log| !log.is_empty()).cloned()
+    }
+
+    /// The description of a subject that runs shaders here.
+    pub(crate) fn describe(&self, description: Description) -> Description {
+        description.with_deadline(self.deadline)
     }
 
     /// Checks that the adapter can be opened and runs a known-good shader correctly.
@@ -101,7 +130,7 @@ impl Runner {
         if let Some(limit) = self.loop_limits().get(&key) {
             return Ok(limit.clone());
         }
-        let limit = LoopLimit::probe(|dispatch| supervisor.run(dispatch, 0))?;
+        let limit = LoopLimit::probe(|dispatch| supervisor.run(dispatch, Cost::default()))?;
         self.loop_limits().insert(key, limit.clone());
         Ok(limit)
     }
@@ -111,15 +140,17 @@ impl Runner {
     }
 
     pub(crate) fn loop_limits(&self) -> MutexGuard<'_, LoopLimits> {
-        self.cache.loop_limits.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.cache.loop_limits)
     }
 
     pub(crate) fn supervise(&self, adapter: Adapter) -> Supervisor {
         let runner = self.clone();
-        Supervisor::new(Box::new(move || runner.open(&adapter)), self.deadline)
+        let resets = self.resets.clone().or((!adapter.is_software()).then(|| Arc::clone(&RESETS)));
+        let stop = self.workers.as_ref().map(|it| Arc::clone(&it.stop)).unwrap_or_default();
+        Supervisor::new(Box::new(move || runner.open(&adapter)), resets, stop, self.deadline)
     }
 
-    fn open(&self, adapter: &Adapter) -> Result<Box<dyn Link>, Fault> {
+    pub(crate) fn open(&self, adapter: &Adapter) -> Result<Box<dyn Link>, Fault> {
         let Some(command) = &self.workers else { return Ok(Box::new(Device::open(adapter)?)) };
         let mut worker = Worker::start(command, START_DEADLINE)?;
         worker.open(adapter, START_DEADLINE)?;

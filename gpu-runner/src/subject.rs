@@ -49,7 +49,11 @@ impl Subject for Gpu {
     fn description(&self) -> Description {
         let mut description = Description::new(&self.adapter.identity().backend, Lowering::AXES);
         description.is_adapter = true;
-        description
+        self.runner.describe(description)
+    }
+
+    fn was_wedged(&self) -> bool {
+        self.supervisor.was_wedged
     }
 
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {

@@ -8,7 +8,7 @@ use std::{process, thread};
 use crate::device::Device;
 use crate::dispatch::{Fault, Link};
 use crate::protocol::{self, Reply, Request};
-use crate::{instance, panics};
+use crate::{Adapter, driver_log, instance, panics};
 
 /// naga and drivers' compilers recurse over a shader's expressions.
 const STACK_BYTES: usize = 256 << 20;
@@ -16,14 +16,21 @@ const STACK_BYTES: usize = 256 << 20;
 /// Makes this process a worker for a [`Runner`](crate::Runner). It takes over the standard pipes,
 /// and must be the last thing that `main` does: the process ends when its input closes.
 pub fn serve_worker() -> io::Result<()> {
+    serve(|adapter| Ok(Box::new(Device::open(adapter)?)))
+}
+
+type Open = fn(&Adapter) -> Result<Box<dyn Link>, Fault>;
+
+pub(crate) fn serve(open: Open) -> io::Result<()> {
     let mut replies = take_stdout()?;
     protocol::write(&mut replies, &protocol::VERSION)?;
     panics::record_sites();
+    driver_log::install();
 
     // The device has a thread of its own, so that this one sees the parent exit while a driver hangs.
     let (sender, requests) = mpsc::channel();
     thread::Builder::new().name("device".into()).stack_size(STACK_BYTES).spawn(move || {
-        answer_all(&requests, &mut replies);
+        answer_all(&requests, &mut replies, open);
     })?;
     let mut driver_loaded = false;
     while let Ok(request) = protocol::read(&mut io::stdin().lock()) {
@@ -35,21 +42,28 @@ pub fn serve_worker() -> io::Result<()> {
     Ok(())
 }
 
-fn answer_all(requests: &Receiver<Vec<u8>>, replies: &mut impl Write) {
+fn answer_all(requests: &Receiver<Vec<u8>>, replies: &mut impl Write, open: Open) {
     let mut device = None;
     for request in requests {
-        let reply = protocol::decode(&request).and_then(|request| answer(request, &mut device));
+        let reply =
+            protocol::decode(&request).and_then(|request| answer(request, &mut device, open));
         if protocol::write(replies, &reply.unwrap_or_else(Reply::Failed)).is_err() {
             end_at_once();
         }
     }
 }
 
-fn answer(request: Request<'_>, device: &mut Option<Device>) -> Result<Reply, Fault> {
+fn answer(
+    request: Request<'_>,
+    device: &mut Option<Box<dyn Link>>,
+    open: Open,
+) -> Result<Reply, Fault> {
     match (request, device) {
-        (Request::List(backend), _) => instance::list(backend).map(Reply::Adapters),
+        (Request::List(backend), _) => {
+            Ok(Reply::Adapters(instance::list(backend)?, driver_log::take()))
+        }
         (Request::Open(adapter), device) => {
-            *device = Some(Device::open(&adapter)?);
+            *device = Some(open(&adapter)?);
             Ok(Reply::Opened)
         }
         // The parent enforces the deadline.

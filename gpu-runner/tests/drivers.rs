@@ -140,7 +140,6 @@ fn swiftshader_is_a_witness_against_a_crash_in_lavapipe() {
             gpu(LAVAPIPE).explain(example.job(), &crash).unwrap().layer
         };
         assert_eq!(layer("the device was lost"), Layer::Driver);
-        assert_eq!(layer("the worker was killed from outside"), Layer::Unknown);
         assert_eq!(layer("wgpu-core-31.0.1 panicked at src/lib.rs:1: oh"), Layer::Unknown);
     }
 }

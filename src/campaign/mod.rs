@@ -100,6 +100,11 @@ pub struct Ended {
 }
 
 impl Options {
+    /// The files that the options name for reading.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        self.effort.subjects.inputs().into_iter().chain(self.farm.inputs()).collect()
+    }
+
     pub fn run(&self, plan: Plan) -> Result<Ended> {
         let Plan { mut campaign, activity, seed, seed_is_given, time, mut programs } = plan;
         if let (Some(functions), None, None) = (self.polyfill_programs()?, time, programs) {
@@ -115,7 +120,7 @@ impl Options {
         let pinned = subjects.pinned()?;
         let agent = self.farm.agent(subjects, u64::MAX, &stop)?;
         let targets = match subjects.is_named() {
-            true => subjects.named(&stop)?,
+            true => subjects.named_to_compare(&stop)?,
             false => subjects.every_adapter(&stop)?,
         };
         let programs = programs.map(|each| each.saturating_mul(targets.len() as u64));

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use limbwise_server::Database;
 
+use crate::output::{Content, Output};
 use crate::terminal;
 
 const AFTER_HELP: &str = "\
@@ -56,8 +57,9 @@ impl Args {
                 ("Exported", self.database.open()?.export(io::stdout().lock())?)
             }
             Action::Export { output: Some(path) } => {
-                let saved = save(&self.database.open()?, &path);
-                ("Exported", saved.with_context(|| format!("cannot export to {}", path.display()))?)
+                let output = Output::new(&path, Content::Private, &[&self.database.db])?;
+                let database = self.database.open()?;
+                ("Exported", output.write_with(|file| Ok(database.export(file)?))?)
             }
             Action::Import { file } => {
                 let input: Box<dyn io::Read> = match file.filter(|path| path != Path::new("-")) {
@@ -72,15 +74,6 @@ impl Args {
         terminal::log(format!("{done} {}.", terminal::count(rows, "row")));
         Ok(())
     }
-}
-
-/// An export that fails leaves the last one as it was.
-fn save(database: &Database, path: &Path) -> Result<u64> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-    let rows = database.export(&mut file)?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(rows)
 }
 
 #[derive(clap::Args)]

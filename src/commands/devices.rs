@@ -28,6 +28,13 @@ impl Args {
         if adapters.iter().all(|adapter| adapter.unusable.is_some()) {
             terminal::log(format!("No usable adapter was found. {INSTALL_HINT}"));
         }
+        for backend in
+            Backend::ALL.iter().filter(|it| adapters.iter().all(|a| a.adapter.backend() != **it))
+        {
+            if let Some(log) = runner.listing_log(*backend) {
+                terminal::log(format!("{backend} has no adapter:\n{}", terminal::indent(&log)));
+            }
+        }
         if self.json {
             let devices: Vec<_> = adapters.iter().map(to_json).collect();
             return terminal::print_json(&json!({ "devices": devices }));
@@ -43,10 +50,13 @@ fn selector(surveyed: &Surveyed) -> String {
 fn describe(surveyed: &Surveyed) -> String {
     let capabilities = surveyed.adapter.capabilities();
     let yes_no = |has| if has { "yes" } else { "no" };
+    let uses_fxc =
+        surveyed.adapter.identity().details.get("dx12_compiler").is_some_and(|it| it == "Fxc");
+    let hint = if uses_fxc { " (WGPU_DX12_COMPILER=dxc may give them)" } else { "" };
     let state = match &surveyed.unusable {
         Some(reason) => format!("unusable: {reason}"),
         None => format!(
-            "usable as --on {}; 64-bit integers: {}; SPIR-V passthrough: {}",
+            "usable as --on {}; 64-bit integers: {}{hint}; SPIR-V passthrough: {}",
             selector(surveyed),
             yes_no(capabilities.int64),
             yes_no(capabilities.spirv),
@@ -68,4 +78,12 @@ fn to_json(surveyed: &Surveyed) -> serde_json::Value {
         "usable": surveyed.unusable.is_none(),
         "reason": surveyed.unusable,
     })
+}
+
+#[test]
+fn fxc_is_said_to_be_why_there_are_no_64_bit_integers() {
+    let identity = json!({"backend": "dx12", "adapter": "", "driver": "", "details": {"dx12_compiler": "Fxc"}});
+    let adapter = json!({"backend": "Dx12", "index": 0, "identity": identity, "int64": false, "spirv": false});
+    let surveyed = Surveyed { adapter: serde_json::from_value(adapter).unwrap(), unusable: None };
+    assert!(describe(&surveyed).contains("integers: no (WGPU_DX12_COMPILER=dxc"));
 }

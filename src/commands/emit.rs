@@ -9,6 +9,7 @@ use limbwise_interp::{Case, Op, Program, Syntax};
 use limbwise_lower::polyfill::{self, Lang};
 use limbwise_lower::{Kernel, Lowering, Pins, lower, translate};
 
+use crate::output::{Content, Output};
 use crate::subjects::Pinned;
 use crate::{cases, terminal};
 
@@ -77,11 +78,10 @@ impl Args {
         );
         let file = CaseFile::read(&self.file, terminal::log)?;
         cases::warn_if_imported(&file);
-        let output = self.output.as_ref().and_then(|path| path.canonicalize().ok());
-        ensure!(
-            output.is_none() || output != self.file.canonicalize().ok(),
-            "-o would overwrite the input file"
-        );
+        let is_case = binary || matches!(self.language, Language::Ll);
+        let content = if is_case { Content::Case } else { Content::Other };
+        let output = self.output.as_ref().map(|path| Output::new(path, content, &[&file.path]));
+        let output = output.transpose()?;
         let function = self.function.as_deref();
         let is_a_limb =
             |pins: &Pins| ["limb=u32", "limb=u64"].iter().any(|it| it.parse().as_ref() == Ok(pins));
@@ -109,8 +109,8 @@ impl Args {
             Language::Hlsl => self.translated(&file, limbwise_lower::Language::Hlsl)?,
             Language::Msl => self.translated(&file, limbwise_lower::Language::Msl)?,
         };
-        match self.output {
-            Some(path) => Ok(fs_err::write(path, bytes)?),
+        match output {
+            Some(output) => output.write(&bytes),
             None => terminal::write(&bytes),
         }
     }

@@ -23,7 +23,7 @@ pub struct Args {
     /// The ops, such as add,mul,icmp [default: all]
     #[arg(long, value_name = "LIST")]
     ops: Option<Ops>,
-    /// The widths, such as 1-64,256 [default: those of a sweep]
+    /// The widths, such as 1-64,256 [default: tiny ones, and limb multiples with their neighbours]
     #[arg(long, value_name = "LIST")]
     widths: Option<Widths>,
     /// The most inputs for each op at each width
@@ -54,6 +54,9 @@ impl Args {
         let mut case =
             Case::new(programs.next().context("none of these ops exists at these widths")??);
         programs.try_for_each(|program| anyhow::Ok(case.add_program(program?)?))?;
+        if matches!(self.format, Format::Ll) {
+            self.refuse_far_too_many(case.programs())?;
+        }
         let mut values = 0;
         for (number, program) in (0..).zip(case.programs().to_vec()) {
             for (arguments, results) in self.tests(&program, number)? {
@@ -76,6 +79,23 @@ impl Args {
             }
             Format::Jsonl => Ok(()),
         }
+    }
+
+    /// Only generating tells how many distinct inputs a function has, so a few stand for all.
+    fn refuse_far_too_many(&self, programs: &[Program]) -> Result<()> {
+        const SAMPLES: usize = 3;
+        let values = |it: &Program| it.parameters().len() + it.results().len();
+        let most = programs.iter().map(values).sum::<usize>() * usize::from(self.inputs);
+        if parts::check_run_values(most / 4).is_ok() {
+            return Ok(());
+        }
+        let mut counts = Vec::new();
+        for sample in 1..=SAMPLES {
+            let program = &programs[sample * programs.len() / (SAMPLES + 1)];
+            counts.push(self.tests(program, 0)?.len() * values(program));
+        }
+        counts.sort_unstable();
+        parts::check_run_values(counts[SAMPLES / 2] * programs.len() / 4).map_err(too_many)
     }
 
     /// Distinct inputs with their results.

@@ -238,10 +238,12 @@ impl Folder<'_> {
             *tried += 1;
             let suffix = if *tried > 1 { format!("-{tried}") } else { String::new() };
             let path = folder.join(format!("{stem}{suffix}.ll"));
-            match fs_err::OpenOptions::new().write(true).create_new(true).open(&path) {
-                // Part of a case could pass for a whole one with fewer run lines.
-                Ok(mut file) => (file.write_all(text.as_bytes()).and_then(|()| file.sync_all()))
-                    .inspect_err(|_| _ = fs_err::remove_file(&path))?,
+            // Part of a case could pass for a whole one with fewer run lines.
+            let mut file = output::temporary_in(folder, output::Content::Case)?;
+            let written = file.as_file_mut().write_all(text.as_bytes());
+            written.with_context(|| format!("cannot write {}", path.display()))?;
+            match file.persist_noclobber(&path).map_err(|failure| failure.error) {
+                Ok(_) => {}
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
                 Err(_) if case_file::read(&path).is_ok_and(|old| old == text.as_bytes()) => {}
                 Err(_) => continue,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use limbwise_lower::polyfill::{IntType, Lang, Polyfill};
 
+use crate::output::{Content, Output};
 use crate::terminal;
 
 const EXAMPLES: &str = "\
@@ -64,7 +65,7 @@ impl Args {
             Language::Rust => Lang::Rust,
         });
         match self.output {
-            Some(path) => Ok(fs_err::write(path, source)?),
+            Some(path) => Output::new(&path, Content::Other, &[""; 0])?.write(source.as_bytes()),
             None => terminal::write(source.as_bytes()),
         }
     }

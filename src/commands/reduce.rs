@@ -64,7 +64,7 @@ impl Args {
         let triage = triage.command(shell::this_command(&[]));
 
         let mut tallies = Vec::new();
-        for target in self.subjects.named(&interrupt::flag()?)? {
+        for target in self.subjects.named_to_compare(&interrupt::flag()?)? {
             let mut subject = target.subject(&Pins::default());
             let variant = pinned.over_case(&file, subject.description().axes)?;
             let tally = check(&triage, subject.as_mut(), &work, &variant);

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, bail, ensure};
+use limbwise_fuzz::{Checked, Failure, Job, Known, Triage};
 use limbwise_fuzz::{Identity, Subject, SubjectError, Variant, Verdict, replay};
-use limbwise_interp::{Run, Value};
+use limbwise_interp::{Batch, Case, Run, Value};
 use limbwise_lower::Pins;
 use serde::Serialize;
 use serde_json::json;
@@ -21,6 +22,7 @@ use limbwise_formats::case_file::{self, CaseFile};
 /// How many inputs a function gets that has no `; run:` line.
 const GENERATED_ROWS: usize = 256;
 
+const KNOWN: &str = "fails as the known finding";
 const SELF_CHECK: &str = "generated inputs check nothing on the interpreter";
 
 const EXAMPLES: &str = "\
@@ -39,6 +41,9 @@ pub struct Args {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     subjects: subjects::Options,
+    /// Earlier findings: a failure that reduces to one of them does not fail the run; may be repeated
+    #[arg(long, value_name = "DIR")]
+    known: Vec<PathBuf>,
     /// Run only the Ith of N parts of the files, counted from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -57,6 +62,8 @@ struct Tally {
     passed: u64,
     failed: u64,
     skipped: u64,
+    /// The skipped lines that failed with a known bug.
+    known: u64,
     /// How many lines were skipped for each reason.
     skips: BTreeMap<String, u64>,
     failures: Vec<FailedLine>,
@@ -78,7 +85,8 @@ struct FailedLine {
 
 impl Args {
     pub fn execute(self) -> Result<Status> {
-        self.junit.check()?;
+        self.junit.check(&[self.paths.clone(), self.subjects.inputs()].concat())?;
+        let known = Known::load(&self.known)?;
         let (pinned, files) = (self.subjects.pinned()?, self.files()?);
         let stop = interrupt::flag()?;
         let targets = if self.subjects.is_named() {
@@ -92,7 +100,7 @@ impl Args {
             let mut subject = target.subject(&Pins::default());
             let variant = |file: &CaseFile| pinned.over_case(file, subject.description().axes);
             let variants = files.iter().map(variant).collect::<Result<Vec<_>>>()?;
-            let tally = check(subject.as_mut(), &files, &variants, &stop);
+            let tally = check(subject.as_mut(), &files, &variants, &known, &stop);
             if !self.json {
                 tally.print()?;
             }
@@ -104,6 +112,7 @@ impl Args {
                 "passed": sum(|tally| tally.passed),
                 "failed": sum(|tally| tally.failed),
                 "skipped": sum(|tally| tally.skipped),
+                "known": sum(|tally| tally.known),
                 "subjects": tallies,
             }))?;
         }
@@ -175,9 +184,11 @@ fn check(
     subject: &mut dyn Subject,
     files: &[CaseFile],
     variants: &[Variant],
+    known: &Known,
     stop: &AtomicBool,
 ) -> Tally {
     let mut tally = Tally { identity: subject.identity(), ..Tally::default() };
+    let triage = (!known.is_empty()).then(|| Triage::new(known.clone()));
     let bar = indicatif::ProgressBar::new(files.len() as u64);
     for (file, variant) in files.iter().zip(variants) {
         if tally.unfinished.is_none() {
@@ -191,6 +202,9 @@ fn check(
                         if run.line() == 0 && subject.is_interpreter() {
                             *verdict = Verdict::Skipped(SELF_CHECK.into());
                         }
+                    }
+                    if let Some(triage) = &triage {
+                        tally.known += excuse(triage, subject, &file.case, variant, &mut verdicts);
                     }
                     tally.add(file, verdicts);
                 }
@@ -206,9 +220,34 @@ fn check(
     tally
 }
 
+/// Skips each failed line whose failure reduces to a known finding, and counts them.
+fn excuse(
+    triage: &Triage,
+    subject: &mut dyn Subject,
+    case: &Case,
+    variant: &Variant,
+    verdicts: &mut [Verdict],
+) -> u64 {
+    let mut count = 0;
+    for (run, verdict) in case.runs().iter().zip(verdicts) {
+        // Each line alone, so that a known bug cannot hide another in the same function.
+        if let Verdict::Failed(Failure::Mismatch { .. } | Failure::NoResults(..)) = verdict
+            && let Some(program) = case.program(run.function())
+            && let job = Job::new(program, &Batch::of_row(run.arguments()), variant)
+            && let Ok(Checked::Found(finding)) = triage.check(subject, job)
+            && let Some(folder) = finding.folder.filter(|_| finding.known)
+        {
+            *verdict = Verdict::Skipped(format!("{KNOWN} {}", folder.display()));
+            count += 1;
+        }
+    }
+    count
+}
+
 impl Tally {
     fn add(&mut self, file: &CaseFile, verdicts: Vec<Verdict>) {
-        if verdicts.iter().all(|verdict| matches!(verdict, Verdict::Skipped(_))) {
+        if verdicts.iter().all(|it| matches!(it, Verdict::Skipped(why) if !why.starts_with(KNOWN)))
+        {
             self.unchecked.push(file.path.display().to_string());
         }
         for (run, verdict) in file.case.runs().iter().zip(verdicts) {
@@ -278,7 +317,7 @@ fn status(tallies: &[Tally]) -> Result<Status> {
     }
     for tally in tallies {
         let label = terminal::label(&tally.identity);
-        match (&tally.unfinished, tally.passed) {
+        match (&tally.unfinished, tally.passed + tally.known) {
             (Some(reason), _) => bail!("{label} did not finish: {reason}"),
             (None, 0) => bail!("nothing was checked on {label}: every line was skipped"),
             _ => {}

@@ -57,9 +57,14 @@ impl Options {
         let ca = self.ca_file.as_ref().map(fs_err::read).transpose()?;
         let (client, labels) =
             (Client::new(server, &self.token()?, ca.as_deref())?, self.labels()?);
+        let client = self.token_file.iter().fold(client, |client, file| client.token_file(file));
         let list = devices::lister(subjects.clone(), Arc::clone(stop))?;
         let agent = Agent::new(client, Spool::open(&self.spool, spool_limit)?, list);
         Ok(Some(agent.labels(labels).stop(Arc::clone(stop))))
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = PathBuf> {
+        self.token_file.iter().chain(&self.ca_file).cloned()
     }
 
     /// Uploads one campaign and its retests. It is an error if the server lacks any of it.

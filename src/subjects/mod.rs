@@ -6,6 +6,7 @@ mod llvm;
 mod pinned;
 mod polyfill;
 
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -138,6 +139,26 @@ impl Options {
             targets.extend(adapters.into_iter().map(|adapter| Target::adapter(&runner, adapter)));
         }
         Ok(targets)
+    }
+
+    /// As [`named`](Self::named), for a command whose right values are the interpreter's own.
+    pub fn named_to_compare(&self, stop: &Arc<AtomicBool>) -> Result<Vec<Target>> {
+        let targets = self.named(stop)?;
+        ensure!(
+            !targets.iter().any(|target| target.subject(&Pins::default()).is_interpreter()),
+            "`--on interp` would compare the interpreter with itself; `--on sim` tests the lowering"
+        );
+        Ok(targets)
+    }
+
+    /// The files that `--on` may name: a polyfill, or any word of a command.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let words = |on: &On| match on {
+            On::Polyfill(file) => vec![file.path.clone()],
+            On::Other(_, argument) => shlex::split(argument).unwrap_or_default(),
+            On::Adapters(_) => Vec::new(),
+        };
+        self.on.iter().flat_map(words).map(PathBuf::from).collect()
     }
 
     /// Every usable adapter, or the simulator where there is none.

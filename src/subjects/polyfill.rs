@@ -3,15 +3,19 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
+use limbwise_formats::case_file;
 use limbwise_gpu::{Adapter, PolyfillFile, PolyfillSubject, Runner};
 
 use super::{INSTALL_HINT, Target};
 use crate::terminal::{self, count};
 
+/// The whole file is compiled for each of its functions.
+const MAX_MIB: u64 = 16;
+
 /// A user's file. It is read once, since it may be a pipe or be saved again during the run.
 #[derive(Clone)]
 pub struct Named {
-    path: String,
+    pub path: String,
     file: OnceLock<Arc<PolyfillFile>>,
 }
 
@@ -32,7 +36,9 @@ impl Named {
         if let Some(file) = self.file.get() {
             return Ok(file);
         }
-        let file = PolyfillFile::parse(&self.path, &fs_err::read_to_string(&self.path)?)
+        let text = String::from_utf8(case_file::read_at_most(self.path.as_ref(), MAX_MIB)?);
+        let text = text.with_context(|| format!("{} is not UTF-8", self.path))?;
+        let file = PolyfillFile::parse(&self.path, &text)
             .with_context(|| format!("cannot test {}", self.path))?;
         let functions = count(file.functions().len() as u64, "function");
         terminal::log(format!("{} has {functions} to test.", self.path));

@@ -60,6 +60,13 @@ fn llvm_22_shows_its_known_faults() {
         ("on", "i96", "%r = add T %a, 18446744073709551620", Kind::Malformed),
         ("on", "i128", "%r = add T %a, 18446744073709551620", Kind::Mismatch),
         ("off", "i13", "%s = mul T %a, %b\n%r = lshr T %s, 1", Kind::Mismatch),
+        // With any extension, `llc` aborts on this.
+        (
+            "off",
+            "i32",
+            "%t = trunc T %a to i24\n%c = icmp slt i24 %t, 0\n%r = zext i1 %c to T",
+            Kind::Mismatch,
+        ),
         ("on", "i32", "%r = call T @llvm.fshl.T(T %a, T %a, T %b)", Kind::Mismatch),
         ("on", "i1024", "%r = add T %a, 1", Kind::Crash),
     ] {
@@ -93,4 +100,14 @@ fn llvm_22_fails_once_for_each_cause_in_a_campaign_and_always_alone() {
     );
     assert!(matches!(llc.run_batch(&jobs).unwrap()[0], Answer::Skipped(_)));
     assert!(matches!(llc.run(jobs[2]).unwrap(), Answer::Failed(Kind::Malformed, _)));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_22_may_write_a_wrap_decoration_for_a_flag() {
+    let arguments = vec!["--spirv-ext=+SPV_KHR_no_integer_wrap_decoration".into()];
+    let mut llc = Llvm::find(LlvmTool::Spirv, None, arguments, Patience::default()).unwrap();
+    let sample = Sample::new("on", "i32", "%r = add nsw T %a, %b");
+    let checked = Triage::default().check(&mut llc, sample.job()).unwrap();
+    assert!(matches!(checked, Checked::Agreed { .. }), "{checked:?}");
 }

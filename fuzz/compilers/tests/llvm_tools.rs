@@ -2,13 +2,14 @@
 #![cfg(unix)]
 
 use std::fs;
+use std::num::NonZero;
 use std::process::Command;
 use std::time::Duration;
 
 use limbwise_compilers::{Llvm, LlvmTool, Patience};
 use limbwise_fuzz::{
-    Answer, Checked, Finding, Job, Kind, Layer, Subject, SubjectError, Triage, Variant,
-    generate_inputs,
+    Answer, Campaign, Checked, Finding, Job, Kind, Layer, Source, Subject, SubjectError, Triage,
+    Variant, generate_inputs,
 };
 use limbwise_interp::{Batch, Program};
 use tempfile::TempDir;
@@ -344,4 +345,27 @@ fn llvm_22_is_not_given_a_slow_program_in_a_batch() {
     let judged =
         judge_batch(&mut real(LlvmTool::Jit), &[Owned::new(slow), Owned::binary("mul i1024")]);
     assert_eq!(judged, ["it would take seconds to compile", "right"]);
+}
+
+#[test]
+fn a_tool_that_is_killed_from_outside_is_run_again() {
+    let fake = failing_on("sub", "mkdir \"${0%/*}/once\" 2>&- && kill -TERM $$");
+    assert_eq!(batch(&mut fake.subject(), &["sub i32"]), ["right"]);
+    assert!(fake.0.path().join("once").exists());
+}
+
+#[test]
+fn a_batch_that_hangs_past_the_campaigns_time_is_not_halved_and_is_reported() {
+    let fake = failing_on("sub", "sleep 600");
+    let patience = Patience::default().deadline(Duration::from_secs(2));
+    let subject = fake.find(&[], patience).unwrap();
+    let programs = ["add", "sub", "mul", "xor"].map(|op| Owned::binary(&format!("{op} i8")).0);
+    let campaign = Campaign::new(Source::Programs(programs.into())).time(Duration::from_secs(1));
+    let campaign = campaign.threads(NonZero::<usize>::MIN);
+    let campaign = campaign.subject(subject.identity(), move || Ok(Box::new(subject.clone())));
+    let summary = campaign.run(|_| {}).unwrap();
+    let [finding] = &summary.findings[..] else { panic!("{summary:?}") };
+    assert!(finding.kind == Kind::Hang && finding.case.to_string().contains("sub"));
+    assert!(finding.evidence[0].contains("time was up") && finding.layer == Layer::Unknown);
+    assert!(finding.description.options.contains(&("deadline".into(), "2000ms".into())));
 }

@@ -88,6 +88,8 @@ pub use refine::Executions;
 pub use refine::{Counterexample, Refinement, check_refinement};
 pub use replay::{Failure, Verdict, replay};
 pub use results::Results;
+#[doc(hidden)]
+pub use subject::TIME_IS_UP;
 pub use subject::{
     Answer, Attachment, Blame, Description, Identity, Job, Kind, Subject, SubjectError,
 };

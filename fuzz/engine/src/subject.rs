@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::time::{Duration, Instant};
 
 use arbitrary::Unstructured;
 use limbwise_interp::{Batch, Case, Program};
 use serde::{Deserialize, Serialize};
 
 use crate::{Axes, Layer, Results, Variant};
+
+/// A job that is skipped for this reason counts as never started.
+pub const TIME_IS_UP: &str = "the time was up";
 
 /// An implementation of wide integers: an adapter, a simulator or a compiler.
 ///
@@ -84,6 +88,19 @@ pub trait Subject: Send {
         Vec::new()
     }
 
+    /// Says when the campaign's time is up. After that, [`run_batch`](Self::run_batch) should start
+    /// nothing more, and skip the jobs that are left with the reason [`TIME_IS_UP`].
+    #[doc(hidden)]
+    fn end_at(&mut self, end: Instant) {
+        let _ = end;
+    }
+
+    /// Whether it became unusable straight after the last job had failed on it.
+    #[doc(hidden)]
+    fn was_wedged(&self) -> bool {
+        false
+    }
+
     /// Whether this is the interpreter itself, which alone can confirm that a result is poison,
     /// unspecified or undefined behaviour.
     fn is_interpreter(&self) -> bool {
@@ -112,6 +129,14 @@ impl Description {
     /// A subject that is no adapter, and that `--on` spells so.
     pub fn new(on: &str, axes: Axes) -> Self {
         Self { on: Some(on.to_owned()), axes, ..Self::default() }
+    }
+
+    /// Adds the deadline that the user chose, without which a hang may not come again.
+    #[doc(hidden)]
+    pub fn with_deadline(mut self, deadline: Option<Duration>) -> Self {
+        let option = |it: Duration| ("deadline".to_owned(), format!("{}ms", it.as_millis().max(1)));
+        self.options.extend(deadline.map(option));
+        self
     }
 }
 

@@ -52,6 +52,18 @@ impl Trial {
         })
     }
 
+    /// A job without undefined behaviour that has failed in this way.
+    pub fn failed(job: Job<'_>, kind: Kind, message: String) -> Self {
+        Self {
+            program: job.program.clone(),
+            inputs: job.inputs.clone(),
+            variant: job.variant.clone(),
+            expected: job.program.eval_batch(job.inputs).expect("a job's inputs fit its program"),
+            answer: Answer::Failed(kind, message),
+            comparison: Comparison::default(),
+        }
+    }
+
     pub fn job(&self) -> Job<'_> {
         Job { program: &self.program, inputs: &self.inputs, variant: &self.variant }
     }

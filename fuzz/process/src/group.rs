@@ -54,3 +54,11 @@ pub fn signal(status: ExitStatus) -> Option<&'static str> {
     }
     None
 }
+
+/// Whether something outside ended a child. On Windows that is the status of Ctrl-C, or the one that
+/// the task manager gives.
+pub fn was_killed(status: ExitStatus) -> bool {
+    const CONTROL_C_EXIT: i32 = 0xC000_013A_u32 as i32;
+    matches!(signal(status), Some("SIGKILL" | "SIGTERM" | "SIGINT" | "SIGHUP"))
+        || (cfg!(windows) && matches!(status.code(), Some(1 | CONTROL_C_EXIT)))
+}

@@ -20,7 +20,7 @@ mod once;
 
 pub use child::{Child, quote_tail};
 pub use deadline::{Deadline, Error};
-pub use group::signal;
+pub use group::{signal, was_killed};
 pub use once::{Output, run};
 
 /// Far above any answer. It keeps a command that never stops writing from filling memory or disk.

@@ -60,3 +60,11 @@ fn a_dropped_child_sees_its_input_close() {
     drop(child);
     assert_eq!(std::fs::read(file.path()).unwrap(), b"done\n");
 }
+
+/// No child is signalled, since a shell's background job ignores INT, and HUP under `nohup`.
+#[test]
+fn hup_int_kill_and_term_come_from_outside() {
+    let was_killed =
+        |signal: &i32| crate::was_killed(std::os::unix::process::ExitStatusExt::from_raw(*signal));
+    assert_eq!(Vec::from_iter((1..32).filter(was_killed)), [1, 2, 9, 15]);
+}

@@ -100,6 +100,12 @@ impl Kernel {
         self.module.loop_cost()
     }
 
+    /// A bound on the statements that one invocation executes.
+    #[doc(hidden)]
+    pub fn steps(&self) -> u64 {
+        self.module.steps()
+    }
+
     /// The workgroups to dispatch for this many rows.
     pub fn workgroups(rows: usize) -> u32 {
         rows.div_ceil(WORKGROUP_SIZE as usize) as u32

@@ -14,7 +14,7 @@ use limbwise_lower::{Error, Kernel, Language, Shader, translate};
 use self::experiments::{Experiments, Observed, Target, first_line};
 use self::relation::Relation;
 use self::rules::Facts;
-use self::validate::{Validator, Validity};
+use self::validate::{NOT_INSTALLED, Validator, Validity};
 use crate::dispatch::Code;
 use crate::supervisor::Supervisor;
 use crate::{Adapter, Backend, Runner, execute};
@@ -106,6 +106,9 @@ impl Investigation<'_> {
         if self.kind == Kind::Crash {
             self.read_crash(message);
         }
+        if self.through_naga {
+            self.ask_tint();
+        }
         if self.through_naga && (self.facts.naga_panics || !self.check_naga()) {
             return false;
         }
@@ -118,10 +121,21 @@ impl Investigation<'_> {
         if line.starts_with("naga-") && line.contains(" panicked at ") {
             self.facts.naga_panics = true;
             self.experiments.note("The crash is a panic in naga");
-        } else if line.contains(" panicked") || message.contains("was killed from outside") {
+        } else if line.contains(" panicked") {
             self.facts.outside_the_driver = true;
-            self.experiments
-                .note("The crash is a panic or a kill from outside, and not the driver's act");
+            self.experiments.note("The crash is a panic, and not the driver's act");
+        }
+    }
+
+    /// Most machines lack Tint, which is then not worth a line of evidence.
+    fn ask_tint(&mut self) {
+        if self.kernel.element_size() == 4 {
+            let validity = Validator::WGSL.check(self.kernel.wgsl().as_bytes());
+            self.facts.tint_accepts = validity == Validity::Valid;
+            self.facts.tint_refuses = matches!(validity, Validity::Invalid(_));
+            if validity != Validity::Unknown(NOT_INSTALLED.into()) {
+                self.note_validity(Validator::WGSL.program, WGSL, &validity);
+            }
         }
     }
 
@@ -158,7 +172,8 @@ impl Investigation<'_> {
         self.facts.naga_panics = matches!(error, Error::NagaPanicked(_));
         self.facts.naga_cannot_write = matches!(error, Error::NagaCannotWrite(..));
         self.experiments.note(format!("On its own, {}", first_line(&error.to_string())));
-        if matches!(error, Error::NagaRefused(_)) {
+        self.facts.naga_refuses = matches!(error, Error::NagaRefused(_));
+        if self.facts.naga_refuses && !self.facts.tint_accepts {
             self.experiments
                 .note("Nothing shows that the WGSL is valid, so the fault may be Limbwise's");
         }
@@ -191,13 +206,17 @@ impl Investigation<'_> {
     }
 
     fn validate(&mut self, validator: &Validator, name: &str, shader: &[u8]) -> Validity {
-        let (validity, tool) = (validator.check(shader), validator.program);
-        self.experiments.note(match &validity {
+        let validity = validator.check(shader);
+        self.note_validity(validator.program, name, &validity);
+        validity
+    }
+
+    fn note_validity(&mut self, tool: &str, name: &str, validity: &Validity) {
+        self.experiments.note(match validity {
             Validity::Valid => format!("{tool} accepts {name}"),
             Validity::Invalid(complaint) => format!("{tool} refuses {name}: {complaint}"),
             Validity::Unknown(why) => format!("{tool} {why}, so {name} is not known to be valid"),
         });
-        validity
     }
 
     fn run_wgsl(&mut self, target: &mut Target<'_>) -> Result<Observed, SubjectError> {

@@ -16,7 +16,7 @@ pub(super) enum Relation {
 
 impl Relation {
     pub fn of(one: &Adapter, other: &Adapter) -> Self {
-        let same_model = one.model().eq_ignore_ascii_case(other.model());
+        let same_model = one.model().eq_ignore_ascii_case(&other.model());
         if one.backend == other.backend && one.index == other.index {
             Self::Itself
         } else if one.backend != other.backend && same_model && !one.model().is_empty() {

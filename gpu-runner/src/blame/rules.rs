@@ -9,12 +9,15 @@ pub(super) struct Facts {
     pub simulator_fails: bool,
     /// The shader that failed is SPIR-V from our writer, and it is not valid.
     pub own_spirv_invalid: bool,
-    /// The failure is a panic of wgpu's or a kill from outside, and so is not caused by the driver.
+    /// The failure is a panic of wgpu's, and so is not caused by the driver.
     pub outside_the_driver: bool,
 
     pub naga_panics: bool,
-    /// naga validates the WGSL and then cannot write it. When it refuses the WGSL itself, nothing
-    /// says that our writer is not at fault.
+    /// naga refuses the WGSL. Only Tint can say whether our writer is at fault.
+    pub naga_refuses: bool,
+    pub tint_accepts: bool,
+    pub tint_refuses: bool,
+    /// naga validates the WGSL and then cannot write it.
     pub naga_cannot_write: bool,
     pub naga_output_invalid: bool,
 
@@ -38,8 +41,13 @@ pub(super) struct Facts {
 }
 
 pub(super) fn decide(kind: Kind, facts: &Facts) -> Layer {
-    if facts.simulator_fails || facts.own_spirv_invalid {
+    if facts.simulator_fails
+        || facts.own_spirv_invalid
+        || (facts.naga_refuses && facts.tint_refuses)
+    {
         Layer::Lowering
+    } else if facts.tint_refuses {
+        Layer::Unknown
     } else if naga_fails_outright(kind, facts) {
         Layer::Translator
     } else {
@@ -55,6 +63,7 @@ fn naga_fails_outright(kind: Kind, facts: &Facts) -> bool {
     facts.naga_output_invalid
         || (kind == Kind::Crash && facts.naga_panics)
         || (kind == Kind::Rejected && facts.naga_cannot_write)
+        || (kind == Kind::Rejected && facts.naga_refuses && facts.tint_accepts)
 }
 
 /// Two crashes may have two causes, so agreement counts only between wrong values.
@@ -101,6 +110,10 @@ fn a_layer_is_named_only_on_evidence() {
         Mismatch [valid_spirv_right_on_unrelated naga_output_right_on_unrelated
             right_without_naga_back_end wgsl_right_elsewhere] => Driver,
 
+        Rejected [naga_refuses] => Unknown,
+        Rejected [naga_refuses tint_accepts] => Translator,
+        Rejected [naga_refuses tint_refuses] => Lowering,
+        Mismatch [writers_agree tint_refuses] => Unknown,
         Crash [naga_panics] => Translator,
         Mismatch [naga_panics] => Unknown,
         Rejected [naga_cannot_write] => Translator,

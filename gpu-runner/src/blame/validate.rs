@@ -1,11 +1,16 @@
-//! Asks the Khronos validators, where they are on the `PATH`, about a shader.
+//! Asks other projects' validators, where they are on the `PATH`, about a shader.
 
-use std::io::{self, Seek, Write};
-use std::process::{Command, Output};
+use std::io::{self, Write};
+use std::process::Command;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use limbwise_lower::{Language, translate};
+use limbwise_process::{Deadline, Error, Output};
 
 use crate::known_good;
+
+pub(super) const NOT_INSTALLED: &str = "is not on the PATH";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Validity {
@@ -19,20 +24,27 @@ pub(super) enum Validity {
 pub(super) struct Validator {
     pub program: &'static str,
     arguments: &'static [&'static str],
-    language: Language,
+    /// `None` is WGSL.
+    language: Option<Language>,
+    deadline: Duration,
 }
 
 impl Validator {
     pub const SPIRV: Self = Self {
         program: "spirv-val",
         arguments: &["--target-env", "vulkan1.0", "-"],
-        language: Language::Spirv,
+        language: Some(Language::Spirv),
+        deadline: Duration::from_secs(60),
     };
     pub const GLSL: Self = Self {
         program: "glslangValidator",
         arguments: &["--stdin", "-S", "comp"],
-        language: Language::Glsl,
+        language: Some(Language::Glsl),
+        ..Self::SPIRV
     };
+    /// Dawn's compiler, which has no 64-bit integers.
+    pub const WGSL: Self =
+        Self { program: "tint", arguments: &["--format", "wgsl"], language: None, ..Self::SPIRV };
 
     /// For a module of any version, under Vulkan 1.1's looser rules on layout at least.
     pub fn of_module(words: &[u32]) -> Self {
@@ -45,33 +57,48 @@ impl Validator {
     }
 
     pub fn check(&self, shader: &[u8]) -> Validity {
-        match self.run(shader) {
-            Ok(output) if output.status.success() => Validity::Valid,
-            Ok(output) if output.status.code().is_some() && self.accepts_a_good_shader() => {
-                let printed = [output.stderr, output.stdout].concat();
-                let printed = String::from_utf8_lossy(&printed);
+        let Output { status, stdout, stderr } = match self.run(shader) {
+            Ok(output) => output,
+            Err(Error::Io(error)) if error.kind() == io::ErrorKind::NotFound => {
+                return Validity::Unknown(NOT_INSTALLED.into());
+            }
+            Err(error) => return Validity::Unknown(format!("cannot be run ({error})")),
+        };
+        match status {
+            None => Validity::Unknown("does not finish".into()),
+            // A program of the same name may accept anything: Debian's `tint` is a game.
+            Some(status) if status.success() && !self.accepts(b"no shader") => Validity::Valid,
+            Some(status) if status.code() > Some(0) && self.accepts(&self.good_shader()) => {
+                let printed = stderr + &String::from_utf8_lossy(&stdout);
                 let complaint = printed.lines().find(|line| line.to_lowercase().contains("error"));
                 Validity::Invalid(complaint.unwrap_or("it gives no reason").to_owned())
             }
-            Ok(output) => Validity::Unknown(format!("does not work ({})", output.status)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Validity::Unknown("is not on the PATH".into())
-            }
-            Err(error) => Validity::Unknown(format!("cannot be run ({error})")),
+            Some(status) => Validity::Unknown(format!("does not work ({status})")),
         }
     }
 
-    /// A broken validator refuses everything.
-    fn accepts_a_good_shader(&self) -> bool {
-        translate(known_good::SHADER, self.language)
-            .is_ok_and(|shader| self.run(&shader).is_ok_and(|output| output.status.success()))
+    fn good_shader(&self) -> Vec<u8> {
+        let translated = |language| translate(known_good::SHADER, language).unwrap_or_default();
+        self.language.map_or(known_good::SHADER.into(), translated)
     }
 
-    fn run(&self, shader: &[u8]) -> io::Result<Output> {
-        let mut input = tempfile::tempfile()?;
-        input.write_all(shader)?;
-        input.rewind()?;
-        Command::new(self.program).args(self.arguments).stdin(input).output()
+    fn accepts(&self, shader: &[u8]) -> bool {
+        self.run(shader).is_ok_and(|output| output.status.is_some_and(|status| status.success()))
+    }
+
+    fn run(&self, shader: &[u8]) -> Result<Output, Error> {
+        let (mut command, folder) = (Command::new(self.program), tempfile::tempdir()?);
+        command.args(self.arguments);
+        // Tint reads only files.
+        if self.language.is_none() {
+            std::fs::File::create(folder.path().join("shader.wgsl"))?.write_all(shader)?;
+            command.arg("shader.wgsl").current_dir(&folder);
+        }
+        limbwise_process::run(
+            command,
+            shader,
+            Deadline::new(self.deadline, &AtomicBool::new(false)),
+        )
     }
 }
 
@@ -83,12 +110,26 @@ mod tests {
     #[ignore = "needs spirv-val and glslangValidator"]
     fn validators_tell_good_from_bad_and_a_broken_one_says_nothing() {
         for validator in [Validator::SPIRV, Validator::GLSL] {
-            let good = translate(known_good::SHADER, validator.language).unwrap();
+            let good = validator.good_shader();
             assert_eq!(validator.check(&good), Validity::Valid);
             assert!(matches!(validator.check(&good[..good.len() - 8]), Validity::Invalid(_)));
             let broken = Validator { arguments: &["--no-such-option"], ..validator };
             assert!(matches!(broken.check(&good), Validity::Unknown(_)));
         }
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn one_that_hangs_or_takes_anything_says_nothing() {
+        let shell = |arguments| Validator { program: "sh", arguments, ..Validator::WGSL };
+        let hangs = Validator { deadline: Duration::ZERO, ..shell(&["-c", "sleep 600"]) };
+        assert_eq!(hangs.check(b""), Validity::Unknown("does not finish".into()));
+        for game in [&["-c", "exit 0"], &["-c", "exit 1"]] {
+            assert!(matches!(shell(game).check(b"@compute"), Validity::Unknown(_)));
+        }
+        let judge = shell(&["-c", "grep -q @compute $0 || { echo $0: error: no >&2; exit 1; }"]);
+        assert_eq!(judge.check(b"@compute"), Validity::Valid);
+        assert_eq!(judge.check(b"fn"), Validity::Invalid("shader.wgsl: error: no".into()));
     }
 
     #[test]

@@ -12,12 +12,7 @@ fn vulkan() -> Device {
 }
 
 fn wgsl(text: &str) -> Dispatch {
-    Dispatch {
-        code: Code::Wgsl(text.into()),
-        input: vec![0; 4],
-        prefill: vec![7; 4],
-        workgroups: 1,
-    }
+    Dispatch::new(Code::Wgsl(text.into()), vec![0; 4], vec![7; 4], 1)
 }
 
 #[test]
@@ -31,7 +26,7 @@ fn a_shader_that_writes_nothing_cannot_pass() {
         let input = kernel.pack(&Batch::of_row(&[Value::zero(width); 2]));
         let (prefill, workgroups) = (kernel.prefill(1), Kernel::workgroups(1));
         let dispatch = Dispatch { input, prefill, workgroups, ..idle.clone() };
-        let results = kernel.unpack(&device.run(&dispatch, DEADLINE).unwrap(), 1);
+        let results = kernel.unpack(&device.run(&dispatch, DEADLINE).unwrap().bytes, 1);
         assert!(
             results.garbled(0, 0).is_some() || !results.values().get(0, 0).is_zero(),
             "{width}"
@@ -50,12 +45,12 @@ fn a_refused_shader_leaves_the_device_usable() {
 
 #[test]
 #[ignore = "needs a Vulkan driver"]
-fn a_lost_device_is_a_crash() {
+fn a_lost_device_is_told_from_a_crash() {
     let mut device = vulkan();
     device.device.destroy();
     let _ = device.device.poll(wgpu::PollType::wait_indefinitely());
     let fault = known_good::check(&mut device, DEADLINE).unwrap_err();
-    assert!(matches!(&fault, Fault::Crash(why) if why.contains("was lost")), "{fault:?}");
+    assert!(matches!(&fault, Fault::Lost(_)), "{fault:?}");
 }
 
 #[test]
@@ -63,4 +58,22 @@ fn a_lost_device_is_a_crash() {
 fn too_many_inputs_are_nobodys_bug() {
     let dispatch = Dispatch { workgroups: u32::MAX, ..wgsl("") };
     assert!(matches!(vulkan().run(&dispatch, DEADLINE), Err(Fault::Exhausted(_))));
+}
+
+#[test]
+fn a_compilers_unexpected_error_is_a_refusal_with_what_was_logged() {
+    let unexpected = "Unexpected error variant (driver implementation is at fault)";
+    let logged = "Unexpected Vulkan error: ERROR_UNKNOWN";
+    assert!(
+        matches!(loss(unexpected, false, logged), Fault::Rejected(why) if why.contains(logged))
+    );
+    assert!(matches!(loss(unexpected, true, logged), Fault::Lost(why) if why.contains(logged)));
+    assert!(matches!(loss("Device is lost", false, ""), Fault::Lost(_)));
+}
+
+#[test]
+fn a_refusal_does_not_name_the_working_folder() {
+    let folder = std::env::current_dir().unwrap();
+    let refusal = Fault::Rejected(format!("{}/Shader@0x1(3,1): error X3500", folder.display()));
+    assert_eq!(explained(refusal, ""), Fault::Rejected("./Shader@0x1(3,1): error X3500".into()));
 }

@@ -8,7 +8,7 @@ use limbwise_lower::{Kernel, Shader};
 
 use crate::Adapter;
 use crate::dispatch::{Code, Dispatch, Fault};
-use crate::supervisor::Supervisor;
+use crate::supervisor::{Cost, Supervisor};
 
 /// Runs `code`, which has the buffers of `kernel` and about its size.
 pub(crate) fn kernel(
@@ -18,13 +18,10 @@ pub(crate) fn kernel(
     inputs: &Batch,
 ) -> Result<Answer, SubjectError> {
     let rows = inputs.rows();
-    let dispatch = Dispatch {
-        code,
-        input: kernel.pack(inputs),
-        prefill: kernel.prefill(rows),
-        workgroups: Kernel::workgroups(rows),
-    };
-    answer(supervisor.run(&dispatch, kernel.size()).map(|output| kernel.unpack(&output, rows)))
+    let (input, prefill) = (kernel.pack(inputs), kernel.prefill(rows));
+    let dispatch = Dispatch::new(code, input, prefill, Kernel::workgroups(rows));
+    let cost = Cost { size: kernel.size(), steps: Some(kernel.steps()) };
+    answer(supervisor.run(&dispatch, cost).map(|output| kernel.unpack(&output, rows)))
 }
 
 /// A failure that the shader caused is an answer. Any other is an error.
@@ -34,7 +31,9 @@ fn answer(run: Result<Results, Fault>) -> Result<Answer, SubjectError> {
         Err(Fault::Rejected(message)) => Answer::Failed(Kind::Rejected, message),
         Err(Fault::Crash(message)) => Answer::Failed(Kind::Crash, message),
         Err(Fault::Hang(message)) => Answer::Failed(Kind::Hang, message),
-        Err(Fault::Exhausted(reason)) => Answer::Skipped(reason),
+        Err(fault @ (Fault::Exhausted(_) | Fault::Lost(_) | Fault::Disturbed(_))) => {
+            Answer::Skipped(fault.to_string())
+        }
         Err(fault @ (Fault::Unusable(_) | Fault::Interrupted)) => return Err(fault.into()),
     })
 }
@@ -60,14 +59,11 @@ pub(crate) fn foreign(
         _ => return Ok(Answer::Skipped("the runner does not take this language".into())),
     };
     let buffers = words::buffers(program, inputs)?;
-    let dispatch = Dispatch {
-        code: shader.clone().into(),
-        input: buffers.input(),
-        prefill: words::prefill(&buffers),
-        workgroups: Kernel::workgroups(inputs.rows()),
-    };
+    let (prefill, workgroups) = (words::prefill(&buffers), Kernel::workgroups(inputs.rows()));
+    let dispatch = Dispatch::new(shader.clone().into(), buffers.input(), prefill, workgroups);
+    let cost = Cost { size: statements, steps: None };
     let read = |output: Vec<u8>| words::read(program, inputs.rows(), &output, &dispatch.prefill);
-    Ok(match answer(supervisor.run(&dispatch, statements).map(read))? {
+    Ok(match answer(supervisor.run(&dispatch, cost).map(read))? {
         // naga names the capability that it misses.
         Answer::Failed(Kind::Rejected, why) if !adapter.int64 && why.contains("SHADER_INT64") => {
             no_int64()

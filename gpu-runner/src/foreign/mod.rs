@@ -1,6 +1,8 @@
 //! Someone else's shaders, on an adapter, as a subject.
 
-use limbwise_fuzz::{Answer, Attachment, Blame, Identity, Job, Kind, Subject, SubjectError};
+use limbwise_fuzz::{
+    Answer, Attachment, Blame, Description, Identity, Job, Kind, Subject, SubjectError,
+};
 use limbwise_interp::{Batch, Builder, Program, Value, Width};
 use limbwise_lower::Shader;
 
@@ -86,6 +88,14 @@ impl<C: Compiler> Foreign<C> {
 impl<C: Compiler> Subject for Foreign<C> {
     fn identity(&self) -> Identity {
         identity_on(self.compiler.identity(), &self.adapter)
+    }
+
+    fn description(&self) -> Description {
+        self.runner.describe(Description::default())
+    }
+
+    fn was_wedged(&self) -> bool {
+        self.supervisor.was_wedged
     }
 
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {

@@ -9,7 +9,8 @@ mod shape;
 use std::sync::Arc;
 
 use limbwise_fuzz::{
-    Answer, Attachment, Blame, Identity, Job, Kind, Results, Subject, SubjectError, Variant,
+    Answer, Attachment, Blame, Description, Identity, Job, Kind, Results, Subject, SubjectError,
+    Variant,
 };
 use limbwise_interp::{Batch, Outcomes, Program};
 use limbwise_lower::Shader;
@@ -142,6 +143,14 @@ impl Subject for PolyfillSubject {
         let mut identity = Identity::new(Self::BACKEND, &self.file.path, "");
         identity.details.insert("on".into(), format!("{}:{}", Self::BACKEND, self.file.path));
         identity_on(identity, &self.adapter)
+    }
+
+    fn description(&self) -> Description {
+        self.runner.describe(Description::default())
+    }
+
+    fn was_wedged(&self) -> bool {
+        self.supervisor.was_wedged
     }
 
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {

@@ -20,7 +20,7 @@ fn stand_in(version: &str, script: &str) -> WorkerCommand {
 /// Sends more than a pipe holds, and checks that the worker is gone afterwards.
 fn fault_of((mut worker, pid): (Worker, Pid), deadline: Duration) -> Fault {
     let (code, input) = (Code::Wgsl(String::new()), vec![0; 1 << 18]);
-    let dispatch = Dispatch { code, input, prefill: vec![0; 4], workgroups: 1 };
+    let dispatch = Dispatch::new(code, input, vec![0; 4], 1);
     let fault = worker.run(&dispatch, deadline).unwrap_err();
     assert!(rustix::process::test_kill_process(pid).is_err(), "the worker was left behind");
     fault
@@ -44,14 +44,19 @@ fn a_crash_names_the_signal_and_quotes_the_last_output() {
 
 #[test]
 fn a_kill_from_outside_is_not_blamed_on_the_driver() {
-    let fault = fault_of(start("kill -KILL $$"), LONG);
-    assert!(matches!(&fault, Fault::Crash(why) if why.contains("from outside")), "{fault:?}");
+    for signal in ["KILL", "TERM"] {
+        let fault = fault_of(start(&format!("kill -{signal} $$")), LONG);
+        assert!(
+            matches!(&fault, Fault::Disturbed(why) if why.contains("from outside")),
+            "{fault:?}"
+        );
+    }
 }
 
 #[test]
 fn a_worker_that_closes_its_output_does_not_count_as_hung() {
     let fault = fault_of(start("exec >&-; sleep 600"), LONG);
-    assert!(matches!(&fault, Fault::Crash(why) if why.contains("SIGKILL")), "{fault:?}");
+    assert!(matches!(&fault, Fault::Disturbed(_)), "{fault:?}");
 }
 
 #[test]

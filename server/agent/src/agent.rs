@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use limbwise_fuzz::{Checked, Finding, Identity, SubjectError, SubjectSummary, Summary, Triage, TriageError};
+use limbwise_fuzz::{
+    Checked, Finding, Identity, SubjectError, SubjectSummary, Summary, Triage, TriageError,
+};
 use limbwise_protocol::{self as wire, Example, Report, WorkRequest};
 use tracing::{info, warn};
 
@@ -208,6 +210,7 @@ impl Agent {
             (Health::Healthy(device), None) => device,
         };
         for finding in findings {
+            let finding = self.in_full(finding, device.as_ref(), &blank.driver);
             report.findings.extend(self.prepare_upload(finding, device.as_ref(), &blank.driver)?);
         }
         let (findings, retests) = (report.findings.len(), report.retests.len());
@@ -216,6 +219,23 @@ impl Agent {
             self.outbox.spool.store(part)?;
         }
         Ok(resumed.into_iter().try_for_each(fs_err::remove_file)?)
+    }
+
+    /// A failure that the caller knew was reduced only until it was recognised, and was not blamed.
+    fn in_full(&self, finding: Finding, device: &dyn Device, driver: &wire::Driver) -> Finding {
+        let is_seen =
+            self.seen.get(&driver.id()).is_some_and(|it| it.contains_key(&finding.signature));
+        let again = || {
+            let case = CheckedCase::parse(&finding.case.to_string()).ok()?;
+            Triage::default().check(open_unchanged(device).ok()?.as_mut(), case.job()).ok()
+        };
+        match (finding.known && !is_seen).then(again).flatten() {
+            Some(Checked::Found(mut whole)) => {
+                whole.count = finding.count;
+                *whole
+            }
+            _ => finding,
+        }
     }
 
     /// The finding as the server gets it, unless it must stay in the spool.
@@ -306,5 +326,6 @@ impl Agent {
 /// itself is taken for one of the caller's devices.
 fn may_be_driver(SubjectSummary { identity, description, .. }: &SubjectSummary) -> bool {
     let is_described = description.on.is_some() || identity.details.contains_key("on");
-    description.is_adapter || !(is_described || wire::BackendKind::NoDriver.includes(&identity.backend))
+    description.is_adapter
+        || !(is_described || wire::BackendKind::NoDriver.includes(&identity.backend))
 }

@@ -1,6 +1,7 @@
 //! The two requests that an agent makes, and what their answers mean.
 
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -24,6 +25,7 @@ pub struct Client {
     http: ureq::Agent,
     url: String,
     token: String,
+    token_file: Option<PathBuf>,
 }
 
 /// Why a request failed.
@@ -39,10 +41,7 @@ impl Client {
     /// `ca` holds PEM certificates to trust in place of the public authorities. Nothing is sent yet.
     pub fn new(url: &str, token: &str, ca: Option<&[u8]>) -> Result<Self, Error> {
         let address = parse_address(url)?;
-        let token = token.trim_start_matches('\u{feff}').trim().to_owned();
-        if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(Error::Token);
-        }
+        let token = clean_token(token).ok_or(Error::Token)?;
         #[expect(
             deprecated,
             reason = "ring has no post-quantum key exchange, but is easy to build"
@@ -67,7 +66,25 @@ impl Client {
         } else if address.scheme_str() == Some("http") {
             tracing::warn!("the server's address is not https, so the token travels unencrypted");
         }
-        Ok(Self { http: config.build().into(), url: url.trim_end_matches('/').to_owned(), token })
+        Ok(Self {
+            http: config.build().into(),
+            url: url.trim_end_matches('/').to_owned(),
+            token,
+            token_file: None,
+        })
+    }
+
+    /// Reads the token from this file for each request, so that it can be replaced while an agent runs.
+    #[must_use]
+    pub fn token_file(self, file: impl Into<PathBuf>) -> Self {
+        Self { token_file: Some(file.into()), ..self }
+    }
+
+    /// A pipe can be read only once, and a file may be half written.
+    fn token(&self) -> String {
+        let file = self.token_file.as_ref().filter(|file| file.is_file());
+        let token = file.and_then(|file| clean_token(&std::fs::read_to_string(file).ok()?));
+        token.unwrap_or_else(|| self.token.clone())
     }
 
     /// Succeeds only on this report's receipt, which a proxy's welcome page is not.
@@ -90,7 +107,7 @@ impl Client {
     ) -> Result<T, RequestError> {
         let unreachable = |error| self.failure(&format!("cannot reach {}: {error}", self.url));
         let mut response = (self.http.post(format!("{}{PREFIX}/{path}", self.url)))
-            .header("Authorization", format!("Bearer {}", self.token))
+            .header("Authorization", format!("Bearer {}", self.token()))
             .content_type("application/json")
             .send(serde_json::to_vec(body).expect("the protocol's types are JSON"))
             .map_err(unreachable)?;
@@ -125,9 +142,14 @@ impl Client {
     }
 
     fn failure(&self, reason: &str) -> RequestError {
-        let reason = reason.replace(&self.token, "[token]").replace(char::is_control, " ");
+        let reason = reason.replace(&self.token(), "[token]").replace(char::is_control, " ");
         RequestError { status: None, reason, retry_after: None }
     }
+}
+
+fn clean_token(text: &str) -> Option<String> {
+    let token = text.trim_start_matches('\u{feff}').trim();
+    (!token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic())).then(|| token.into())
 }
 
 fn parse_address(url: &str) -> Result<Uri, Error> {

@@ -1,11 +1,11 @@
 //! The folder in which reports wait until the server has them.
 
-use std::fs::TryLockError;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use fs_err as fs;
+use fs4::TryLockError;
 use limbwise_protocol::Report;
 use serde::{Deserialize, Serialize};
 
@@ -65,7 +65,8 @@ impl Spool {
             fs::create_dir_all(folder.join(subfolder.name()))?;
         }
         let lock = fs::File::create(folder.join("lock"))?.into_file();
-        match lock.try_lock() {
+        // The standard library's lock is unsupported on Android.
+        match fs4::FileExt::try_lock(&lock) {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => return Err(Error::SpoolInUse(folder)),
             Err(TryLockError::Error(error)) => return Err(error.into()),

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::digest;
 
 /// Details that say where a card sits or which of our libraries drove it, not what its driver is.
-const NOT_OF_THE_DRIVER: [&str; 5] = ["index", "pci_bus_id", "wgpu", "naga", "instance_flags"];
+/// `driver_version` is newer than the ids, which must stay the same for an unchanged driver.
+const NOT_OF_THE_DRIVER: [&str; 6] =
+    ["index", "pci_bus_id", "wgpu", "naga", "instance_flags", "driver_version"];
 
 /// What a server knows of a back end by its name. Any other is taken for a driver with variants of
 /// its own.
@@ -127,7 +129,10 @@ mod tests {
         let labelled = Driver { labels: [("os".into(), "Mac OS 15".into())].into(), ..with(&[]) };
         let ids = [with(&[]), with(&[("os", "Mac OS 14")]), with(&[("os", "Mac OS 15")]), labelled];
         assert_eq!(std::collections::BTreeSet::from(ids.map(|driver| driver.id())).len(), 4);
-        assert_eq!(with(&[("index", "1"), ("wgpu", "32")]).id(), with(&[]).id());
+        assert_eq!(
+            with(&[("index", "1"), ("wgpu", "32"), ("driver_version", "1.2.3")]).id(),
+            with(&[]).id()
+        );
     }
 
     #[test]

@@ -49,12 +49,11 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self) -> Result<Status> {
-        self.junit.check()?;
+        self.junit.check(&self.campaign.inputs())?;
         if let Some(programs) = self.campaign.polyfill_programs()? {
             return self.sweep_polyfill(programs);
         }
-        let widths: Vec<_> =
-            if self.full { Width::all().collect() } else { Width::boundaries().collect() };
+        let widths: Vec<_> = if self.full { Width::all().collect() } else { Sweep::usual_widths() };
         let whole = Sweep::new(widths.clone(), &self.ops.clone().unwrap_or_default());
         let part = |shard: Shard| whole.clone().shard(shard.index, shard.count);
         let sweep = self.shard.map_or_else(|| whole.clone(), part);

@@ -2,7 +2,9 @@
 
 use std::process::ExitStatus;
 
-use limbwise_fuzz::{Answer, Attachment, Blame, Identity, Job, Kind, Layer, Subject, SubjectError};
+use limbwise_fuzz::{
+    Answer, Attachment, Blame, Description, Identity, Job, Kind, Layer, Subject, SubjectError,
+};
 use limbwise_interp::{Batch, Program};
 use limbwise_process::{Child, Error};
 
@@ -10,6 +12,7 @@ use super::CommandLine;
 use super::line::{KILLED, QUOTED_BYTES, describe_exit};
 use super::protocol::{self, KNOWN_GOOD, Reply};
 use crate::Patience;
+use crate::child::TRIES;
 
 /// How many deadlines a command gets to start in, and to show that it is slow and does not hang.
 const DEADLINE_FACTOR: u32 = 6;
@@ -98,11 +101,22 @@ impl Subject for Exec {
         self.line.identity("exec")
     }
 
+    fn description(&self) -> Description {
+        Description::default().with_deadline(self.patience.deadline)
+    }
+
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
-        if self.process.is_none() {
-            self.start()?;
-        }
-        let answer = self.ask(job.program, job.inputs, &self.patience.clone())?;
+        let mut tries = 1..TRIES;
+        let answer = loop {
+            if self.process.is_none() {
+                self.start()?;
+            }
+            match self.ask(job.program, job.inputs, &self.patience.clone())? {
+                Answer::Failed(Kind::Crash, why)
+                    if why.contains(KILLED) && tries.next().is_some() => {}
+                answer => break answer,
+            }
+        };
         if self.process.is_none() {
             self.start()?;
         }

@@ -6,13 +6,14 @@ use std::str::FromStr;
 
 use limbwise_fuzz::{Attachment, Identity};
 
-use crate::child::shell_line;
+use crate::child::{is_killed, shell_line};
 
 /// How much of a command's standard error is quoted.
 pub(super) const QUOTED_BYTES: usize = 4096;
 pub(super) const KILLED: &str = "was killed from outside";
 
 /// A program and its arguments. Text is split as a POSIX shell would, but nothing is expanded.
+/// On Windows, a backslash is part of a path and no escape.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CommandLine(Vec<String>);
 
@@ -54,7 +55,8 @@ impl FromStr for CommandLine {
     type Err = CommandLineError;
 
     fn from_str(text: &str) -> Result<Self, CommandLineError> {
-        let words = shlex::split(text).ok_or(CommandLineError::Unclosed)?;
+        let text = if cfg!(windows) { keep_backslashes(text) } else { text.to_owned() };
+        let words = shlex::split(&text).ok_or(CommandLineError::Unclosed)?;
         if words.is_empty() { Err(CommandLineError::Empty) } else { Ok(Self(words)) }
     }
 }
@@ -66,6 +68,27 @@ impl fmt::Display for CommandLine {
 }
 
 pub(super) fn describe_exit(status: ExitStatus) -> String {
-    let how = if limbwise_process::signal(status) == Some("SIGKILL") { KILLED } else { "ended" };
+    let how = if is_killed(status) { KILLED } else { "ended" };
     format!("the command {how} ({status})")
+}
+
+/// Doubles each backslash that a POSIX shell would take for an escape.
+fn keep_backslashes(text: &str) -> String {
+    let (mut kept, mut quote) = (String::new(), None);
+    for c in text.chars() {
+        match (c, quote) {
+            ('\'' | '"', None) => quote = Some(c),
+            (_, Some(open)) if c == open => quote = None,
+            ('\\', None | Some('"')) => kept.push(c),
+            _ => {}
+        }
+        kept.push(c);
+    }
+    kept
+}
+
+#[test]
+fn a_windows_path_keeps_its_backslashes() {
+    let words = shlex::split(&keep_backslashes(r#"C:\x\y.exe "D:\it's\" 'E:\a b\'"#));
+    assert_eq!(words.unwrap(), [r"C:\x\y.exe", r"D:\it's\", r"E:\a b\"]);
 }

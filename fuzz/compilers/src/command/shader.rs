@@ -71,7 +71,7 @@ impl ShaderCommand {
     fn run(&self, program: &Program) -> Result<Emitted, SubjectError> {
         let request = protocol::request(program, None);
         let Output { status, stdout, stderr } =
-            child::run(self.line.command(), request.as_bytes(), &self.patience)?;
+            child::run(|| self.line.command(), request.as_bytes(), &self.patience)?;
         let (kind, what) = match status {
             Some(status) if status.success() => return self.read(stdout),
             Some(status) if status.code().is_some() => (Kind::Rejected, describe_exit(status)),

@@ -1,13 +1,13 @@
 //! Runs many jobs in few processes, and finds the one that makes a batch fail.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use limbwise_fuzz::{Answer, Job, Subject, SubjectError, Variant};
+use limbwise_fuzz::{Answer, Job, Subject, SubjectError, TIME_IS_UP, Variant};
 use limbwise_interp::{Batch, Program, Value};
 
 use super::process::Invocation;
-use super::{Llvm, at_least_default, release};
+use super::{Llvm, at_least_default, is_hang, release};
 
 /// The most estimated work for one process: what a crash wastes, a few times over.
 const BUDGET: Duration = Duration::from_secs(2);
@@ -44,7 +44,8 @@ impl Llvm {
         if let Some(reason) = self.tool.exclusion(Job::new(&program, job.inputs, &variant)) {
             return Err(reason);
         }
-        let arguments = self.tool.arguments(&variant, &self.arguments);
+        let arguments =
+            self.tool.arguments(Job::new(&program, job.inputs, &variant), &self.arguments);
         let cost = self.tool.cost(&program);
         Ok(Prepared { program, inputs: job.inputs, variant, arguments, cost })
     }
@@ -69,18 +70,27 @@ impl Llvm {
         Ok(answers.into_values().collect())
     }
 
-    /// Halves a batch until it is within the budget, and the tool answers for every job of it.
+    /// Halves a batch until it is within the budget, and the tool answers for every job of it. Once
+    /// the time is up nothing is run, and a hang stays with all the jobs that it may be in.
     fn bisect(&self, jobs: &[&Prepared<'_>]) -> Result<Vec<Answer>, SubjectError> {
+        if self.end.is_some_and(|end| Instant::now() >= end) {
+            return Ok(vec![Answer::Skipped(TIME_IS_UP.into()); jobs.len()]);
+        }
         if let [job] = jobs {
             return Ok(vec![self.answer(job)?]);
         }
-        if total_cost(jobs) <= BUDGET
-            && let Ok(answers) = self.attempt(jobs)?
-        {
-            return Ok(answers);
-        }
+        let hang = match (total_cost(jobs) <= BUDGET).then(|| self.attempt(jobs)).transpose()? {
+            Some(Ok(answers)) => return Ok(answers),
+            failure => failure.and_then(Result::err).filter(is_hang),
+        };
         let (first, second) = jobs.split_at(jobs.len() / 2);
-        Ok(self.bisect(first)?.into_iter().chain(self.bisect(second)?).collect())
+        let mut answers = [self.bisect(first)?, self.bisect(second)?].concat();
+        if let Some(hang) = hang.filter(|_| !answers.iter().any(is_hang)) {
+            let is_left =
+                |it: &&mut Answer| matches!(it, Answer::Skipped(why) if why == TIME_IS_UP);
+            answers.iter_mut().filter(is_left).for_each(|answer| *answer = hang.clone());
+        }
+        Ok(answers)
     }
 
     /// A failure counts only if the same command still copes with a trivial program.

@@ -59,8 +59,11 @@ fn missing(name: &str, directory: Option<&Path>) -> SubjectError {
 }
 
 fn ask(path: PathBuf, patience: &Patience) -> Result<Installed, SubjectError> {
-    let mut command = Command::new(&path);
-    command.arg("--version");
+    let command = || {
+        let mut command = Command::new(&path);
+        command.arg("--version");
+        command
+    };
     let ended = child::run(command, &[], &super::at_least_default(patience))?;
     let text = String::from_utf8_lossy(&ended.stdout);
     let after = |label| Some(text.split_once(label)?.1.split_whitespace().next()?.to_owned());

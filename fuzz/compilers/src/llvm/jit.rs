@@ -7,7 +7,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use limbwise_fuzz::{Answer, Axes, Job, Kind, Results, Variant};
+use limbwise_fuzz::{Answer, Axes, Job, Kind, Results};
 use limbwise_interp::{Family, Instruction, Op, Program, Value, Width};
 
 use super::tool::{Tool, functions};
@@ -30,7 +30,7 @@ impl Tool for Jit {
         program.instructions().iter().map(compile_time).sum()
     }
 
-    fn arguments(&self, _variant: &Variant, users: &[String]) -> Vec<String> {
+    fn arguments(&self, _job: Job<'_>, users: &[String]) -> Vec<String> {
         users.to_vec()
     }
 

@@ -13,7 +13,7 @@ mod tool;
 
 use std::path::{self, Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use arbitrary::Unstructured;
 use limbwise_fuzz::{
@@ -87,6 +87,10 @@ pub struct Llvm {
     avoided: Arc<Mutex<Avoided>>,
     /// Only for a tool that fails on most programs.
     repeats: Option<Repeats>,
+    /// When a campaign's time is up.
+    end: Option<Instant>,
+    /// Whether the last run hung, so that its attachments must not run the tool again.
+    has_hung: bool,
 }
 
 impl Llvm {
@@ -110,6 +114,8 @@ impl Llvm {
             patience,
             avoided: Arc::default(),
             repeats,
+            end: None,
+            has_hung: false,
         };
         llvm.check(&Variant::default())?;
         Ok(llvm)
@@ -134,7 +140,8 @@ impl Subject for Llvm {
         let mut identity = Identity::new(subject, program, &format!("LLVM {version}"));
         identity.details.insert("path".to_owned(), path.display().to_string());
         identity.details.extend(host.iter().map(|host| ("host cpu".to_owned(), host.clone())));
-        identity.details.extend(self.description().options);
+        let options = self.description().options.into_iter();
+        identity.details.extend(options.filter(|(key, _)| key != "deadline"));
         identity
     }
 
@@ -148,7 +155,7 @@ impl Subject for Llvm {
         ];
         let given = options.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
         description.options.extend(given);
-        description
+        description.with_deadline(self.patience.deadline)
     }
 
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
@@ -157,10 +164,15 @@ impl Subject for Llvm {
             Err(reason) => return Ok(Answer::Skipped(reason)),
         };
         let answer = self.answer(&job)?;
+        self.has_hung = is_hang(&answer);
         if matches!(answer, Answer::Failed(Kind::Crash | Kind::Hang | Kind::Rejected, _)) {
             lock(&self.avoided).learn(&job.variant, Shape::of(&job.program));
         }
         Ok(answer)
+    }
+
+    fn end_at(&mut self, end: Instant) {
+        self.end = Some(end);
     }
 
     fn batch_size(&self) -> usize {
@@ -170,6 +182,7 @@ impl Subject for Llvm {
     fn run_batch(&mut self, jobs: &[Job<'_>]) -> Result<Vec<Answer>, SubjectError> {
         let prepare = |(position, job): (usize, &_)| self.admit(self.prepare(*job, position)?);
         let mut answers = self.answer_all(&Vec::from_iter(jobs.iter().enumerate().map(prepare)))?;
+        self.has_hung = answers.iter().any(is_hang);
         if let Some(repeats) = &self.repeats {
             repeats.skip(jobs, &mut answers);
         }
@@ -194,7 +207,7 @@ impl Subject for Llvm {
             ),
             "The same command handles a function that only returns its argument.".to_owned(),
         ];
-        if !matches!(answer, Answer::Failed(Kind::Hang, _))
+        if !is_hang(answer)
             && let Ok(output) = self.output(&[&job])?
         {
             evidence.extend(self.tool.evidence(job.job(), &output));
@@ -224,7 +237,9 @@ impl Subject for Llvm {
         let files = files.into_iter().filter(|(_, contents)| !contents.is_empty());
         let mut files: Vec<_> =
             files.map(|(path, contents)| Attachment::new(path, contents)).collect();
-        if let Ok(Ok(output)) = self.output(&[&job]) {
+        if !self.has_hung
+            && let Ok(Ok(output)) = self.output(&[&job])
+        {
             files.extend(self.tool.attachments(&output));
         }
         files
@@ -234,4 +249,8 @@ impl Subject for Llvm {
 /// For runs that are no test of the tool: a short deadline must not make it look broken.
 fn at_least_default(patience: &Patience) -> Patience {
     patience.clone().deadline(patience.allowance().max(Patience::default().allowance()))
+}
+
+fn is_hang(answer: &Answer) -> bool {
+    matches!(answer, Answer::Failed(Kind::Hang, _))
 }

@@ -1,6 +1,6 @@
 //! The optimiser: what it writes is read back, and must refine what it was given.
 
-use limbwise_fuzz::{Answer, Attachment, Axes, Executions, Job, Kind, Results, Undefined, Variant};
+use limbwise_fuzz::{Answer, Attachment, Axes, Executions, Job, Kind, Results, Undefined};
 use limbwise_interp::{ParseError, Program};
 
 use super::tool::{Tool, option};
@@ -18,8 +18,8 @@ impl Tool for Opt {
         Axes::new(&[("pipeline", &[("default", 1), ("instcombine", 1), ("others", 1)])])
     }
 
-    fn arguments(&self, variant: &Variant, users: &[String]) -> Vec<String> {
-        let pipeline = match variant.get("pipeline") {
+    fn arguments(&self, job: Job<'_>, users: &[String]) -> Vec<String> {
+        let pipeline = match job.variant.get("pipeline") {
             _ if users.iter().any(|argument| names_pipeline(argument)) => None,
             Some("instcombine") => Some("-passes=instcombine<no-verify-fixpoint>"),
             Some("others") => Some(OTHER_PASSES),

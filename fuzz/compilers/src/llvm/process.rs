@@ -31,9 +31,12 @@ impl Invocation<'_> {
         let file = file
             .map_err(|error| SubjectError::Unusable(format!("cannot write a module: {error}")))?
             .into_temp_path();
-        let mut command = self.command(&file);
-        // Naming the frames of a crash takes seconds.
-        command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        let command = || {
+            let mut command = self.command(&file);
+            // Naming the frames of a crash takes seconds.
+            command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
+            command
+        };
         let output = child::run(command, &self.input, patience)?;
         Ok(Output { stderr: output.stderr.replace(&*file.to_string_lossy(), MODULE), ..output })
     }

@@ -5,7 +5,7 @@ mod repeats;
 
 use limbwise_formats::{SpirvError, SpirvFunction, from_spirv};
 use limbwise_fuzz::{Answer, Attachment, Axes, Job, Kind, Variant};
-use limbwise_interp::{Program, Width};
+use limbwise_interp::{Op, Program, Width};
 
 pub(super) use self::repeats::Repeats;
 use super::tool::{Tool, option};
@@ -39,25 +39,28 @@ impl Tool for Spirv {
             .then(|| format!("integers of over 64 bits need {APINT}=on"))
     }
 
-    fn arguments(&self, variant: &Variant, users: &[String]) -> Vec<String> {
-        let mut extensions = format!("--spirv-ext={BIT_INSTRUCTIONS}");
-        if has_extension(variant) {
-            extensions = format!("{extensions},{}", self.extension);
-        }
+    fn arguments(&self, job: Job<'_>, users: &[String]) -> Vec<String> {
+        // Any extension changes how the back end treats odd widths, so `off` has none that it can spare.
+        let reverses = job.program.instructions().iter().any(|it| it.op() == Op::Bitreverse);
+        let mut extensions = match has_extension(job.variant) {
+            true => vec![BIT_INSTRUCTIONS, self.extension],
+            false => Vec::from_iter(reverses.then_some(BIT_INSTRUCTIONS)),
+        };
         // `llc` heeds only the last list, and without ours it rightly refuses the programs.
         let (mut given, mut users) = (users.iter(), Vec::new());
         while let Some(argument) = given.next() {
             if option(argument) == Some("spirv-ext") {
                 let list = argument.split_once('=').map(|(_, list)| list);
                 let list = list.or_else(|| given.next().map(String::as_str));
-                extensions = format!("{extensions},{}", list.unwrap_or_default());
+                extensions.push(list.unwrap_or_default());
             } else {
                 users.push(argument.as_str());
             }
         }
+        let extensions = format!("--spirv-ext={}", extensions.join(","));
         let ours = ["-mtriple=spirv64-unknown-unknown", &extensions, "-filetype=obj", "-o=-"];
         let is_replaced = |our: &&str| users.iter().any(|user| option(user) == option(our));
-        let ours = ours.into_iter().filter(|our| !is_replaced(our));
+        let ours = ours.into_iter().filter(|our| !is_replaced(our) && !our.ends_with('='));
         ours.chain(users.iter().copied()).map(str::to_owned).collect()
     }
 

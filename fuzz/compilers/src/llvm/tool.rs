@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use limbwise_formats::case_file::case_of;
-use limbwise_fuzz::{Answer, Attachment, Axes, Job, Variant};
+use limbwise_fuzz::{Answer, Attachment, Axes, Job};
 use limbwise_interp::Program;
 
 /// Turns several jobs into one run of a tool, and its output into an answer for each.
@@ -40,7 +40,7 @@ pub(super) trait Tool: Send + Sync {
     }
 
     /// All the arguments, with the user's own, which may replace some of ours.
-    fn arguments(&self, variant: &Variant, users: &[String]) -> Vec<String>;
+    fn arguments(&self, job: Job<'_>, users: &[String]) -> Vec<String>;
 
     /// The text of the module.
     fn module(&self, jobs: &[Job<'_>]) -> String {

@@ -7,7 +7,7 @@ use super::task::Task;
 use crate::compare::{Comparison, compare};
 use crate::merge::merge;
 use crate::trial::Trial;
-use crate::{Answer, Job, Results, Subject, SubjectError, Variant, check_refinement};
+use crate::{Answer, Job, Kind, Results, Subject, SubjectError, Variant, check_refinement};
 
 /// What one job adds to its subject's summary.
 #[derive(Default)]
@@ -31,6 +31,23 @@ pub(super) fn run_batch(
         return Err(SubjectError::Unusable(format!("it gave {answers} answers to {jobs} jobs")));
     }
     Ok(answers)
+}
+
+/// The jobs that hung under one variant, as one program.
+pub(super) fn hung_together(jobs: &[Job<'_>], answers: &[Answer]) -> Option<Trial> {
+    let hung = jobs.iter().zip(answers).filter_map(|(job, answer)| match answer {
+        Answer::Failed(Kind::Hang, message) => Some((job, message)),
+        _ => None,
+    });
+    let (first, message) = hung.clone().next()?;
+    // A subject that runs by name must keep that name.
+    let others = hung.filter(|(job, _)| job.variant == first.variant);
+    let (program, inputs) = match others.clone().count() {
+        1 => (first.program.clone(), first.inputs.clone()),
+        _ => merge(others.map(|(job, _)| (job.program, job.inputs)))?,
+    };
+    let inputs = &inputs.select(0..inputs.rows().min(64));
+    Some(Trial::failed(Job { program: &program, inputs, ..*first }, Kind::Hang, message.clone()))
 }
 
 /// Checks the answer to a task, and gives the failures to reduce: each member of a pack that

@@ -61,7 +61,13 @@ impl<'a> Findings<'a> {
                 return;
             }
             let signature = finding.signature.clone();
-            let familiar = Familiar { pattern, signature, known: None };
+            let familiar = Familiar {
+                pattern,
+                signature,
+                known: None,
+                kind: finding.kind,
+                has_wrong_values: false,
+            };
             let queues = if is_shared { 0..self.familiar.len() } else { subject..subject + 1 };
             self.familiar[queues].iter_mut().for_each(|queue| queue.push(familiar.clone()));
             let save = |out| folder::create(out, &finding, &attachments, &self.campaign.command);

@@ -7,15 +7,19 @@ use std::time::{Duration, Instant};
 
 use arbitrary::Unstructured;
 
-use super::check::{JobReport, check, run_batch};
+use super::check::{JobReport, check, hung_together, run_batch};
 use super::findings::Findings;
 use super::plan::{JobPlan, Plan};
 use super::schedule::{Claim, Queue, Schedule};
-use super::{Campaign, CampaignError, Progress, Source, SubjectSummary, Summary};
+use super::{Campaign, CampaignError, Counts, Progress, Source, SubjectSummary, Summary};
 use crate::finding::triage::investigate;
 use crate::trial::Trial;
-use crate::{Kind, Subject, SubjectError, lock};
+use crate::{Answer, Kind, Subject, SubjectError, TIME_IS_UP, lock};
 
+const WEDGED: &str = "The device never came back after this program, so it could not be run again. \
+    Anything else that ran on the GPU at the time may be the cause.";
+const LATE_HANG: &str = "The time was up, so this is all that was running when the subject hung, \
+    neither confirmed nor reduced. `limbwise reduce` does that.";
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 pub(super) struct Session<'a> {
@@ -121,6 +125,12 @@ impl<'a> Session<'a> {
             None => instance.insert((self.campaign.subjects[*queue].1)()?).as_mut(),
         };
         self.prepared[*queue].get_or_init(|| self.prepare(subject, *queue)).clone()?;
+        // Each subject gets its first job whatever the time.
+        if planned[0].number > 0
+            && let Some(end) = self.campaign.time.and_then(|time| self.started.checked_add(time))
+        {
+            subject.end_at(end);
+        }
         let mut add = |job: &JobPlan, mut report: JobReport| {
             report.counts.programs = job.programs as u64;
             reports.push((job.choice, report));
@@ -138,11 +148,30 @@ impl<'a> Session<'a> {
             }
         }
         let jobs = Vec::from_iter(batch.iter().map(|(_, variant, task)| task.job(variant)));
-        for ((job, variant, task), answer) in batch.iter().zip(run_batch(subject, &jobs)?) {
+        let answers = match (run_batch(subject, &jobs), &batch[..]) {
+            (Err(SubjectError::Unusable(why)), [(job, ..)]) if subject.was_wedged() => {
+                let failed = Trial::failed(jobs[0], Kind::Crash, why.clone());
+                self.record(subject, *queue, job, failed, Some(WEDGED))?;
+                return Err(SubjectError::Unusable(why));
+            }
+            (answers, _) => answers?,
+        };
+        let is_late = self.time_is_up();
+        if is_late && let Some(hung) = hung_together(&jobs, &answers) {
+            let known = self.record(subject, *queue, batch[0].0, hung, Some(LATE_HANG))?;
+            let counts = Counts { failures: 1, ..Counts::default() };
+            add(batch[0].0, JobReport { counts, known: vec![known], ..JobReport::default() });
+        }
+        for ((job, variant, task), answer) in batch.iter().zip(answers) {
+            match &answer {
+                Answer::Skipped(reason) if reason == TIME_IS_UP => continue,
+                Answer::Failed(Kind::Hang, _) if is_late => continue,
+                _ => {}
+            }
             let (mut report, failures) = check(subject, task, variant, answer, job.number)?;
             let has_failed = !failures.is_empty();
             for failed in failures {
-                report.known.push(self.record(subject, *queue, job, failed)?);
+                report.known.push(self.record(subject, *queue, job, failed, None)?);
             }
             add(job, report);
             // Each further failure would take a reduction. The rest count as never started.
@@ -170,6 +199,7 @@ impl<'a> Session<'a> {
         queue: usize,
         job: &JobPlan,
         failed: Trial,
+        unreduced: Option<&str>,
     ) -> Result<bool, SubjectError> {
         let kind = failed.kind().expect("it failed");
         // The signal that stopped the campaign may have killed the subject's process too.
@@ -180,8 +210,17 @@ impl<'a> Session<'a> {
             return Ok(false);
         }
         let familiar = lock(&self.findings).familiar[queue].clone();
-        let found = investigate(subject, failed, &familiar, &self.campaign.stop)?;
+        let found = investigate(subject, failed, &familiar, unreduced, &self.campaign.stop)?;
         let known = found.finding.known;
+        // Only a whole reduction tells a failure from a known bug of its kind.
+        let may_be_known = familiar.iter().any(|it| it.known.is_some() && it.kind == kind);
+        if found.finding.interrupted && !known && may_be_known {
+            if self.is_stopped() {
+                return Err(SubjectError::Interrupted);
+            } else if unreduced == Some(LATE_HANG) {
+                return Ok(true);
+            }
+        }
         let mut findings = lock(&self.findings);
         findings.record(queue, job.number, found);
         self.halted.fetch_or(findings.error.is_some(), Ordering::Relaxed);
@@ -251,7 +290,7 @@ mod tests {
     use limbwise_interp::{Flags, Op, Program, Width};
 
     use super::*;
-    use crate::{Answer, Identity, Interpreter, Job};
+    use crate::{Identity, Interpreter, Job};
 
     struct Refuser;
 

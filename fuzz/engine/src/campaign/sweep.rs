@@ -17,6 +17,14 @@ pub struct Sweep {
 }
 
 impl Sweep {
+    /// The boundary widths, and 48, without which no width from 33 to 63 has `bswap`.
+    #[doc(hidden)]
+    pub fn usual_widths() -> Vec<Width> {
+        let mut widths = Vec::from_iter(Width::boundaries().chain(Width::new(48)));
+        widths.sort();
+        widths
+    }
+
     /// Sweeps these ops over these widths.
     pub fn new(widths: Vec<Width>, ops: &Ops) -> Self {
         let mut jobs: Vec<Vec<_>> = Vec::new();

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 use limbwise_interp::{Batch, Case, Run};
 use serde::Deserialize;
+use walkdir::WalkDir;
 
 use super::folder::{CASE, RECORD, VERSION};
 use super::signature::Pattern;
 use crate::trial::Trial;
-use crate::{Answer, Finding, Job, Kind, Subject, SubjectError, Variant};
+use crate::{Answer, Finding, Identity, Job, Kind, Subject, SubjectError, Symptom, Variant};
 
 /// Findings that were saved earlier. A failure that reduces to one of them is not new.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +22,8 @@ struct Saved {
     folder: PathBuf,
     signature: String,
     kind: Kind,
+    subject: Identity,
+    has_wrong_values: bool,
     /// One function, with at least one run.
     case: Case,
     variant: Variant,
@@ -70,6 +73,18 @@ pub(crate) struct Familiar {
     pub signature: String,
     /// Its folder, if it is from an earlier run.
     pub known: Option<PathBuf>,
+    pub kind: Kind,
+    /// Whether it showed as wrong values. All flaky failures have one signature, and differ in this.
+    pub has_wrong_values: bool,
+}
+
+impl Familiar {
+    /// Whether a failure that was `seen` in this way is this bug.
+    pub fn covers(&self, failure: &Pattern, seen: Kind, is_flaky: bool) -> bool {
+        let is_alike = is_flaky && self.has_wrong_values == (seen == Kind::Mismatch);
+        self.pattern.covers(failure)
+            && (self.kind != Kind::Flaky || self.known.is_none() || is_alike)
+    }
 }
 
 impl Known {
@@ -91,18 +106,27 @@ impl Known {
     }
 
     fn search(&mut self, folder: &Path) -> Result<(), KnownError> {
-        if folder.join(RECORD).exists() {
-            self.0.push(Saved::read(folder)?);
-            return Ok(());
-        }
-        let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
-        entries.sort_by_key(fs::DirEntry::file_name);
-        for entry in entries {
-            // Only a link to a finding is followed, since any other may lead in a circle.
-            let is_folder = entry.file_type()?.is_dir() || entry.path().join(RECORD).exists();
+        let mut entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+        while let Some(entry) = entries.next() {
             // A finding that is still being written has a hidden name.
-            if is_folder && !entry.file_name().to_string_lossy().starts_with('.') {
-                self.search(&entry.path())?;
+            let is_hidden = |path: &Path| {
+                path != folder
+                    && path.file_name().is_some_and(|it| it.as_encoded_bytes()[0] == b'.')
+            };
+            let entry = match entry {
+                Err(error) if error.loop_ancestor().is_some() => continue,
+                Err(error) if error.path().is_some_and(is_hidden) => continue,
+                entry => entry.map_err(io::Error::from)?,
+            };
+            let (path, is_folder) = (entry.path(), entry.file_type().is_dir());
+            if is_folder && is_hidden(path) {
+                entries.skip_current_dir();
+            } else if is_folder && path.join(RECORD).exists() {
+                self.0.push(Saved::read(path)?);
+                entries.skip_current_dir();
+            } else if !is_folder && (entry.depth() == 0 || entry.file_name() == CASE) {
+                let why = format!("a known finding is a folder with both {CASE} and {RECORD}");
+                return Err(KnownError::Invalid(path.to_owned(), why));
             }
         }
         Ok(())
@@ -115,17 +139,24 @@ impl Known {
         subject: &mut dyn Subject,
     ) -> Result<(Vec<Replayed>, Vec<Familiar>), SubjectError> {
         let (mut replayed, mut familiar) = (Vec::new(), Vec::new());
-        for Saved { folder, signature, kind, case, variant } in &self.0 {
+        let here = subject.identity();
+        for saved @ Saved { folder, signature, kind, case, variant, .. } in &self.0 {
             let (program, rows) = (&case.programs()[0], case.runs().iter().map(Run::arguments));
             let inputs = &Batch::of_rows(program.parameter_widths(), rows);
             let trial = Trial::run(subject, Job { program, inputs, variant })?;
-            if trial.kind().is_some() || *kind == Kind::Flaky {
+            // A flaky one says nothing of its cause, and so nothing of another subject.
+            let is_from_here =
+                (&saved.subject.backend, &saved.subject.adapter) == (&here.backend, &here.adapter);
+            let applies = if *kind == Kind::Flaky { is_from_here } else { trial.kind().is_some() };
+            if applies {
                 // From the case and not the record, so that it outlives a change of signatures.
                 let pattern = Pattern::on(subject, *kind, program, variant);
                 familiar.push(Familiar {
                     pattern,
                     signature: signature.clone(),
                     known: Some(folder.clone()),
+                    kind: *kind,
+                    has_wrong_values: saved.has_wrong_values,
                 });
             }
             let state = match (trial.kind(), trial.answer) {
@@ -146,6 +177,8 @@ impl<'a> FromIterator<&'a Finding> for Known {
             folder: finding.folder.clone().unwrap_or_default(),
             signature: finding.signature.clone(),
             kind: finding.kind,
+            subject: finding.subject.clone(),
+            has_wrong_values: matches!(finding.symptom, Symptom::WrongRows(_)),
             case: finding.case.clone(),
             variant: finding.variant.clone(),
         };
@@ -163,6 +196,9 @@ impl Saved {
         struct Record {
             signature: String,
             kind: Kind,
+            #[serde(default)]
+            subject: Identity,
+            rows: Option<serde::de::IgnoredAny>,
         }
         let invalid = |file: &str, cause: &dyn ToString| {
             KnownError::Invalid(folder.join(file), cause.to_string())
@@ -175,7 +211,7 @@ impl Saved {
         if version > VERSION {
             return Err(invalid(RECORD, &format!("format {version} is from a later Limbwise")));
         }
-        let Record { signature, kind } =
+        let Record { signature, kind, subject, rows } =
             serde_json::from_str(text).map_err(|error| invalid(RECORD, &error))?;
         let case = Case::parse(&fs::read_to_string(folder.join(CASE))?)
             .map_err(|error| invalid(CASE, &error))?;
@@ -187,6 +223,7 @@ impl Saved {
         };
         let variant =
             case.lowering().unwrap_or_default().parse().map_err(|error| invalid(CASE, &error))?;
-        Ok(Self { folder: folder.to_owned(), signature, kind, case, variant })
+        let (folder, has_wrong_values) = (folder.to_owned(), rows.is_some());
+        Ok(Self { folder, signature, kind, subject, has_wrong_values, case, variant })
     }
 }

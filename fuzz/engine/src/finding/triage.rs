@@ -21,6 +21,8 @@ use crate::{
 
 /// How many wrong rows a finding shows.
 const SHOWN_ROWS: usize = 4;
+/// How many rows are kept of a failure that was never confirmed, and so could not be reduced.
+const UNCONFIRMED_ROWS: usize = 16;
 
 /// Checks single jobs as a campaign would, for one subject.
 #[derive(Debug, Default)]
@@ -102,7 +104,7 @@ impl Triage {
             *familiar = Some(self.known.replay(subject)?.1);
         }
         let familiar = familiar.as_deref().unwrap_or_default();
-        let mut found = investigate(subject, trial, familiar, &AtomicBool::new(false))?;
+        let mut found = investigate(subject, trial, familiar, None, &AtomicBool::new(false))?;
         if let Some(out) = self.out.as_ref().filter(|_| !found.finding.known) {
             match folder::create(out, &found.finding, &found.attachments, &self.command) {
                 Ok(folder) => found.finding.folder = Some(folder),
@@ -123,42 +125,53 @@ pub(crate) struct Found {
 
 /// Makes the finding for a trial that failed. One that turns out to be `familiar` takes that
 /// signature, and is neither fully reduced nor blamed. An interruption gives what there is so far, and
-/// so does a subject that stops working after the failure was confirmed.
+/// so does a subject that stops working after the failure was confirmed. With a sentence on why it must
+/// stay `unreduced`, it is not run again.
 pub(crate) fn investigate(
     subject: &mut dyn Subject,
     first: Trial,
     familiar: &[Familiar],
+    unreduced: Option<&str>,
     stop: &AtomicBool,
 ) -> Result<Found, SubjectError> {
     let started = Instant::now();
     let is_familiar = |subject: &dyn Subject, trial: &Trial| {
         let kind = trial.kind().unwrap_or(Kind::Flaky);
         let pattern = Pattern::on(subject, kind, &trial.program, &trial.variant);
-        familiar.iter().any(|familiar| familiar.pattern.covers(&pattern))
+        familiar.iter().any(|familiar| familiar.covers(&pattern, kind, false))
     };
     let original = case(&first, subject);
-    let (trial, confirmation) = confirm_and_reduce(subject, first, &is_familiar, stop)?;
+    let (mut trial, confirmation) = match unreduced {
+        Some(why) => (first, Confirmation::NotTried(why.to_owned())),
+        None => confirm_and_reduce(subject, first, &is_familiar, stop)?,
+    };
+    if confirmation == Confirmation::Flaky {
+        let mut rows = trial.wrong_rows();
+        rows.extend((0..trial.inputs.rows()).filter(|_| trial.comparison.wrong.is_empty()));
+        trial.keep_rows(&rows[..rows.len().min(UNCONFIRMED_ROWS)]);
+    }
 
     let seen = trial.kind().expect("only trials that fail are kept");
     let kind = if confirmation == Confirmation::Flaky { Kind::Flaky } else { seen };
     let pattern = Pattern::on(subject, kind, &trial.program, &trial.variant);
-    let same = familiar.iter().find(|familiar| familiar.pattern.covers(&pattern));
+    let same = familiar.iter().find(|it| it.covers(&pattern, seen, kind == Kind::Flaky));
     let reduction = started.elapsed();
     let unknown = |why: String| Blame::new(Layer::Unknown, vec![why]);
     let mut interrupted = false;
-    let mut unfinished = |error| {
+    let mut unfinished = |why| {
         interrupted = true;
-        unknown(cut_short(&error))
+        unknown(why)
     };
     let blame = match confirmation {
         _ if same.is_some() => Blame::new(Layer::Unknown, Vec::new()),
         Confirmation::Flaky => {
             unknown(format!("It was a {seen} once, and not the same when it was run again."))
         }
-        Confirmation::CutShort(error) => unfinished(error),
-        Confirmation::Confirmed => {
-            subject.explain(trial.job(), &trial.answer).unwrap_or_else(unfinished)
-        }
+        Confirmation::CutShort(error) => unfinished(cut_short(&error)),
+        Confirmation::NotTried(why) => unfinished(why),
+        Confirmation::Confirmed => subject
+            .explain(trial.job(), &trial.answer)
+            .unwrap_or_else(|error| unfinished(cut_short(&error))),
     };
     let mut attachments = Vec::new();
     if same.is_none() {
@@ -199,6 +212,8 @@ enum Confirmation {
     Confirmed,
     Flaky,
     CutShort(SubjectError),
+    /// With the reason.
+    NotTried(String),
 }
 
 fn confirm_and_reduce(
@@ -210,7 +225,9 @@ fn confirm_and_reduce(
     let confirmed = match rerun(subject, first) {
         (second, Confirmation::Confirmed) => second,
         // The one failure may have been the first sign of that.
-        (_, Confirmation::CutShort(error @ SubjectError::Unusable(_))) => return Err(error),
+        (_, Confirmation::CutShort(error @ SubjectError::Unusable(_))) if !subject.was_wedged() => {
+            return Err(error);
+        }
         unconfirmed => return Ok(unconfirmed),
     };
     // A step may have been accepted by luck, or have needed a row that was then forgotten. Neither

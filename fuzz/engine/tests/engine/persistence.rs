@@ -1,6 +1,7 @@
 //! Failures that are easily lost: behind another bug, as flaky, or on the way to their case.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use limbwise_fuzz::{
     Answer, Job, Kind, Known, Source, Subject, SubjectError, Summary, Sweep, Verdict, replay,
@@ -128,4 +129,45 @@ fn a_link_to_a_known_finding_counts() {
     let folder = summary.findings[0].folder.as_ref().unwrap();
     std::os::unix::fs::symlink(folder, links.path().join("bug")).unwrap();
     assert_eq!(Known::load(&[links.path().to_owned()]).unwrap().len(), 1);
+}
+
+#[test]
+fn a_flaky_finding_is_small_and_excuses_only_its_like() {
+    let fails_once = |failure: fn(Job<'_>) -> Answer| {
+        let runs = AtomicUsize::new(0);
+        Fake::new(move |job| {
+            match job.inputs.rows() > 16 && runs.fetch_add(1, Ordering::Relaxed) == 0 {
+                true => Ok(failure(job)),
+                false => Ok(Answer::Results(right_results(job))),
+            }
+        })
+    };
+    let crash = |_: Job<'_>| Answer::Failed(Kind::Crash, "signal 11".into());
+    let out = tempfile::tempdir().unwrap();
+    let flaky = run(campaign(given(ADD), [fails_once(crash)]).programs(1).out(out.path()));
+    assert_eq!((flaky.findings[0].kind, flaky.findings[0].case.runs().len()), (Kind::Flaky, 16));
+
+    let is_excused = |fake| {
+        let known = Known::load(&[out.path().to_owned()]).unwrap();
+        run(campaign(given(ADD), [fake]).programs(1).known(known)).findings[0].known
+    };
+    assert!(is_excused(fails_once(crash)));
+    assert!(!is_excused(fails_once(|job| wrong_ops(job, |_| true))));
+    assert!(!is_excused(Fake::drops_a_carry()));
+}
+
+#[test]
+fn a_stop_while_a_known_bug_is_reduced_reports_nothing_new() {
+    let known =
+        Known::from_iter(&run(campaign(given(ADD), [Fake::drops_a_carry()]).programs(1)).findings);
+    let (stop, runs) = (Arc::new(AtomicBool::new(false)), AtomicUsize::new(0));
+    let stopper = Arc::clone(&stop);
+    let fake = Fake::new(move |job| {
+        stopper.store(runs.fetch_add(1, Ordering::Relaxed) >= 4, Ordering::Relaxed);
+        Fake::drops_a_carry().run(job)
+    });
+    let longer =
+        ADD.replace("%r = add i64 %a,", "%x = xor i64 %a, 0\n%y = or i64 %x, 0\n%r = add i64 %y,");
+    let summary = run(campaign(given(&longer), [fake]).programs(1).known(known).stop(stop));
+    assert!(summary.interrupted && summary.findings.iter().all(|finding| finding.known));
 }

@@ -14,6 +14,11 @@ impl Module {
         self.block_loop_cost(&self.entry().body)
     }
 
+    /// A bound on the statements that one invocation executes.
+    pub fn steps(&self) -> u64 {
+        self.block_steps(&self.entry().body)
+    }
+
     /// The most bytes of variables in any one function.
     pub fn variable_bytes(&self) -> u32 {
         let bytes =
@@ -41,6 +46,14 @@ impl Module {
             }
         };
         block.iter().map(cost).sum()
+    }
+
+    fn block_steps(&self, block: &[Statement]) -> u64 {
+        let steps = |statement: &Statement| {
+            let trips = if let Statement::Loop(repeat) = statement { repeat.max_trips } else { 1 };
+            u64::from(trips) * (1 + self.block_steps(self.inlined_body(statement)))
+        };
+        block.iter().map(steps).sum()
     }
 
     fn inlined_body<'a>(&'a self, statement: &'a Statement) -> &'a [Statement] {

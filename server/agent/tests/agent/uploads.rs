@@ -107,6 +107,30 @@ fn a_bad_token_keeps_everything_and_is_named_but_not_shown() {
 }
 
 #[test]
+fn a_replaced_token_file_is_read() {
+    let (machine, server) = (with_backlog(1), Mock::start());
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let client = Client::new(&server.url, "revoked-token", None).unwrap().token_file(file.path());
+    let mut agent = machine.agent_with(client, u64::MAX);
+    assert_eq!(counts(&agent.flush(Duration::ZERO).unwrap()), [0, 1, 0]);
+    fs::write(&file, format!("{TOKEN}\r\n")).unwrap();
+    assert_eq!(counts(&agent.flush(PATIENCE).unwrap()), [1, 0, 0]);
+}
+
+#[test]
+fn a_known_failure_is_uploaded_at_once_with_its_count() {
+    let (machine, server) = (Machine::buggy(), Mock::start());
+    let mut summary = machine.fuzz();
+    (summary.findings[0].known, summary.findings[0].count) = (true, 7);
+    upload(&mut machine.agent(&server), &summary);
+    let reports = server.reports();
+    assert!(
+        reports.iter().flat_map(|it| &it.findings).any(|it| it.count == 7 && it.layer != "unknown"),
+        "{reports:?}"
+    );
+}
+
+#[test]
 fn a_redirect_is_not_followed() {
     let (machine, server, elsewhere) = (with_backlog(1), Mock::start(), Mock::start());
     for status in [302, 307] {

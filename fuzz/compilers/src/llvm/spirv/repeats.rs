@@ -50,6 +50,7 @@ fn cause(job: Job<'_>, answer: &Answer) -> Option<String> {
         Answer::Failed(Kind::Malformed, rule) if rule.contains("(bool") => {
             Some("an instruction for integers on `bool`".to_owned())
         }
+        Answer::Failed(Kind::Hang, _) => None,
         Answer::Failed(_, message) => headline(message),
         Answer::Results(results) if is_wrong(job, results) => suspect(job).map(str::to_owned),
         _ => None,
