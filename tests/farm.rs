@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{env, fs, thread};
 
+use crate::browsers::{self, Watched};
 use crate::common::{Printed, eventually, exits, folder, limbwise, signal};
 use serde_json::Value;
 
@@ -203,6 +204,33 @@ fn a_run_says_when_its_upload_stays_in_the_spool_and_the_next_sends_it() {
     assert!(exits(0, from_file.env_remove("LIMBWISE_TOKEN")).stderr.contains("Uploaded 3 reports"));
     let driver = farm.driver_of("ci");
     assert!(driver["reports"] == 3 && driver["labels"]["build"] == "7", "{driver}");
+}
+
+#[test]
+#[ignore = "needs Chromium, and Mesa's Vulkan drivers"]
+fn chromium_joins_an_agent_over_https_and_retests_what_it_did_not_find() {
+    let mut farm = Farm::start();
+    farm.folder = browsers::with_browsers(farm.folder);
+    let hunt = format!(
+        "fuzz --on browser:./chromium {} --lowering shape=looped,zero=implicit --programs 2 --json",
+        browsers::HUNT
+    );
+    let found = exits(1, &mut farm.on("desk", &hunt)).json();
+
+    let mut agent = Watched::start(
+        farm.on("shelf", &format!("agent --on browser --listen 0.0.0.0:0 --round 1s {EASY}")),
+        true,
+    );
+    let link = agent.link();
+    let port_and_secret = link.strip_prefix("https://").unwrap().split_once(':').unwrap().1;
+    let url = format!("https://127.0.0.1:{port_and_secret}#start=Phone");
+    let _browser = Watched::browser(farm.folder.path(), "chromium", &url);
+    let driver = farm.driver_of("shelf");
+    assert!(driver["backend"] == "browser" && driver["adapter"] == "Phone", "{driver}");
+    assert_eq!(
+        farm.verdict(found["findings"][0]["signature"].as_str().unwrap(), &driver).0,
+        "failing"
+    );
 }
 
 #[test]

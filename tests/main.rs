@@ -1,5 +1,6 @@
 //! Tests of the command, in one binary, since each binary takes time to link.
 
+mod browsers;
 mod check_modules;
 mod ci;
 mod cli;

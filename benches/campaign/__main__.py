@@ -22,11 +22,12 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "batching": rates.batching,
     "jobs": rates.jobs,
     "sweep": rates.sweep,
+    "browser": rates.browser,
     "gpu": gpu.measure,
     "u128": gpu.u128,
     "memory": memory.measure,
 }
-USUAL = ["growth", "share", "batching", "jobs", "sweep", "gpu"]
+USUAL = ["growth", "share", "batching", "jobs", "sweep", "browser", "gpu"]
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -7,9 +7,10 @@ import sys
 import time
 from pathlib import Path
 
-from harness import HERE, SEED, Bench, BenchError, Json, figure, not_run, run, verdict
+from harness import HERE, SEED, Bench, BenchError, Json, figure, not_run, run, summary, verdict
 
 CORES = len(os.sched_getaffinity(0))
+SWIFTSHADER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 
 
 def recorded_shaders(bench: Bench, programs: int) -> list[Json]:
@@ -90,6 +91,28 @@ def jobs(bench: Bench) -> None:
     for many in sorted({CORES, *(2**power for power in range(1, CORES.bit_length()))}):
         gain, target = rate(many) / alone, 0.7 * many
         verdict(f"times as many, --jobs {many}", f"{gain:.2f}", f"{target:.1f}", gain >= target)
+
+
+def browser(bench: Bench) -> None:
+    """programs a second in Chromium, against Vulkan on the same SwiftShader and the same shaders"""
+    if not SWIFTSHADER.exists():
+        return not_run(f"there is no {SWIFTSHADER}")
+    chromium = bench.scratch / "chromium"
+    chromium.write_text('#!/bin/sh\nexec chromium --use-webgpu-adapter=swiftshader "$@"\n')
+    chromium.chmod(0o755)
+
+    def rate(on: str) -> float:
+        options = ["--seed", SEED, "--programs", bench.scaled(1000), "--json", "--on", on]
+        options += ["--lowering", "emit=wgsl,zero=explicit", "--out", bench.scratch / "findings"]
+        fuzzed = summary(
+            run("env", f"VK_ICD_FILENAMES={SWIFTSHADER}", bench.binary, "fuzz", *options)
+        )
+        per_second: float = fuzzed["programs"] / fuzzed["seconds"]
+        figure(f"programs a second, {on.partition(':')[0]}", f"{per_second:,.1f}")
+        return per_second
+
+    share = rate(f"browser:{chromium}") / rate("vulkan")
+    verdict("the browser's share", f"{share:.2f}", "0.5", share >= 0.5)
 
 
 def timed_sweep(bench: Bench, *options: str, target: int) -> None:

@@ -18,15 +18,17 @@ pub enum Backend {
     Metal,
     /// Direct3D 12.
     Dx12,
+    /// WebGPU in a browser, which is used only when it is named.
+    Browser,
 }
 
 impl Backend {
-    /// Every back end, whether or not this system has it.
+    /// Every back end of wgpu, whether or not this system has it.
     pub const ALL: &[Self] = &[Self::Vulkan, Self::Gl, Self::Metal, Self::Dx12];
 
     /// The name in a [`Selector`].
     pub fn name(self) -> &'static str {
-        self.to_wgpu().to_str()
+        if self == Self::Browser { "browser" } else { self.to_wgpu().to_str() }
     }
 
     pub(crate) fn to_wgpu(self) -> wgpu::Backend {
@@ -35,13 +37,14 @@ impl Backend {
             Self::Gl => wgpu::Backend::Gl,
             Self::Metal => wgpu::Backend::Metal,
             Self::Dx12 => wgpu::Backend::Dx12,
+            Self::Browser => wgpu::Backend::BrowserWebGpu,
         }
     }
 
     /// What naga turns WGSL into for it.
     pub(crate) fn language(self) -> Language {
         match self {
-            Self::Vulkan => Language::Spirv,
+            Self::Vulkan | Self::Browser => Language::Spirv,
             Self::Gl => Language::Glsl,
             Self::Metal => Language::Msl,
             Self::Dx12 => Language::Hlsl,
@@ -83,6 +86,15 @@ impl Adapter {
     /// Its names and versions.
     pub fn identity(&self) -> &Identity {
         &self.identity
+    }
+
+    /// What follows `--on` to replay a finding.
+    #[doc(hidden)]
+    pub fn on(&self) -> String {
+        match self.identity.details.get("started_as") {
+            Some(name) => format!("browser:{name}"),
+            None => self.identity.backend.clone(),
+        }
     }
 
     pub(crate) fn model(&self) -> String {

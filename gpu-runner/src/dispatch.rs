@@ -94,9 +94,17 @@ pub(crate) enum Fault {
     Unusable(String),
     #[error("interrupted")]
     Interrupted,
+    /// A browser's page has left, and may come back.
+    #[error("its page is hidden or closed")]
+    Absent,
 }
 
 impl Fault {
+    /// Whether no further shader can be tried.
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Unusable(_) | Self::Interrupted | Self::Absent)
+    }
+
     pub fn out_of_memory() -> Self {
         Self::Exhausted("out of memory".into())
     }

@@ -23,6 +23,8 @@
 
 mod adapter;
 mod blame;
+#[cfg(feature = "browser")]
+mod browser;
 mod compiler;
 mod device;
 mod dispatch;
@@ -44,6 +46,9 @@ mod supervisor;
 mod worker;
 
 pub use adapter::{Adapter, Backend, Selector, UnknownBackend};
+#[cfg(feature = "browser")]
+#[doc(hidden)]
+pub use browser::{Browsers, Listen};
 pub use compiler::{Compiled, Compiler};
 pub use foreign::Foreign;
 pub use polyfill::{PolyfillError, PolyfillFile, PolyfillSubject};

@@ -18,7 +18,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     var state = 1u;
     var passes = 0u;
     while passes < inputs[0] {
-        state = state * 5u ^ passes;
+        state = (state * 5u) ^ passes;
         passes++;
     }
     outputs[id.x * 2u] = passes;
@@ -43,7 +43,7 @@ impl LoopLimit {
     pub fn probe(run: impl FnOnce(&Dispatch) -> Result<Vec<u8>, Fault>) -> Result<Self, Fault> {
         match run(&dispatch(PASSES)) {
             Ok(output) => Ok(Self::read(&output)),
-            Err(fault @ (Fault::Unusable(_) | Fault::Interrupted)) => Err(fault),
+            Err(fault) if fault.is_final() => Err(fault),
             Err(fault) => Ok(Self::Unknown(fault.to_string())),
         }
     }

@@ -2,7 +2,7 @@
 //! takes WebGPU away from the page.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, RwLock};
+use std::sync::{Arc, LazyLock, Mutex, RwLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -12,9 +12,14 @@ use crate::lock;
 /// Nothing runs for this long after a reset, so no minute has more than two.
 pub(crate) const PAUSE: Duration = Duration::from_secs(31);
 
+/// One for all of this machine's GPUs: a card is reached through several back ends, and Windows
+/// counts the resets of all cards together.
+pub(crate) static MACHINE: LazyLock<Arc<Resets>> = LazyLock::new(Arc::default);
+
 /// Shared by all that runs on one GPU.
 #[derive(Debug)]
 pub(crate) struct Resets {
+    pub has_watchdog: bool,
     pause: Duration,
     latest: Mutex<Option<Instant>>,
     running: RwLock<()>,
@@ -28,7 +33,13 @@ impl Default for Resets {
 
 impl Resets {
     pub fn with_pause(pause: Duration) -> Self {
-        Self { pause, latest: Mutex::default(), running: RwLock::default() }
+        Self { has_watchdog: true, pause, latest: Mutex::default(), running: RwLock::default() }
+    }
+
+    /// For a software driver whose one process runs all jobs, so that a crash still ends them all.
+    #[cfg(feature = "browser")]
+    pub fn without_watchdog() -> Self {
+        Self { has_watchdog: false, ..Self::with_pause(Duration::from_secs(1)) }
     }
 
     pub fn latest(&self) -> Option<Instant> {

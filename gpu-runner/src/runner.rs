@@ -1,16 +1,18 @@
 //! Where devices are opened: in worker processes or in this one.
 
 use std::collections::HashMap;
+use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
-use limbwise_fuzz::{Description, SubjectError};
+use limbwise_fuzz::{Description, Finding, SubjectError};
 
 use crate::device::Device;
 use crate::dispatch::{Fault, Link};
 use crate::loop_limit::LoopLimit;
 use crate::process::Worker;
-use crate::resets::Resets;
+use crate::resets::{MACHINE, Resets};
 use crate::supervisor::{Cost, START_DEADLINE, Supervisor, TRIES};
 use crate::{Adapter, Backend, WorkerCommand, instance, lock};
 
@@ -20,9 +22,14 @@ static SYSTEM: LazyLock<String> = LazyLock::new(|| {
     format!("{} {} {}", system.os_type(), system.version(), std::env::consts::ARCH)
 });
 
-/// One for all of this machine's GPUs: a card is reached through several back ends, and Windows
-/// counts the resets of all cards together.
-static RESETS: LazyLock<Arc<Resets>> = LazyLock::new(Arc::default);
+/// Adapters that are reached in another way than through wgpu.
+pub(crate) trait Remote: fmt::Debug + Send + Sync {
+    fn adapters(&self) -> Vec<Adapter>;
+    fn open(&self, adapter: &Adapter, stop: Arc<AtomicBool>) -> Result<Box<dyn Link>, Fault>;
+    fn resets(&self, adapter: &Adapter) -> Arc<Resets>;
+    /// Adds to what the device's owner sees.
+    fn show(&self, adapter: &Adapter, programs: u64, finding: Option<&Finding>);
+}
 
 /// Lists adapters and opens devices on them.
 #[derive(Clone, Debug)]
@@ -32,6 +39,7 @@ pub struct Runner {
     cache: Arc<Cache>,
     /// In place of this machine's, and for software drivers too.
     resets: Option<Arc<Resets>>,
+    browsers: Option<Arc<dyn Remote>>,
 }
 
 /// What a runner and its clones find out once.
@@ -48,19 +56,26 @@ type LoopLimits = HashMap<(Backend, usize), LoopLimit>;
 impl Runner {
     /// Keeps each device in a worker process, so that a crash or a hang is survived.
     pub fn workers(command: WorkerCommand) -> Self {
-        Self { workers: Some(command), deadline: None, cache: Arc::default(), resets: None }
+        Self { workers: Some(command), ..Self::in_process() }
     }
 
     /// Keeps devices in this process, for fuzz targets. A driver's crash or hang is then the
     /// caller's, and shader caches are as the environment sets them.
     pub fn in_process() -> Self {
-        Self { workers: None, deadline: None, cache: Arc::default(), resets: None }
+        Self { workers: None, deadline: None, cache: Arc::default(), resets: None, browsers: None }
     }
 
     /// Gives every shader this long, in place of a deadline that follows its size and the
     /// adapter's speed.
     pub fn with_deadline(self, deadline: Duration) -> Self {
         Self { deadline: Some(deadline), ..self }
+    }
+
+    /// Lets it use these browsers' adapters.
+    #[cfg(feature = "browser")]
+    #[doc(hidden)]
+    pub fn with_browsers(self, browsers: Arc<crate::Browsers>) -> Self {
+        Self { browsers: Some(browsers), ..self }
     }
 
     #[cfg(all(test, target_os = "linux"))]
@@ -72,6 +87,9 @@ impl Runner {
     /// being loaded hides no other back end.
     pub fn adapters(&self, backend: Backend) -> Result<Vec<Adapter>, SubjectError> {
         let mut adapters = match &self.workers {
+            _ if backend == Backend::Browser => {
+                return Ok(self.browsers.iter().flat_map(|it| it.adapters()).collect());
+            }
             _ if !backend.is_built_in() => Vec::new(),
             Some(command) => {
                 let list = || Worker::start(command, START_DEADLINE)?.list(backend, START_DEADLINE);
@@ -145,12 +163,29 @@ impl Runner {
 
     pub(crate) fn supervise(&self, adapter: Adapter) -> Supervisor {
         let runner = self.clone();
-        let resets = self.resets.clone().or((!adapter.is_software()).then(|| Arc::clone(&RESETS)));
-        let stop = self.workers.as_ref().map(|it| Arc::clone(&it.stop)).unwrap_or_default();
-        Supervisor::new(Box::new(move || runner.open(&adapter)), resets, stop, self.deadline)
+        let resets = match self.browsers_for(&adapter) {
+            Some(browsers) => Some(browsers.resets(&adapter)),
+            None => self.resets.clone().or((!adapter.is_software()).then(|| Arc::clone(&MACHINE))),
+        };
+        Supervisor::new(Box::new(move || runner.open(&adapter)), resets, self.stop(), self.deadline)
     }
 
-    pub(crate) fn open(&self, adapter: &Adapter) -> Result<Box<dyn Link>, Fault> {
+    pub(crate) fn show(&self, adapter: &Adapter, programs: u64, finding: Option<&Finding>) {
+        self.browsers_for(adapter).inspect(|browsers| browsers.show(adapter, programs, finding));
+    }
+
+    fn browsers_for(&self, adapter: &Adapter) -> Option<&dyn Remote> {
+        self.browsers.as_deref().filter(|_| adapter.backend == Backend::Browser)
+    }
+
+    fn stop(&self) -> Arc<AtomicBool> {
+        self.workers.as_ref().map(|it| Arc::clone(&it.stop)).unwrap_or_default()
+    }
+
+    fn open(&self, adapter: &Adapter) -> Result<Box<dyn Link>, Fault> {
+        if let Some(browsers) = self.browsers_for(adapter) {
+            return browsers.open(adapter, self.stop());
+        }
         let Some(command) = &self.workers else { return Ok(Box::new(Device::open(adapter)?)) };
         let mut worker = Worker::start(command, START_DEADLINE)?;
         worker.open(adapter, START_DEADLINE)?;

@@ -2,7 +2,8 @@
 
 use arbitrary::Unstructured;
 use limbwise_fuzz::{
-    Answer, Attachment, Blame, Description, Identity, Job, Layer, Subject, SubjectError, Variant,
+    Answer, Attachment, Blame, Description, Finding, Identity, Job, Layer, Subject, SubjectError,
+    Variant,
 };
 use limbwise_interp::Program;
 use limbwise_lower::{Kernel, Lowering, Pins, lower};
@@ -47,9 +48,13 @@ impl Subject for Gpu {
     }
 
     fn description(&self) -> Description {
-        let mut description = Description::new(&self.adapter.identity().backend, Lowering::AXES);
+        let mut description = Description::new(&self.adapter.on(), Lowering::AXES);
         description.is_adapter = true;
         self.runner.describe(description)
+    }
+
+    fn show_progress(&self, programs: u64, finding: Option<&Finding>) {
+        self.runner.show(&self.adapter, programs, finding);
     }
 
     fn was_wedged(&self) -> bool {

@@ -42,7 +42,7 @@ pub(crate) struct Cost {
 pub(crate) struct Supervisor {
     open: Open,
     link: Option<Box<dyn Link>>,
-    /// `None` for a software driver, which has no watchdog.
+    /// `None` for a software driver in a worker, whose failures reach no other.
     resets: Option<Arc<Resets>>,
     /// The last reset before the device was opened.
     opened_after: Option<Instant>,
@@ -105,7 +105,12 @@ impl Supervisor {
                 Err(fault @ (Fault::Crash(_) | Fault::Exhausted(_))) => {
                     return self.recover(&fault).and(Err(fault));
                 }
-                Err(fault @ (Fault::Rejected(_) | Fault::Unusable(_) | Fault::Interrupted)) => {
+                Err(
+                    fault @ (Fault::Rejected(_)
+                    | Fault::Unusable(_)
+                    | Fault::Interrupted
+                    | Fault::Absent),
+                ) => {
                     return Err(fault);
                 }
                 // A watchdog, another program's reset, sleep and swapping look the same as a bug.
@@ -131,7 +136,9 @@ impl Supervisor {
     fn judge_reset(&self, lost: Fault, cost: Cost) -> Fault {
         let again = "the GPU was reset each time that one workgroup ran alone";
         match self.workgroup_time(cost) {
-            _ if self.resets.is_none() => Fault::Crash(lost.to_string()),
+            _ if !self.has_watchdog() || lost.to_string().contains("was compiled") => {
+                Fault::Crash(lost.to_string())
+            }
             Some(time) if time > DISPATCH_TIME => too_slow(),
             Some(time) => {
                 Fault::Hang(format!("{again}\nits work takes at most {time:.1?}\n{lost}"))
@@ -156,7 +163,7 @@ impl Supervisor {
         match self.in_turn(true, |it| it.run_in_parts(&inverse, cost, true)) {
             Ok(again) if !inverse.has_unwritten_row(&again) => Ok(again),
             Ok(_) => Err(Fault::Crash("the shader ended without writing its output".into())),
-            Err(fault @ (Fault::Unusable(_) | Fault::Interrupted)) => Err(fault),
+            Err(fault) if fault.is_final() => Err(fault),
             Err(fault) => Err(Fault::Exhausted(fault.to_string())),
         }
     }
@@ -193,7 +200,7 @@ impl Supervisor {
             });
             match checked {
                 Ok(()) => return Ok(()),
-                Err((_, Fault::Interrupted)) => return Err(Fault::Interrupted),
+                Err((_, fault @ (Fault::Interrupted | Fault::Absent))) => return Err(fault),
                 Err((_, Fault::Disturbed(_))) if disturbances < TRIES => disturbances += 1,
                 // Another worker's shader may have reset the GPU meanwhile.
                 Err((_, Fault::Lost(_))) if self.resets.is_some() && losses < 2 => {
@@ -208,7 +215,7 @@ impl Supervisor {
     /// Takes the device if it works, and times it.
     fn measure(&mut self, mut link: Box<dyn Link>) -> Result<(), Fault> {
         self.known_good_time = known_good::check(link.as_mut(), START_DEADLINE)?;
-        if self.resets.is_some() {
+        if self.has_watchdog() {
             self.step_time = loop_limit::step_time(link.as_mut(), START_DEADLINE)?;
         }
         (self.link, self.shaders) = (Some(link), 0);
@@ -227,7 +234,7 @@ impl Supervisor {
             self.reopen()?;
         }
         self.shaders += 1;
-        if self.resets.is_none() {
+        if !self.has_watchdog() {
             return Ok(self.attempt(dispatch, cost)?.bytes);
         }
         let mut count = match self.workgroup_time(cost) {
@@ -254,7 +261,7 @@ impl Supervisor {
         let output = match link.run(dispatch, self.deadline(cost.size)) {
             // Metal's watchdog ends a command buffer without any error.
             Ok(Output { bytes, time })
-                if self.resets.is_some()
+                if self.has_watchdog()
                     && time > LONGEST_WORKGROUP
                     && dispatch.has_unwritten_row(&bytes) =>
             {
@@ -286,6 +293,10 @@ impl Supervisor {
         Some(Duration::from_secs_f64(self.step_time * cost.steps? as f64))
     }
 
+    fn has_watchdog(&self) -> bool {
+        self.resets.as_ref().is_some_and(|resets| resets.has_watchdog)
+    }
+
     fn latest_reset(&self) -> Option<Instant> {
         self.resets.as_ref()?.latest()
     }
@@ -315,6 +326,7 @@ impl From<Fault> for SubjectError {
     fn from(fault: Fault) -> Self {
         match fault {
             Fault::Interrupted => Self::Interrupted,
+            Fault::Absent => Self::Absent,
             _ => Self::Unusable(fault.to_string()),
         }
     }

@@ -7,17 +7,23 @@ pub mod report;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use limbwise_fuzz::{Campaign, CampaignError, Finding, Generator, Known, Ops, Summary, Widths};
+use limbwise_fuzz::{
+    Campaign, CampaignError, Factory, Finding, Generator, Known, Ops, Summary, Widths,
+};
 
+use crate::subjects::Target;
 use crate::{Status, farm, findings, interrupt, shell, subjects, terminal};
 use progress::Meter;
 
 /// Each job at a time holds a device of its own, and drivers limit how many there may be.
 const MOST_DEFAULT_JOBS: usize = 16;
+/// A job spends much of its time on the way to a browser and back.
+const FEWEST_BROWSER_JOBS: usize = 4;
 
 /// What to test, and how.
 #[derive(clap::Args)]
@@ -33,7 +39,8 @@ pub struct Effort {
 impl Effort {
     pub fn jobs(&self) -> NonZeroUsize {
         let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let jobs = self.jobs.map_or(cores.min(MOST_DEFAULT_JOBS), usize::from);
+        let fewest = if self.subjects.browsers().is_empty() { 1 } else { FEWEST_BROWSER_JOBS };
+        let jobs = self.jobs.map_or(cores.clamp(fewest, MOST_DEFAULT_JOBS), usize::from);
         NonZeroUsize::new(jobs).unwrap_or(NonZeroUsize::MIN)
     }
 }
@@ -125,18 +132,29 @@ impl Options {
         };
         let programs = programs.map(|each| each.saturating_mul(targets.len() as u64));
         terminal::log(format!("{activity} with --seed {seed} on"));
-        for target in targets {
-            let pins = pinned.lowering();
-            let identity = target.subject(&pins).identity();
+        let pins = pinned.lowering();
+        let announce = move |target: Target| {
+            let (pins, identity) = (pins.clone(), target.subject(&pins).identity());
             terminal::log(terminal::indent(&terminal::label(&identity)));
-            campaign = campaign.subject(identity, move || Ok(target.subject(&pins)));
+            (identity, Arc::new(move || Ok(target.subject(&pins))) as Factory)
+        };
+        let first = Vec::from_iter(targets.into_iter().map(&announce));
+        if let Some(joined) =
+            subjects.joining(first.iter().map(|it| it.0.clone()).collect(), &stop)?
+        {
+            campaign = campaign.joining(move || joined().into_iter().map(&announce).collect());
         }
+        for (identity, factory) in first {
+            campaign = campaign.subject(identity, move || factory());
+        }
+        // A browser may join too late to do anything.
+        let needs_all = subjects.is_named() && !subjects.has_link();
 
         let mut meter = Meter::new(time, programs);
         let ended =
             match campaign.pins(pinned.0).stop(stop).run(move |progress| meter.show(progress)) {
                 Ok(summary) => {
-                    Ended { status: status(&summary, subjects.is_named()), summary, upload: Ok(()) }
+                    Ended { status: status(&summary, needs_all), summary, upload: Ok(()) }
                 }
                 Err(CampaignError::Save { source, summary, .. }) => {
                     let status = Err(anyhow!(source).context("a finding could not be saved"));
@@ -176,7 +194,7 @@ pub fn new_findings(summary: &Summary) -> impl Iterator<Item = &Finding> {
 }
 
 /// A new finding outranks a subject that could not be checked.
-fn status(summary: &Summary, named: bool) -> Result<Status> {
+fn status(summary: &Summary, needs_all: bool) -> Result<Status> {
     if new_findings(summary).next().is_some() {
         return Ok(Status::Found);
     }
@@ -191,7 +209,7 @@ fn status(summary: &Summary, named: bool) -> Result<Status> {
             None => {}
         }
     }
-    if unchecked.len() == summary.subjects.len() || (named && !unchecked.is_empty()) {
+    if unchecked.len() == summary.subjects.len() || (needs_all && !unchecked.is_empty()) {
         bail!(unchecked.join("\n"));
     }
     polyfill::ensure_all_tested(summary)?;

@@ -14,6 +14,7 @@ const EXAMPLES: &str = "\
 Examples:
   LIMBWISE_TOKEN=... limbwise agent --server https://farm.example
   limbwise agent --server https://farm.example --token-file token --on vulkan --label commit=4f2a
+  limbwise agent --server https://farm.example --on browser --listen 0.0.0.0:8443
 
 Ctrl-C or SIGTERM stops it, with exit status 0. What was not uploaded waits in the spool.";
 
@@ -49,6 +50,8 @@ impl Args {
         let limit = u64::from(self.spool_limit) << 20;
         let agent = self.farm.agent(subjects, limit, &stop)?;
         let mut agent = agent.context("an agent needs --server")?;
+        subjects.open_browsers(Some(&self.farm.spool), &stop)?;
+        rounds.awaits_devices = subjects.has_link();
         ensure!(subjects.any_is_listed()?, "this machine has no adapter. {INSTALL_HINT}");
 
         let delivery = agent.run(&rounds)?;

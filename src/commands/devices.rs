@@ -1,10 +1,10 @@
 //! `limbwise devices`
 
 use anyhow::Result;
-use limbwise_gpu::Backend;
+use limbwise_gpu::{Backend, Runner};
 use serde_json::json;
 
-use crate::subjects::{self, INSTALL_HINT, Surveyed};
+use crate::subjects::{self, INSTALL_HINT, Surveyed, browser};
 use crate::{interrupt, terminal};
 
 const EXAMPLES: &str = "\
@@ -16,6 +16,11 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// List this browser in place of the adapters: browser, browser:chromium, browser:firefox or browser:PATH
+    #[arg(long, value_name = "BROWSER", value_parser = browser::Named::parse)]
+    on: Vec<browser::Named>,
+    #[command(flatten)]
+    browser: browser::Options,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -23,8 +28,12 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self) -> Result<()> {
-        let runner = subjects::runner(interrupt::flag()?)?;
-        let adapters = subjects::survey(&runner, Backend::ALL, |_| true)?;
+        let stop = interrupt::flag()?;
+        self.browser.open(&Vec::from_iter(&self.on), None, &stop)?;
+        let runner =
+            self.browser.opened().into_iter().fold(subjects::runner(stop)?, Runner::with_browsers);
+        let backends = if self.on.is_empty() { Backend::ALL } else { &[Backend::Browser] };
+        let adapters = subjects::survey(&runner, backends, |_| true)?;
         if adapters.iter().all(|adapter| adapter.unusable.is_some()) {
             terminal::log(format!("No usable adapter was found. {INSTALL_HINT}"));
         }
@@ -44,7 +53,10 @@ impl Args {
 }
 
 fn selector(surveyed: &Surveyed) -> String {
-    format!("{}:#{}", surveyed.adapter.backend(), surveyed.adapter.index())
+    match surveyed.adapter.backend() {
+        Backend::Browser => surveyed.adapter.on(),
+        backend => format!("{backend}:#{}", surveyed.adapter.index()),
+    }
 }
 
 fn describe(surveyed: &Surveyed) -> String {

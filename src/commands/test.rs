@@ -192,10 +192,16 @@ fn check(
     let bar = indicatif::ProgressBar::new(files.len() as u64);
     for (file, variant) in files.iter().zip(variants) {
         if tally.unfinished.is_none() {
-            let verdicts = match stop.load(Ordering::Relaxed) {
-                true => Err(SubjectError::Interrupted),
-                false => replay(&file.case, subject, variant),
+            let verdicts = loop {
+                match replay(&file.case, subject, variant) {
+                    _ if stop.load(Ordering::Relaxed) => break Err(SubjectError::Interrupted),
+                    Err(SubjectError::Absent) => {
+                        std::thread::sleep(std::time::Duration::from_millis(200))
+                    }
+                    verdicts => break verdicts,
+                }
             };
+            subject.show_progress(file.case.programs().len() as u64, None);
             match verdicts {
                 Ok(mut verdicts) => {
                     for (run, verdict) in file.case.runs().iter().zip(&mut verdicts) {

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use anyhow::Result;
 use limbwise_agent::Device;
 use limbwise_fuzz::{Identity, Subject, SubjectError, Variant};
-use limbwise_gpu::{Adapter, Gpu, Runner};
+use limbwise_gpu::{Adapter, Browsers, Gpu, Runner};
 use limbwise_interp::Program;
 use limbwise_lower::{Lowering, Pins, lower};
 use limbwise_protocol::digest;
@@ -20,6 +20,7 @@ struct Listed {
     runner: Runner,
     /// Its waits do not.
     checker: Runner,
+    browsers: Option<Arc<Browsers>>,
 }
 
 /// Lists the adapters that `subjects` picks, sick ones included.
@@ -33,10 +34,13 @@ pub fn lister(
     Ok(move || {
         // Made anew, as a runner remembers what it has learned of a driver.
         let runner = subjects.runner_of(worker.clone().stop_on(Arc::clone(&stop)));
-        let checker = Runner::workers(worker.clone());
+        let browsers = subjects.browser.opened();
+        let checker =
+            browsers.iter().cloned().fold(Runner::workers(worker.clone()), Runner::with_browsers);
         let device = |adapter| {
             let (pins, runner, checker) = (pins.clone(), runner.clone(), checker.clone());
-            Arc::new(Listed { adapter, pins, runner, checker }) as Arc<dyn Device>
+            Arc::new(Listed { adapter, pins, runner, checker, browsers: browsers.clone() })
+                as Arc<dyn Device>
         };
         subjects.listed(&checker).into_iter().map(device).collect()
     })
@@ -53,6 +57,10 @@ impl Device for Listed {
 
     fn check(&self) -> Result<(), SubjectError> {
         self.checker.check(&self.adapter)
+    }
+
+    fn is_absent(&self) -> bool {
+        self.browsers.as_ref().is_some_and(|browsers| browsers.is_absent(&self.adapter))
     }
 
     fn shader_hash(&self, program: &Program, variant: &Variant) -> String {

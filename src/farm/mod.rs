@@ -41,7 +41,7 @@ pub struct Options {
     label: Vec<(String, String)>,
     /// Where reports wait until the server has them
     #[arg(long, value_name = "DIR", requires = "server", default_value = "limbwise-spool")]
-    spool: PathBuf,
+    pub spool: PathBuf,
 }
 
 impl Options {

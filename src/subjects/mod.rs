@@ -1,21 +1,22 @@
 //! Turns `--on` into subjects.
 
+pub mod browser;
 mod commands;
 mod kinds;
 mod llvm;
 mod pinned;
 mod polyfill;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use limbwise_compilers::Patience;
-use limbwise_fuzz::{Interpreter, Subject, SubjectError};
+use limbwise_fuzz::{Identity, Interpreter, Subject, SubjectError};
 use limbwise_gpu::{Adapter, Backend, Gpu, PolyfillFile, Runner, Selector, WorkerCommand};
 use limbwise_lower::{Pins, Simulator};
 
@@ -29,7 +30,7 @@ pub const INSTALL_HINT: &str = "Install your GPU's driver, or one that needs no 
 fn usage() -> String {
     let kinds = Vec::from_iter(Kind::all().iter().map(|kind| kind.usage)).join(", ");
     format!(
-        "vulkan, gl, metal, dx12, BACKEND:PART OF THE NAME, BACKEND:#INDEX, {kinds} or polyfill:FILE"
+        "vulkan, gl, metal, dx12, BACKEND:PART OF THE NAME, BACKEND:#INDEX, browser, browser:chromium, browser:firefox, browser:PATH, {kinds} or polyfill:FILE"
     )
 }
 
@@ -37,6 +38,7 @@ fn usage() -> String {
 #[derive(Clone, PartialEq)]
 enum On {
     Adapters(Selector),
+    Browser(browser::Named),
     Polyfill(polyfill::Named),
     /// With its argument.
     Other(&'static Kind, String),
@@ -52,6 +54,7 @@ impl FromStr for On {
         let other = |kind: &'static Kind| Some(Self::Other(kind, kind.argument(text)?.to_owned()));
         (Kind::all().into_iter().find_map(other))
             .or_else(|| text.parse().ok().map(Self::Adapters))
+            .or_else(|| browser::Named::parse(text).ok().map(Self::Browser))
             .ok_or_else(|| anyhow!("the subjects are {}", usage()))
     }
 }
@@ -71,6 +74,8 @@ pub struct Options {
     lowering: Option<Pinned>,
     #[command(flatten)]
     llvm: llvm::Options,
+    #[command(flatten)]
+    pub browser: browser::Options,
 }
 
 /// Something that is present and usable, of which any number of subjects can be made.
@@ -117,22 +122,63 @@ impl Options {
     /// What `--on` names, each once. It is an error if a name matches nothing usable. Beside a
     /// subject that runs on adapters, those that are named say where, and are not tested themselves.
     pub fn named(&self, stop: &Arc<AtomicBool>) -> Result<Vec<Target>> {
+        self.open_browsers(None, stop)?;
         let runner = self.runner(stop)?;
         let adapters = usable(survey(&runner, &self.backends(), |adapter| self.picks(adapter))?);
         self.ensure_matched(&adapters)?;
+        let has_browser = adapters.iter().any(|adapter| adapter.backend() == Backend::Browser);
+        ensure!(has_browser || self.browsers().is_empty(), "no browser is usable");
+        self.targets(runner, adapters, false, stop)
+    }
+
+    /// With the link, a function that gives the targets on browsers that have joined, apart from `known` ones.
+    pub fn joining(
+        &self,
+        known: Vec<Identity>,
+        stop: &Arc<AtomicBool>,
+    ) -> Result<Option<impl Fn() -> Vec<Target> + Send + Sync + use<>>> {
+        let (options, runner, stop) = (self.clone(), self.runner(stop)?, Arc::clone(stop));
+        let asked = Mutex::new(Vec::new());
+        let ask = move || {
+            let mut asked = asked.lock().expect("no holder panics");
+            let mut adapters = runner.adapters(Backend::Browser).unwrap_or_default();
+            adapters.retain(|adapter| !asked.contains(adapter));
+            if adapters.is_empty() {
+                return Vec::new();
+            }
+            asked.extend(adapters.clone());
+            let targets = options.targets(runner.clone(), adapters, true, &stop);
+            let mut targets = targets
+                .inspect_err(|error| terminal::log(format!("warning: {error:#}")))
+                .unwrap_or_default();
+            targets.retain(|target| !known.contains(&target.subject(&Pins::default()).identity()));
+            targets
+        };
+        Ok(self.has_link().then_some(ask))
+    }
+
+    /// The named subjects on these adapters and, unless `only_those`, the ones that need no adapter.
+    fn targets(
+        &self,
+        runner: Runner,
+        adapters: Vec<Adapter>,
+        only_those: bool,
+        stop: &Arc<AtomicBool>,
+    ) -> Result<Vec<Target>> {
         let patience = Patience::default().stop_on(Arc::clone(stop));
         let patience = self.deadline.into_iter().fold(patience, Patience::deadline);
         let mut targets = Vec::new();
         for (position, on) in self.on.iter().enumerate() {
             match on {
                 _ if self.on[..position].contains(on) => {}
+                On::Other(kind, _) if only_those && !kind.needs_adapters => {}
                 On::Other(kind, argument) => {
                     let (patience, runner, adapters) = (patience.clone(), &runner, &adapters);
                     let request = Request { argument, options: self, patience, runner, adapters };
                     targets.extend((kind.targets)(&request)?);
                 }
                 On::Polyfill(file) => targets.extend(file.targets(&runner, &adapters)?),
-                On::Adapters(_) => {}
+                On::Adapters(_) | On::Browser(_) => {}
             }
         }
         if !self.borrows_adapters() {
@@ -156,13 +202,14 @@ impl Options {
         let words = |on: &On| match on {
             On::Polyfill(file) => vec![file.path.clone()],
             On::Other(_, argument) => shlex::split(argument).unwrap_or_default(),
-            On::Adapters(_) => Vec::new(),
+            On::Adapters(_) | On::Browser(_) => Vec::new(),
         };
-        self.on.iter().flat_map(words).map(PathBuf::from).collect()
+        self.on.iter().flat_map(words).map(PathBuf::from).chain(self.browser.inputs()).collect()
     }
 
     /// Every usable adapter, or the simulator where there is none.
     pub fn every_adapter(&self, stop: &Arc<AtomicBool>) -> Result<Vec<Target>> {
+        self.open_browsers(None, stop)?;
         let runner = self.runner(stop)?;
         let adapters = usable(survey(&runner, Backend::ALL, |_| true)?);
         if adapters.is_empty() {
@@ -187,7 +234,7 @@ impl Options {
             return Ok(None);
         };
         ensure!(
-            self.on.iter().all(|on| on == first || matches!(on, On::Adapters(_))),
+            self.on.iter().all(|on| on == first || matches!(on, On::Adapters(_) | On::Browser(_))),
             "beside a polyfill, --on may only name the adapters that run it"
         );
         Ok(Some(named.file()?))
@@ -195,24 +242,48 @@ impl Options {
 
     /// Whether anything but an adapter is named.
     pub fn names_non_adapter(&self) -> bool {
-        self.selectors().count() < self.on.len()
+        self.selectors().count() + self.browsers().len() < self.on.len()
+    }
+
+    pub fn browsers(&self) -> Vec<&browser::Named> {
+        self.on
+            .iter()
+            .filter_map(|on| if let On::Browser(named) = on { Some(named) } else { None })
+            .collect()
+    }
+
+    /// Whether browsers may join and leave.
+    pub fn has_link(&self) -> bool {
+        self.browsers().contains(&&browser::Named::Link)
+    }
+
+    pub fn open_browsers(&self, folder: Option<&Path>, stop: &AtomicBool) -> Result<()> {
+        self.browser.open(&self.browsers(), folder, stop)
     }
 
     /// The adapters that `--on` picks, or else all, usable or not.
     pub fn listed(&self, runner: &Runner) -> Vec<Adapter> {
         let list = |backend| list_backend(runner, backend).unwrap_or_default();
-        self.backends().into_iter().flat_map(list).filter(|adapter| self.picks(adapter)).collect()
+        let own = self
+            .backends()
+            .into_iter()
+            .filter(|backend| *backend != Backend::Browser)
+            .flat_map(list);
+        let browsers = self.browser.opened().into_iter().flat_map(|browsers| browsers.adapters());
+        own.filter(|adapter| self.picks(adapter)).chain(browsers).collect()
     }
 
     /// Whether there is an adapter, usable or not. It is an error if a name matches none.
     pub fn any_is_listed(&self) -> Result<bool> {
         let adapters = self.listed(&Runner::workers(worker()?));
         self.ensure_matched(&adapters)?;
-        Ok(!adapters.is_empty())
+        Ok(!adapters.is_empty() || self.has_link())
     }
 
     pub fn runner_of(&self, worker: WorkerCommand) -> Runner {
-        self.deadline.into_iter().fold(Runner::workers(worker), Runner::with_deadline)
+        let runner =
+            self.browser.opened().into_iter().fold(Runner::workers(worker), Runner::with_browsers);
+        self.deadline.into_iter().fold(runner, Runner::with_deadline)
     }
 
     fn runner(&self, stop: &Arc<AtomicBool>) -> Result<Runner> {
@@ -222,21 +293,25 @@ impl Options {
     fn selectors(&self) -> impl Iterator<Item = &Selector> {
         self.on.iter().filter_map(|on| match on {
             On::Adapters(selector) => Some(selector),
-            On::Polyfill(_) | On::Other(..) => None,
+            On::Browser(_) | On::Polyfill(_) | On::Other(..) => None,
         })
     }
 
     fn backends(&self) -> Vec<Backend> {
         let is_named = |backend| self.selectors().any(|selector| selector.backend() == backend);
-        Backend::ALL.iter().copied().filter(|&it| self.picks_all() || is_named(it)).collect()
+        let own = Backend::ALL.iter().copied().filter(|&it| self.picks_all() || is_named(it));
+        own.chain([Backend::Browser]).collect()
     }
 
     fn picks(&self, adapter: &Adapter) -> bool {
-        self.picks_all() || self.selectors().any(|selector| selector.matches(adapter))
+        adapter.backend() == Backend::Browser
+            || self.picks_all()
+            || self.selectors().any(|selector| selector.matches(adapter))
     }
 
     fn picks_all(&self) -> bool {
-        !self.is_named() || (self.borrows_adapters() && self.selectors().next().is_none())
+        !self.is_named()
+            || (self.borrows_adapters() && self.selectors().count() + self.browsers().len() == 0)
     }
 
     fn borrows_adapters(&self) -> bool {

@@ -67,6 +67,8 @@ mod variant;
 /// The version of the crate whose types [`Subject`], [`Generator`] and [`FuzzCase`] use.
 pub use arbitrary;
 pub use axes::{Axes, Axis};
+#[doc(hidden)]
+pub use campaign::Factory;
 pub use campaign::{
     Campaign, CampaignError, Cell, Counts, Progress, Source, SubjectSummary, Summary, Sweep,
 };

@@ -8,7 +8,7 @@ use arbitrary::Unstructured;
 use limbwise_interp::{Batch, Case, Program};
 use serde::{Deserialize, Serialize};
 
-use crate::{Axes, Layer, Results, Variant};
+use crate::{Axes, Finding, Layer, Results, Variant};
 
 /// A job that is skipped for this reason counts as never started.
 pub const TIME_IS_UP: &str = "the time was up";
@@ -93,6 +93,12 @@ pub trait Subject: Send {
     #[doc(hidden)]
     fn end_at(&mut self, end: Instant) {
         let _ = end;
+    }
+
+    /// Tells it of more programs that were checked on it, or of a finding, for a subject that has a screen.
+    #[doc(hidden)]
+    fn show_progress(&self, programs: u64, finding: Option<&Finding>) {
+        let _ = (programs, finding);
     }
 
     /// Whether it became unusable straight after the last job had failed on it.
@@ -219,6 +225,9 @@ pub enum SubjectError {
     /// It was asked to stop before it had an answer.
     #[error("interrupted")]
     Interrupted,
+    /// It has left, as a browser's tab does when it is hidden, and may come back.
+    #[error("its page is hidden or closed")]
+    Absent,
 }
 
 /// Names a subject. The strings are as the device gave them, and may be empty.

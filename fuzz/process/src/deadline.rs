@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 /// How often a wait looks at the stop flag.
-pub(crate) const TICK: Duration = Duration::from_millis(25);
+pub const TICK: Duration = Duration::from_millis(25);
 
 /// Why a wait has no result.
 #[derive(Debug, thiserror::Error)]
@@ -35,7 +35,7 @@ impl<'a> Deadline<'a> {
     }
 
     /// Repeats `attempt`, which must block for a [`TICK`] before it gives `None`.
-    pub(crate) fn poll<T>(
+    pub fn poll<T>(
         &mut self,
         mut attempt: impl FnMut() -> io::Result<Option<T>>,
     ) -> Result<T, Error> {

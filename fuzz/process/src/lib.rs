@@ -19,7 +19,7 @@ mod group;
 mod once;
 
 pub use child::{Child, quote_tail};
-pub use deadline::{Deadline, Error};
+pub use deadline::{Deadline, Error, TICK};
 pub use group::{signal, was_killed};
 pub use once::{Output, run};
 

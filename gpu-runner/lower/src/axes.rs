@@ -118,6 +118,11 @@ axes! {
         /// Only before an op that reads them.
         Lazy "lazy" 1,
     }
+    /// Whether the WGSL relies on variables starting at zero.
+    zero: Zero {
+        Implicit "implicit" 1,
+        Explicit "explicit" 1,
+    }
 }
 
 /// Pairs of values that exclude each other.
@@ -128,6 +133,7 @@ const CONFLICTS: &[[(&str, &str); 2]] = &[
     [("carry", "native-lanes"), ("limb", "u16")],
     [("guards", "wgsl"), ("emit", "spirv")],
     [("guards", "wgsl"), ("native", "off")],
+    [("zero", "explicit"), ("emit", "spirv")],
 ];
 
 /// What an adapter can run beyond WGSL on 32-bit integers.

@@ -73,7 +73,9 @@ impl Kernel {
 
     /// The shader as readable WGSL. WGSL has no native carries, so functions stand in for them.
     pub fn wgsl(&self) -> String {
-        format!("// lowering: {}\n{}", self.lowering, write::wgsl(&self.module))
+        // A server knows a shader by its hash, so an axis that came later is named only if it changes the text.
+        let axes = self.lowering.to_string().replace(",zero=implicit", "");
+        format!("// lowering: {axes}\n{}", write::wgsl(&self.module, self.lowering.zero))
     }
 
     /// The files that show what was run.

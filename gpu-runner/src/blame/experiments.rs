@@ -60,6 +60,16 @@ impl<'a> Experiments<'a> {
         self.evidence.push(format!("{}.", line.trim_end_matches('.')));
     }
 
+    /// Notes and says whether the simulator is right.
+    pub fn check_simulator(&mut self, kernel: &Kernel) -> bool {
+        let is_right = self.simulator_is_right(kernel);
+        self.note(match is_right {
+            true => "The same limb IR gives the right values in the simulator",
+            false => "The same limb IR fails in the simulator, where no driver runs",
+        });
+        is_right
+    }
+
     pub fn simulator_is_right(&self, kernel: &Kernel) -> bool {
         kernel.simulate(self.job.inputs).is_ok_and(|results| self.is_right(&results))
     }
@@ -85,6 +95,7 @@ impl<'a> Experiments<'a> {
     ) -> Result<Observed, SubjectError> {
         let answer = match answer {
             Err(SubjectError::Unusable(reason)) => Answer::Skipped(reason),
+            Err(absent @ SubjectError::Absent) => Answer::Skipped(absent.to_string()),
             answer => answer?,
         };
         let (observed, what) = self.classify(&answer);

@@ -11,7 +11,7 @@ use crate::compiler::Compiled;
 use crate::execute::{self, INT64, SHADER, capabilities};
 use crate::loop_limit::LoopLimit;
 use crate::supervisor::Supervisor;
-use crate::{Adapter, Runner};
+use crate::{Adapter, Backend, Runner};
 
 /// The error that `spirv-val`, if it is installed, finds in a shader.
 pub(crate) fn complaint(shader: &Shader) -> Option<String> {
@@ -47,6 +47,7 @@ pub(crate) fn explain(
         Some(Validity::Unknown(why)) => {
             experiments.note(format!("spirv-val {why}, so the module is not known to be valid"));
         }
+        None if adapter.backend == Backend::Browser => {}
         None => {
             experiments.note("WGSL reaches every driver through naga, so the fault may be naga's")
         }
@@ -81,7 +82,10 @@ pub(crate) fn explain_polyfill(
         );
         return Ok(Blame::new(Layer::Polyfill, experiments.evidence));
     }
-    experiments.note("Look at the function first, but nothing here rules out naga or the driver");
+    let translator = if adapter.backend == Backend::Browser { "the browser" } else { "naga" };
+    experiments.note(format!(
+        "Look at the function first, but nothing here rules out {translator} or the driver"
+    ));
     Ok(Blame::new(Layer::Unknown, experiments.evidence))
 }
 

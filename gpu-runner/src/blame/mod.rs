@@ -1,5 +1,6 @@
 //! Experiments that show whose fault a failure is. `rules` draws the conclusion.
 
+mod browser;
 mod experiments;
 pub(crate) mod foreign;
 mod relation;
@@ -39,6 +40,9 @@ pub(crate) fn explain(
     if kind == Kind::Hang && !still_hangs(runner, adapter, job, kernel)? {
         let evidence = "Given two minutes, the shader does not hang: it is slow, which is no bug.";
         return Ok(Blame::new(Layer::Unknown, vec![evidence.to_owned()]));
+    }
+    if adapter.backend == Backend::Browser {
+        return browser::explain(runner, adapter, Experiments::new(job, failure)?, kernel, kind);
     }
     let mut investigation = Investigation {
         job,
@@ -97,12 +101,10 @@ struct Investigation<'a> {
 impl Investigation<'_> {
     /// The experiments that need no device. Says whether those that do are worth running.
     fn check_without_device(&mut self, message: &str) -> bool {
-        if !self.experiments.simulator_is_right(self.kernel) {
+        if !self.experiments.check_simulator(self.kernel) {
             self.facts.simulator_fails = true;
-            self.experiments.note("The same limb IR fails in the simulator, where no driver runs");
             return false;
         }
-        self.experiments.note("The same limb IR gives the right values in the simulator");
         if self.kind == Kind::Crash {
             self.read_crash(message);
         }
@@ -184,6 +186,7 @@ impl Investigation<'_> {
         let mut variant = self.job.variant.clone();
         variant.set("emit", "spirv");
         variant.set("guards", "ours");
+        variant.set("zero", "implicit");
         let kernel = Kernel::of_job(Job::new(self.job.program, self.job.inputs, &variant)).ok();
         let Some(kernel) = kernel.filter(|kernel| self.experiments.simulator_is_right(kernel))
         else {

@@ -34,7 +34,9 @@ fn answer(run: Result<Results, Fault>) -> Result<Answer, SubjectError> {
         Err(fault @ (Fault::Exhausted(_) | Fault::Lost(_) | Fault::Disturbed(_))) => {
             Answer::Skipped(fault.to_string())
         }
-        Err(fault @ (Fault::Unusable(_) | Fault::Interrupted)) => return Err(fault.into()),
+        Err(fault @ (Fault::Unusable(_) | Fault::Interrupted | Fault::Absent)) => {
+            return Err(fault.into());
+        }
     })
 }
 
@@ -64,8 +66,11 @@ pub(crate) fn foreign(
     let cost = Cost { size: statements, steps: None };
     let read = |output: Vec<u8>| words::read(program, inputs.rows(), &output, &dispatch.prefill);
     Ok(match answer(supervisor.run(&dispatch, cost).map(read))? {
-        // naga names the capability that it misses.
-        Answer::Failed(Kind::Rejected, why) if !adapter.int64 && why.contains("SHADER_INT64") => {
+        // naga names the capability that it misses, and Tint the type.
+        Answer::Failed(Kind::Rejected, why)
+            if !adapter.int64
+                && ["SHADER_INT64", "'u64'", "'i64'"].iter().any(|it| why.contains(it)) =>
+        {
             no_int64()
         }
         answer => answer,

@@ -1,7 +1,7 @@
 //! Someone else's shaders, on an adapter, as a subject.
 
 use limbwise_fuzz::{
-    Answer, Attachment, Blame, Description, Identity, Job, Kind, Subject, SubjectError,
+    Answer, Attachment, Blame, Description, Finding, Identity, Job, Kind, Subject, SubjectError,
 };
 use limbwise_interp::{Batch, Builder, Program, Value, Width};
 use limbwise_lower::Shader;
@@ -92,6 +92,10 @@ impl<C: Compiler> Subject for Foreign<C> {
 
     fn description(&self) -> Description {
         self.runner.describe(Description::default())
+    }
+
+    fn show_progress(&self, programs: u64, finding: Option<&Finding>) {
+        self.runner.show(&self.adapter, programs, finding);
     }
 
     fn was_wedged(&self) -> bool {

@@ -9,8 +9,8 @@ mod shape;
 use std::sync::Arc;
 
 use limbwise_fuzz::{
-    Answer, Attachment, Blame, Description, Identity, Job, Kind, Results, Subject, SubjectError,
-    Variant,
+    Answer, Attachment, Blame, Description, Finding, Identity, Job, Kind, Results, Subject,
+    SubjectError, Variant,
 };
 use limbwise_interp::{Batch, Outcomes, Program};
 use limbwise_lower::Shader;
@@ -147,6 +147,10 @@ impl Subject for PolyfillSubject {
 
     fn description(&self) -> Description {
         self.runner.describe(Description::default())
+    }
+
+    fn show_progress(&self, programs: u64, finding: Option<&Finding>) {
+        self.runner.show(&self.adapter, programs, finding);
     }
 
     fn was_wedged(&self) -> bool {

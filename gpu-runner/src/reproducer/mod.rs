@@ -1,5 +1,6 @@
 //! The files with which a driver's developer can see a failure without Limbwise.
 
+mod page;
 mod project;
 
 use limbwise_fuzz::{Attachment, Identity, Job};
@@ -14,8 +15,14 @@ expected.bin
     What the storage buffer at binding 1 must hold afterwards. Invocation x writes row x.
 expected-mask.bin
     A byte for each of expected.bin: 0xff where it must match, and 0 where the result is undefined.
+";
+const PROJECT: &str = "\
 repro/
     A Cargo project that needs only wgpu. `cargo run` there prints expected against actual.
+";
+const PAGE: &str = "\
+repro.html
+    Open it in the browser to see expected against actual. It needs no server.
 ";
 
 /// A job's rows, without those that only fill the last workgroup.
@@ -34,7 +41,9 @@ pub fn reproducer(identity: &Identity, job: Job<'_>) -> Vec<Attachment> {
 }
 
 pub(crate) fn attachments(identity: &Identity, job: Job<'_>, kernel: &Kernel) -> Vec<Attachment> {
-    let Some(&backend) = Backend::ALL.iter().find(|it| it.name() == identity.backend) else {
+    let Some(&backend) =
+        Backend::ALL.iter().chain(&[Backend::Browser]).find(|it| it.name() == identity.backend)
+    else {
         return Vec::new();
     };
     let mut files = kernel.attachments();
@@ -47,6 +56,9 @@ pub(crate) fn attachments(identity: &Identity, job: Job<'_>, kernel: &Kernel) ->
             "shader.spv\n    The exact SPIR-V that the driver was given.\n\
              shader.wgsl\n    The same code in a form to read. It is not what ran.\n"
                 .to_owned()
+        }
+        Shader::Wgsl(_) if backend == Backend::Browser => {
+            "shader.wgsl\n    The exact WGSL that the browser was given.\n".to_owned()
         }
         Shader::Wgsl(text) => {
             let heading = "shader.wgsl\n    The exact WGSL that wgpu was given.\n".to_owned();
@@ -105,15 +117,25 @@ fn file_of(language: Language) -> (&'static str, &'static str) {
 impl Buffers {
     /// The buffers, the project, and `files.txt`, which `guide` opens.
     pub fn attachments(&self, on: &Identity, shader: &Shader, guide: String) -> Vec<Attachment> {
-        let files = [
-            ("input.bin", self.input()),
-            ("expected.bin", self.bytes(&self.expected, |limb| limb.unwrap_or(0))),
-            ("expected-mask.bin", self.bytes(&self.expected, |limb| limb.map_or(0, |_| u64::MAX))),
-            ("repro/Cargo.toml", project::manifest().into()),
-            ("repro/src/main.rs", project::source(on, shader, self).into()),
-            ("files.txt", (guide + BUFFERS + &self.describe()).into()),
+        let mut files = vec![
+            Attachment::new("input.bin", self.input()),
+            Attachment::new("expected.bin", self.bytes(&self.expected, |limb| limb.unwrap_or(0))),
+            Attachment::new(
+                "expected-mask.bin",
+                self.bytes(&self.expected, |limb| limb.map_or(0, |_| u64::MAX)),
+            ),
         ];
-        files.map(|(path, contents)| Attachment::new(path, contents)).into()
+        let runner =
+            if let (Shader::Wgsl(code), true) = (shader, on.backend == Backend::Browser.name()) {
+                files.push(Attachment::new("repro.html", page::html(code, self)));
+                PAGE
+            } else {
+                files.push(Attachment::new("repro/Cargo.toml", project::manifest()));
+                files.push(Attachment::new("repro/src/main.rs", project::source(on, shader, self)));
+                PROJECT
+            };
+        files.push(Attachment::new("files.txt", guide + BUFFERS + runner + &self.describe()));
+        files
     }
 
     pub fn input(&self) -> Vec<u8> {

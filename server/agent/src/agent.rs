@@ -56,6 +56,8 @@ enum Health {
     Unusable(String),
     /// It has another driver now, and the one that did the work can no longer be checked.
     Changed,
+    /// It has left, as browsers do, so its failures must be seen again when it is back.
+    Absent(Arc<dyn Device>),
 }
 
 impl Agent {
@@ -195,7 +197,7 @@ impl Agent {
 
     /// Spools the work if the adapter is still there, with the same driver, and working.
     fn publish(&mut self, identity: &Identity, work: Work) -> Result<(), Error> {
-        let Work { mut report, findings, resumed } = work;
+        let Work { mut report, mut findings, mut resumed } = work;
         let (blank, name) = (self.blank(identity), name(identity));
         let device = match (self.health(identity), report.unusable.take()) {
             (Health::Changed, _) => {
@@ -208,6 +210,12 @@ impl Agent {
                 return Ok(self.outbox.spool.store(Report { unusable: Some(why), ..blank })?);
             }
             (Health::Healthy(device), None) => device,
+            (Health::Absent(device), None) => {
+                findings.iter_mut().for_each(|finding| finding.interrupted = true);
+                report.retests.retain(|retest| retest.verdict == wire::Verdict::Passing);
+                resumed.clear();
+                device
+            }
         };
         for finding in findings {
             let finding = self.in_full(finding, device.as_ref(), &blank.driver);
@@ -286,6 +294,7 @@ impl Agent {
         match self.devices.iter().find(|device| device.identity() == *identity) {
             Some(device) => match device.check() {
                 Ok(()) => Health::Healthy(Arc::clone(device)),
+                Err(SubjectError::Absent) => Health::Absent(Arc::clone(device)),
                 Err(error) => Health::Unusable(error.to_string()),
             },
             None if self.devices.iter().any(|it| is_successor(it.identity())) => Health::Changed,

@@ -15,6 +15,11 @@ pub trait Device: Send + Sync {
     /// since the last round's results wait for it.
     fn check(&self) -> Result<(), SubjectError>;
 
+    /// Whether it has left for now, as a browser's tab does. It then gets no turn.
+    fn is_absent(&self) -> bool {
+        false
+    }
+
     /// Stands for the exact shader that would be run. It is empty if there is none.
     fn shader_hash(&self, program: &Program, variant: &Variant) -> String {
         let _ = (program, variant);

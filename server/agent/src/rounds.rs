@@ -15,7 +15,7 @@ use crate::{Agent, Delivery, Device, Error};
 const FIRST_ROUND: Duration = Duration::from_secs(2);
 /// A round lasts at least this many times as long as replaying its known bugs, which may be hangs.
 const REPLAYS_PER_ROUND: u32 = 4;
-/// How often a full spool is looked at.
+/// How often a full spool, or an empty list of devices, is looked at.
 const PAUSE: Duration = Duration::from_secs(1);
 /// How long the last uploads may take.
 const FINAL_UPLOAD_TIME: Duration = Duration::from_secs(5);
@@ -30,13 +30,20 @@ pub struct Rounds {
     pub threads: NonZeroUsize,
     /// How long one device is fuzzed before its results are uploaded and the next has its turn.
     pub length: Duration,
+    /// Whether devices come and go, so that having none is no trouble.
+    pub awaits_devices: bool,
 }
 
 /// Every op and width, on one thread, for a minute at a time.
 impl Default for Rounds {
     fn default() -> Self {
         let length = Duration::from_secs(60);
-        Self { generator: Generator::default(), threads: NonZeroUsize::MIN, length }
+        Self {
+            generator: Generator::default(),
+            threads: NonZeroUsize::MIN,
+            length,
+            awaits_devices: false,
+        }
     }
 }
 
@@ -56,7 +63,7 @@ impl Agent {
         self.relist();
         while !self.is_stopped() {
             let (started, mut any_worked) = (Instant::now(), false);
-            for device in self.devices.clone() {
+            for device in self.devices.clone().into_iter().filter(|device| !device.is_absent()) {
                 self.wait_for_room()?;
                 self.retest(device.as_ref())?;
                 if self.is_stopped() {
@@ -67,7 +74,10 @@ impl Agent {
                 any_worked |= self.fuzz(device, rounds, schedule)?;
             }
             self.deliver()?;
-            if !any_worked && !self.is_stopped() {
+            if rounds.awaits_devices && self.devices.iter().all(|device| device.is_absent()) {
+                self.sleep_until(Instant::now() + PAUSE);
+                self.relist();
+            } else if !any_worked && !self.is_stopped() {
                 warn!("no adapter compared anything; the next look is in {:?}", rounds.length);
                 self.sleep_until(started + rounds.length);
                 self.relist();

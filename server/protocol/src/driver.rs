@@ -12,7 +12,7 @@ const NOT_OF_THE_DRIVER: [&str; 6] =
 /// What a server knows of a back end by its name. Any other is taken for a driver with variants of
 /// its own.
 const BACKENDS: [(&[&str], BackendKind); 2] = [
-    (&["vulkan", "gl", "metal", "dx12"], BackendKind::RunsLowerings),
+    (&["vulkan", "gl", "metal", "dx12", "browser"], BackendKind::RunsLowerings),
     (&["", "sim", "interp"], BackendKind::NoDriver),
 ];
 

@@ -64,7 +64,9 @@ terms! {
     /// The part of the stack that a finding is blamed on.
     Layer {
         Driver "driver",
+        Browser "browser",
         Compiler "compiler",
+        Polyfill "polyfill",
         Translator "translator",
         Lowering "lowering",
         Unknown "unknown",

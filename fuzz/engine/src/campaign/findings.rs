@@ -30,8 +30,7 @@ struct Entry {
 
 impl<'a> Findings<'a> {
     pub fn new(campaign: &'a Campaign) -> Self {
-        let familiar = vec![Vec::new(); campaign.subjects.len()];
-        Self { campaign, entries: Vec::new(), familiar, unrecorded: 0, error: None }
+        Self { campaign, entries: Vec::new(), familiar: Vec::new(), unrecorded: 0, error: None }
     }
 
     /// Whether a failure of this kind is still worth reducing. If not, it is counted as unrecorded.

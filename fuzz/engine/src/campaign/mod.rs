@@ -61,7 +61,9 @@ pub enum CampaignError {
     },
 }
 
-type Factory = Box<dyn Fn() -> Result<Box<dyn Subject>, SubjectError> + Send + Sync>;
+/// Makes an instance of a subject.
+pub type Factory = Arc<dyn Fn() -> Result<Box<dyn Subject>, SubjectError> + Send + Sync>;
+type Joining = Box<dyn Fn() -> Vec<(Identity, Factory)> + Send + Sync>;
 
 /// A run of many programs on some subjects.
 ///
@@ -71,6 +73,7 @@ type Factory = Box<dyn Fn() -> Result<Box<dyn Subject>, SubjectError> + Send + S
 pub struct Campaign {
     source: Source,
     subjects: Vec<(Identity, Factory)>,
+    joining: Option<Joining>,
     seed: u64,
     threads: NonZeroUsize,
     time: Option<Duration>,
@@ -88,6 +91,7 @@ impl Campaign {
         Self {
             source,
             subjects: Vec::new(),
+            joining: None,
             seed: 0,
             threads: NonZeroUsize::MIN,
             time: None,
@@ -107,8 +111,18 @@ impl Campaign {
         identity: Identity,
         factory: impl Fn() -> Result<Box<dyn Subject>, SubjectError> + Send + Sync + 'static,
     ) -> Self {
-        self.subjects.push((identity, Box::new(factory)));
+        self.subjects.push((identity, Arc::new(factory)));
         self
+    }
+
+    /// Asks for further subjects ten times a second. With this, a subject that is
+    /// [absent](SubjectError::Absent) is waited for, and its jobs go back in its queue.
+    #[doc(hidden)]
+    pub fn joining(
+        self,
+        ask: impl Fn() -> Vec<(Identity, Factory)> + Send + Sync + 'static,
+    ) -> Self {
+        Self { joining: Some(Box::new(ask)), ..self }
     }
 
     /// Sets the seed.

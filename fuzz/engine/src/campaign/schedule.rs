@@ -1,11 +1,16 @@
 //! Decides which subject's next job a free thread takes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use super::check::JobReport;
 use super::plan::{JobPlan, Plan};
-use crate::{Counts, Identity, Subject, SubjectSummary};
+use crate::{Counts, Identity, Subject, SubjectError, SubjectSummary};
+
+/// How often an absent subject is tried, and for how long.
+const ABSENT_RETRY: Duration = Duration::from_millis(500);
+const LONGEST_ABSENCE: Duration = Duration::from_secs(300);
 
 /// One subject's progress through the sequence of jobs.
 #[derive(Default)]
@@ -13,6 +18,11 @@ pub(super) struct Queue {
     pub summary: SubjectSummary,
     /// Whether it takes no more jobs, being unusable or interrupted.
     pub closed: bool,
+    /// What is done once, before its first job.
+    pub prepared: Arc<OnceLock<Result<(), SubjectError>>>,
+    /// When it was first and last found absent.
+    absence: Option<(Instant, Instant)>,
+    returned: Vec<JobPlan>,
     idle: Vec<Box<dyn Subject>>,
     /// The given programs that have been run, by position.
     pub checked: BTreeSet<usize>,
@@ -24,7 +34,25 @@ pub(super) struct Queue {
 }
 
 impl Queue {
+    /// Takes back the jobs of a subject that is absent.
+    pub fn put_back(&mut self, jobs: Vec<JobPlan>, gives_up: bool) {
+        let since = self.absence.map_or(Instant::now(), |(since, _)| since);
+        self.absence = Some((since, Instant::now()));
+        self.returned.extend(jobs);
+        if self.prepared.get().is_some_and(Result::is_err) {
+            self.prepared = Arc::default();
+        }
+        if gives_up && since.elapsed() > LONGEST_ABSENCE {
+            (self.closed, self.summary.unusable) = (true, Some(SubjectError::Absent.to_string()));
+        }
+    }
+
+    fn has_work(&self, programs: u64) -> bool {
+        !self.closed && (self.programs < programs || !self.returned.is_empty())
+    }
+
     pub fn add(&mut self, choice: usize, JobReport { mut counts, cells, known, skip }: JobReport) {
+        self.absence = None;
         let summary = &mut self.summary;
         counts.skipped = if skip.is_some() { counts.programs } else { 0 };
         summary.counts += counts;
@@ -58,12 +86,20 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(subjects: impl Iterator<Item = Identity>, threads: usize, programs: u64) -> Self {
-        let queue = |identity| {
-            let summary = SubjectSummary { identity, ..SubjectSummary::default() };
-            Queue { summary, ..Queue::default() }
-        };
-        Self { queues: subjects.map(queue).collect(), threads, programs }
+    pub fn new(threads: usize, programs: u64) -> Self {
+        Self { queues: Vec::new(), threads, programs }
+    }
+
+    /// A subject that comes late gets an equal share from then on.
+    pub fn add(&mut self, identity: Identity) {
+        let summary = SubjectSummary { identity, ..SubjectSummary::default() };
+        let spent = self.queues.iter().map(|queue| queue.spent).max().unwrap_or_default();
+        self.queues.push(Queue { summary, spent, ..Queue::default() });
+    }
+
+    /// Whether a job is running, or is yet to.
+    pub fn is_unfinished(&self) -> bool {
+        self.queues.iter().any(|queue| queue.busy > 0 || queue.has_work(self.programs))
     }
 
     /// The next jobs of the subject that has had the least time. Even when the time is up, a subject
@@ -71,7 +107,8 @@ impl Schedule {
     pub fn claim(&mut self, plan: &Plan, time_is_up: bool) -> Option<Claim> {
         let limit = self.programs;
         let is_open = |queue: &Queue| {
-            !queue.closed && queue.programs < limit && (!time_is_up || queue.jobs == 0)
+            let is_due = queue.absence.is_none_or(|(_, last)| last.elapsed() > ABSENT_RETRY);
+            queue.has_work(limit) && is_due && (!time_is_up || queue.jobs == 0)
         };
         // This bounds the instances, which may be processes, and still keeps every thread busy.
         let open = self.queues.iter().filter(|queue| is_open(queue)).count();
@@ -82,7 +119,7 @@ impl Schedule {
 
         let instance = queue.idle.pop();
         let size = instance.as_ref().map_or(1, |instance| instance.batch_size());
-        let mut planned = Vec::new();
+        let mut planned = Vec::from_iter(queue.returned.pop());
         while planned.is_empty() || (planned.len() < size && queue.programs < limit) {
             let mut job = plan.job(queue.jobs);
             job.programs = (job.programs as u64).min(limit - queue.programs) as usize;
@@ -94,11 +131,11 @@ impl Schedule {
         Some(Claim { queue: index, planned, instance })
     }
 
-    pub fn release(&mut self, claim: Claim, spent: Duration) -> &mut Queue {
+    pub fn release(&mut self, claim: &mut Claim, spent: Duration) -> &mut Queue {
         let queue = &mut self.queues[claim.queue];
         queue.busy -= 1;
         queue.spent += spent;
-        queue.idle.extend(claim.instance);
+        queue.idle.extend(claim.instance.take());
         queue
     }
 
@@ -119,11 +156,12 @@ mod tests {
         let source = Source::Generated(Generator::default());
         let plan = Plan::new(&source, 0);
         let job_times = [1, 10, 50].map(Duration::from_millis);
-        let mut schedule = Schedule::new(job_times.iter().map(|_| Identity::default()), 1, 1 << 40);
+        let mut schedule = Schedule::new(1, 1 << 40);
+        job_times.iter().for_each(|_| schedule.add(Identity::default()));
         for _ in 0..560 {
-            let claim = schedule.claim(&plan, false).unwrap();
+            let mut claim = schedule.claim(&plan, false).unwrap();
             let spent = job_times[claim.queue];
-            schedule.release(claim, spent);
+            schedule.release(&mut claim, spent);
         }
         assert_eq!(Vec::from_iter(schedule.queues.iter().map(|queue| queue.jobs)), [500, 50, 10]);
     }
@@ -132,7 +170,8 @@ mod tests {
     fn every_thread_finds_a_place_and_no_subject_takes_them_all() {
         let source = Source::Generated(Generator::default());
         let plan = Plan::new(&source, 0);
-        let mut schedule = Schedule::new((0..3).map(|_| Identity::default()), 5, 1 << 40);
+        let mut schedule = Schedule::new(5, 1 << 40);
+        (0..3).for_each(|_| schedule.add(Identity::default()));
         schedule.queues[0].spent = Duration::from_secs(1);
         assert!((0..5).all(|_| schedule.claim(&plan, false).is_some()));
         assert_eq!(Vec::from_iter(schedule.queues.iter().map(|queue| queue.busy)), [1, 2, 2]);

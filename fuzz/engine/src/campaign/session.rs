@@ -1,7 +1,7 @@
 //! A campaign while it runs: the state that its threads share, and what each of them does.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -11,10 +11,10 @@ use super::check::{JobReport, check, hung_together, run_batch};
 use super::findings::Findings;
 use super::plan::{JobPlan, Plan};
 use super::schedule::{Claim, Queue, Schedule};
-use super::{Campaign, CampaignError, Counts, Progress, Source, SubjectSummary, Summary};
+use super::{Campaign, CampaignError, Counts, Factory, Progress, Source, SubjectSummary, Summary};
 use crate::finding::triage::investigate;
 use crate::trial::Trial;
-use crate::{Answer, Kind, Subject, SubjectError, TIME_IS_UP, lock};
+use crate::{Answer, Identity, Kind, Subject, SubjectError, TIME_IS_UP, lock};
 
 const WEDGED: &str = "The device never came back after this program, so it could not be run again. \
     Anything else that ran on the GPU at the time may be the cause.";
@@ -28,7 +28,7 @@ pub(super) struct Session<'a> {
     started: Instant,
     schedule: Mutex<Schedule>,
     findings: Mutex<Findings<'a>>,
-    prepared: Vec<OnceLock<Result<(), SubjectError>>>,
+    factories: Mutex<Vec<Factory>>,
     /// Set when a thread cannot go on, so that the others end too.
     halted: AtomicBool,
     interrupted: AtomicBool,
@@ -36,20 +36,27 @@ pub(super) struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(campaign: &'a Campaign) -> Self {
-        let subjects = campaign.subjects.iter().map(|(identity, _)| identity.clone());
         let available =
             if let Source::Sweep(sweep) = &campaign.source { sweep.programs() } else { u64::MAX };
         let programs = campaign.programs.unwrap_or(u64::MAX).min(available);
-        Self {
+        let session = Self {
             campaign,
             started: Instant::now(),
             plan: Plan::new(&campaign.source, campaign.seed),
-            schedule: Mutex::new(Schedule::new(subjects, campaign.threads.get(), programs)),
+            schedule: Mutex::new(Schedule::new(campaign.threads.get(), programs)),
             findings: Mutex::new(Findings::new(campaign)),
-            prepared: campaign.subjects.iter().map(|_| OnceLock::new()).collect(),
+            factories: Mutex::default(),
             halted: AtomicBool::new(false),
             interrupted: AtomicBool::new(false),
-        }
+        };
+        campaign.subjects.iter().cloned().for_each(|subject| session.add(subject));
+        session
+    }
+
+    fn add(&self, (identity, factory): (Identity, Factory)) {
+        lock(&self.factories).push(factory);
+        lock(&self.findings).familiar.push(Vec::new());
+        lock(&self.schedule).add(identity);
     }
 
     pub fn run(self, mut report: impl FnMut(&Progress)) -> Result<Summary, CampaignError> {
@@ -71,6 +78,11 @@ impl<'a> Session<'a> {
             while !ended {
                 ended = all_ended.recv_timeout(PROGRESS_INTERVAL)
                     == Err(mpsc::RecvTimeoutError::Disconnected);
+                if let Some(ask) =
+                    self.campaign.joining.as_ref().filter(|_| !ended && !self.time_is_up())
+                {
+                    ask().into_iter().for_each(|subject| self.add(subject));
+                }
                 let progress = self.progress(reported);
                 reported = progress.findings;
                 report(&progress);
@@ -89,14 +101,19 @@ impl<'a> Session<'a> {
             let ended = self.attempt(&mut claim, &mut reports);
             let about = claim.instance.as_ref().map(|it| (it.identity(), it.description()));
             let mut schedule = lock(&self.schedule);
-            let queue = schedule.release(claim, started.elapsed());
+            let queue = schedule.release(&mut claim, started.elapsed());
             if let Some(about) = about {
                 (queue.summary.identity, queue.summary.description) = about;
             }
+            let unfinished = claim.planned.split_off(reports.len().min(claim.planned.len()));
             reports.into_iter().for_each(|(choice, report)| queue.add(choice, report));
-            queue.closed |= ended.is_err();
+            let is_awaited = ended == Err(SubjectError::Absent) && self.campaign.joining.is_some();
+            queue.closed |= ended.is_err() && !is_awaited;
             match ended {
                 Ok(()) => {}
+                Err(SubjectError::Absent) => {
+                    queue.put_back(unfinished, self.campaign.time.is_none())
+                }
                 Err(SubjectError::Unusable(why)) => _ = queue.summary.unusable.get_or_insert(why),
                 Err(SubjectError::Interrupted) => self.interrupted.store(true, Ordering::Relaxed),
             }
@@ -104,14 +121,24 @@ impl<'a> Session<'a> {
     }
 
     fn claim(&self) -> Option<Claim> {
-        if self.is_stopped() {
-            self.interrupted.store(true, Ordering::Relaxed);
-            return None;
+        while !self.halted.load(Ordering::Relaxed) {
+            if self.is_stopped() {
+                self.interrupted.store(true, Ordering::Relaxed);
+                return None;
+            }
+            let (mut schedule, time_is_up) = (lock(&self.schedule), self.time_is_up());
+            let claim = schedule.claim(&self.plan, time_is_up);
+            if claim.is_some()
+                || time_is_up
+                || self.campaign.joining.is_none()
+                || !schedule.is_unfinished()
+            {
+                return claim;
+            }
+            drop(schedule);
+            thread::sleep(PROGRESS_INTERVAL);
         }
-        if self.halted.load(Ordering::Relaxed) {
-            return None;
-        }
-        lock(&self.schedule).claim(&self.plan, self.time_is_up())
+        None
     }
 
     /// Adds each finished job's choice and report to `reports`, so that an error loses none of them.
@@ -122,9 +149,13 @@ impl<'a> Session<'a> {
     ) -> Result<(), SubjectError> {
         let subject = match instance {
             Some(instance) => instance.as_mut(),
-            None => instance.insert((self.campaign.subjects[*queue].1)()?).as_mut(),
+            None => {
+                let factory = Arc::clone(&lock(&self.factories)[*queue]);
+                instance.insert(factory()?).as_mut()
+            }
         };
-        self.prepared[*queue].get_or_init(|| self.prepare(subject, *queue)).clone()?;
+        let prepared = Arc::clone(&lock(&self.schedule).queues[*queue].prepared);
+        prepared.get_or_init(|| self.prepare(subject, *queue)).clone()?;
         // Each subject gets its first job whatever the time.
         if planned[0].number > 0
             && let Some(end) = self.campaign.time.and_then(|time| self.started.checked_add(time))
@@ -173,6 +204,8 @@ impl<'a> Session<'a> {
             for failed in failures {
                 report.known.push(self.record(subject, *queue, job, failed, None)?);
             }
+            subject
+                .show_progress(if report.skip.is_some() { 0 } else { job.programs as u64 }, None);
             add(job, report);
             // Each further failure would take a reduction. The rest count as never started.
             if has_failed && self.time_is_up() {
@@ -221,6 +254,7 @@ impl<'a> Session<'a> {
                 return Ok(true);
             }
         }
+        subject.show_progress(0, Some(&found.finding));
         let mut findings = lock(&self.findings);
         findings.record(queue, job.number, found);
         self.halted.fetch_or(findings.error.is_some(), Ordering::Relaxed);
@@ -290,7 +324,7 @@ mod tests {
     use limbwise_interp::{Flags, Op, Program, Width};
 
     use super::*;
-    use crate::{Identity, Interpreter, Job};
+    use crate::{Interpreter, Job};
 
     struct Refuser;
 

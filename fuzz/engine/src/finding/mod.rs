@@ -84,6 +84,8 @@ pub enum Layer {
     Polyfill,
     /// There is no evidence against any one layer.
     Unknown,
+    /// A browser's shader compiler, or the driver below it.
+    Browser,
 }
 
 impl fmt::Display for Layer {

@@ -64,13 +64,17 @@ fn limbs(value: &Value) -> Vec<String> {
 }
 
 impl Finding {
-    /// A Markdown report that names the subject, the versions and the `command` that found it.
-    pub fn report(&self, command: &str) -> String {
+    /// The function that failed, or the first few ops.
+    #[doc(hidden)]
+    pub fn title(&self) -> String {
         let ops = self.case.programs().iter().flat_map(|program| program.instructions());
         let ops: Vec<_> = ops.take(6).map(|op| format!("{} {}", op.op(), op.width())).collect();
         let title = if ops.is_empty() { "a program without ops".to_owned() } else { fields(&ops) };
-        let title = self.function.clone().unwrap_or(title);
+        self.function.clone().unwrap_or(title.trim_matches(['{', '}']).to_owned())
+    }
 
+    /// A Markdown report that names the subject, the versions and the `command` that found it.
+    pub fn report(&self, command: &str) -> String {
         let subject = &self.subject;
         let named = [
             ("backend", &subject.backend),
@@ -83,7 +87,7 @@ impl Finding {
         let system = system + concat!("limbwise: ", env!("CARGO_PKG_VERSION"));
 
         let mut sections = vec![
-            format!("# Integer {} in `{}`", self.kind, title.trim_matches(['{', '}'])),
+            format!("# Integer {} in `{}`", self.kind, self.title()),
             fenced("text", &self.symptom.detail()),
             format!("## Program\n\n{}", fenced("llvm", &self.case.to_string())),
             format!(
@@ -94,7 +98,7 @@ impl Finding {
             format!("## System\n\n{}", fenced("text", &system)),
             format!(
                 "## To see it again\n\n{}\n\nWhere there is a `repro` folder, `cargo run` in it needs \
-                 only wgpu. Signature: `{}`.",
+                 only wgpu; a `repro.html` needs only the browser. Signature: `{}`.",
                 self.how_to_replay(),
                 self.signature
             ),

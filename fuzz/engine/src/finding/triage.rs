@@ -105,6 +105,7 @@ impl Triage {
         }
         let familiar = familiar.as_deref().unwrap_or_default();
         let mut found = investigate(subject, trial, familiar, None, &AtomicBool::new(false))?;
+        subject.show_progress(0, Some(&found.finding));
         if let Some(out) = self.out.as_ref().filter(|_| !found.finding.known) {
             match folder::create(out, &found.finding, &found.attachments, &self.command) {
                 Ok(folder) => found.finding.folder = Some(folder),
@@ -203,7 +204,7 @@ fn cut_short(error: &SubjectError) -> String {
     const BEFORE: &str = "before this was fully reduced and blamed";
     match error {
         SubjectError::Interrupted => format!("The run was interrupted {BEFORE}."),
-        SubjectError::Unusable(reason) => format!("The subject stopped working {BEFORE}: {reason}"),
+        error => format!("The subject stopped working {BEFORE}: {error}"),
     }
 }
 
@@ -228,6 +229,7 @@ fn confirm_and_reduce(
         (_, Confirmation::CutShort(error @ SubjectError::Unusable(_))) if !subject.was_wedged() => {
             return Err(error);
         }
+        (_, Confirmation::CutShort(SubjectError::Absent)) => return Err(SubjectError::Absent),
         unconfirmed => return Ok(unconfirmed),
     };
     // A step may have been accepted by luck, or have needed a row that was then forgotten. Neither

@@ -161,3 +161,24 @@ fn a_campaign_needs_a_subject_and_a_program() {
 fn a_panic_in_a_subject_ends_an_endless_campaign() {
     run(campaign(given(ADD), [Fake::right(), Fake::new(|_| panic!())]).threads(threads(2)));
 }
+
+#[test]
+fn subjects_join_late_and_an_absent_ones_jobs_go_back_in_its_queue() {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    let (runs, asks) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let leaves = Fake::new(move |job| match runs.fetch_add(1, Relaxed) {
+        1 | 2 => Err(SubjectError::Absent),
+        _ => limbwise_fuzz::Subject::run(&mut Fake::right(), job),
+    });
+    let late: limbwise_fuzz::Factory = std::sync::Arc::new(|| Ok(Box::new(Fake::right())));
+    let joining = move || {
+        Vec::from_iter(
+            (asks.fetch_add(1, Relaxed) == 0).then(|| (Default::default(), late.clone())),
+        )
+    };
+    let summary = run(campaign(generated(), [leaves]).programs(30).joining(joining));
+    let [first, second] = &summary.subjects[..] else { panic!("{summary:?}") };
+    assert!(
+        first.counts == second.counts && first.counts.programs == 30 && first.unusable.is_none()
+    );
+}

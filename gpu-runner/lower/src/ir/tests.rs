@@ -111,7 +111,10 @@ fn the_simulator_and_narrowing_follow_every_form_of_call() {
 
 #[test]
 fn every_form_of_call_is_valid_wgsl() {
-    for wgsl in [write::wgsl(&library().module()), library().source(Lang::Wgsl)] {
+    for wgsl in [
+        write::wgsl(&library().module(), crate::axes::Zero::Explicit),
+        library().source(Lang::Wgsl),
+    ] {
         translate(&wgsl, Language::Spirv).unwrap_or_else(|error| panic!("{error}\n{wgsl}"));
     }
 }

@@ -57,4 +57,6 @@ pub const AXIS_VALUES: &[&str] = &[
     "guards=wgsl",
     "spare=eager",
     "spare=lazy",
+    "zero=implicit",
+    "zero=explicit",
 ];

@@ -10,6 +10,7 @@ use spelling::{
 };
 
 use super::code::{Code, Form};
+use crate::axes::Zero;
 use crate::ir::{
     self, Binding, Call, CarryLane, CarryOp, Expression, Function, Id, Item, Loop, Module, Place,
     Statement, Ty, VariableId,
@@ -18,11 +19,14 @@ use crate::ir::{
 /// An expression longer than this gets a line of its own.
 const INLINE_LENGTH: usize = 64;
 
-pub fn wgsl(module: &Module) -> String {
+pub fn wgsl(module: &Module, zero: Zero) -> String {
     let mut text = spelling::buffers(module.element);
     let mut emulations = BTreeSet::new();
-    let functions: Vec<_> =
-        module.functions.iter().map(|f| Writer::function(module, f, &mut emulations)).collect();
+    let functions: Vec<_> = module
+        .functions
+        .iter()
+        .map(|f| Writer::function(module, f, zero, &mut emulations))
+        .collect();
     for function in emulations.iter().chain(&functions) {
         text.push('\n');
         text.push_str(function);
@@ -33,6 +37,7 @@ pub fn wgsl(module: &Module) -> String {
 struct Writer<'a> {
     module: &'a Module,
     function: &'a Function,
+    zero: Zero,
     emulations: &'a mut BTreeSet<String>,
     text: String,
     depth: usize,
@@ -48,6 +53,7 @@ impl<'a> Writer<'a> {
     fn function(
         module: &'a Module,
         function: &'a Function,
+        zero: Zero,
         emulations: &'a mut BTreeSet<String>,
     ) -> String {
         let mut uses = vec![0; function.scalars.len()];
@@ -57,6 +63,7 @@ impl<'a> Writer<'a> {
         let mut writer = Self {
             module,
             function,
+            zero,
             emulations,
             text: String::new(),
             depth: 0,
@@ -157,7 +164,8 @@ impl<'a> Writer<'a> {
         let (variable, list) = (self.function.variable(id), self.arguments(elements));
         let (name, ty) = (self.name(Item::Variable(id)), variable_type(variable));
         self.line(&match variable.len {
-            _ if elements.is_empty() => format!("var {name}: {ty};"),
+            _ if elements.is_empty() && self.zero == Zero::Implicit => format!("var {name}: {ty};"),
+            _ if elements.is_empty() => format!("var {name} = {ty}();"),
             Some(_) => format!("var {name} = {ty}({list});"),
             None => format!("var {name} = {list};"),
         });
