@@ -23,8 +23,9 @@ export class Fault extends Error {
 
 const KEPT_PIPELINES = 16;
 const POLL_MILLISECONDS = 4;
-/** A lost device fails its calls a little before it says that it is lost. */
-const LOSS_MILLISECONDS = 250;
+const ADAPTER_TRIES = 12;
+
+const pause = () => new Promise((resolve) => setTimeout(resolve, 250));
 
 /** @returns {Promise<GPUAdapter>} */
 export async function findAdapter() {
@@ -34,11 +35,13 @@ export async function findAdapter() {
   if (!navigator.gpu) {
     throw new Fault("unusable", "This browser has no WebGPU. Update it, or turn WebGPU on in its settings.");
   }
-  const adapter = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
-  if (!adapter) {
-    throw new Fault("unusable", "This browser has WebGPU, but has blocked or cannot find the GPU. Restarting it may help.");
+  // There is none while the browser's GPU process starts, or starts again.
+  for (let tries = 0; tries < ADAPTER_TRIES; tries++) {
+    const adapter = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
+    if (adapter) return adapter;
+    await pause();
   }
-  return adapter;
+  throw new Fault("unusable", "This browser has WebGPU, but has blocked or cannot find the GPU. Restarting it may help.");
 }
 
 export class Gpu {
@@ -79,7 +82,8 @@ export class Gpu {
       const output = await this.#execute(pipeline, dispatch);
       return { output, milliseconds: performance.now() - start };
     } catch (error) {
-      await Promise.race([this.lost, new Promise((resolve) => setTimeout(resolve, LOSS_MILLISECONDS))]);
+      // A lost device fails its calls a little before it says that it is lost.
+      await Promise.race([this.lost, pause()]);
       if (this.loss !== undefined) throw new Fault("lost", `${stage}: ${this.loss}`);
       throw error instanceof Fault ? error : new Fault("lost", `${stage}: ${error}`);
     }
