@@ -21,6 +21,7 @@ mod outputs;
 mod polyfills;
 mod spirv;
 mod sweep;
+mod their_fields;
 mod their_polyfill;
 mod unchecked;
 mod vectors;

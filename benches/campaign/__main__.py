@@ -13,6 +13,7 @@ import cpu_share
 import gpu
 import growth
 import memory
+import polyfills
 import rates
 from harness import Bench, BenchError, vulkan_adapters
 
@@ -23,11 +24,13 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "jobs": rates.jobs,
     "sweep": rates.sweep,
     "browser": rates.browser,
+    "fields": polyfills.fields,
+    "product": polyfills.product,
     "gpu": gpu.measure,
     "u128": gpu.u128,
     "memory": memory.measure,
 }
-USUAL = ["growth", "share", "batching", "jobs", "sweep", "browser", "gpu"]
+USUAL = ["growth", "share", "batching", "jobs", "sweep", "browser", "fields", "product", "gpu"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -54,6 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--scale", type=float, default=1.0, help="multiplies the length of all but the sweeps"
     )
+    parser.add_argument("--released", type=Path, help="a release build of the last release")
     arguments = parser.parse_intermixed_args()
     if unknown := [part for part in arguments.parts if part not in PARTS]:
         parser.error(f"there is no part called {unknown[0]}; choose from {', '.join(PARTS)}")
@@ -79,7 +83,7 @@ def main() -> int:
     adapter = min(adapters, key=lambda each: each.is_hardware)
     print(f"Campaigns on {adapter.name}, with {rates.CORES} cores")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(binary, adapters, adapter, Path(scratch), arguments.scale)
+        bench = Bench(binary, adapters, adapter, Path(scratch), arguments.scale, arguments.released)
         measured = [run_part(name, bench) for name in arguments.parts]
     return 0 if all(measured) else 1
 

@@ -58,13 +58,18 @@ def throughput(bench: Bench, kernel: Kernel, op: str) -> float:
         steps *= 4
 
 
-def vulkan_kernel(bench: Bench) -> Kernel:
-    polyfill = run(bench.binary, "polyfill", "--type", "u128", "--lang", "glsl", "--ops", "add,mul")
-    (bench.scratch / "u128.glsl").write_text(polyfill)
+def shader_timer() -> str:
     build = ["build", "--manifest-path", HERE.parents[1] / "Cargo.toml", "--workspace"]
     messages = run("cargo", *build, "--example", "time_shader", "--message-format", "json")
     built = (json.loads(message).get("executable") for message in messages.splitlines())
-    timer = next(path for path in built if path and Path(path).name == "time_shader")
+    timer: str = next(path for path in built if path and Path(path).name == "time_shader")
+    return timer
+
+
+def vulkan_kernel(bench: Bench) -> Kernel:
+    polyfill = run(bench.binary, "polyfill", "--type", "u128", "--lang", "glsl", "--ops", "add,mul")
+    (bench.scratch / "u128.glsl").write_text(polyfill)
+    timer = shader_timer()
 
     def kernel(op: str, steps: int, inputs: Path, outputs: Path) -> float:
         spirv = bench.scratch / "chain.spv"

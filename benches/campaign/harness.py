@@ -49,6 +49,7 @@ class Bench:
     adapter: Adapter
     scratch: Path
     scale: float
+    released: Path | None
 
     def scaled(self, amount: int) -> int:
         return max(1, round(amount * self.scale))

@@ -101,6 +101,11 @@ impl Adapter {
         model(&self.identity)
     }
 
+    /// A browser takes its adapter away after a few losses, whatever caused them.
+    pub(crate) fn can_be_wedged(&self) -> bool {
+        self.backend != Backend::Browser
+    }
+
     pub(crate) fn is_software(&self) -> bool {
         self.identity.details.get("device_type").is_some_and(|kind| kind == "Cpu")
     }

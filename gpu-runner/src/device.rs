@@ -15,6 +15,8 @@ const ENTRY_POINT: &str = "main";
 /// GL ends any one wait after about two seconds, so waits are short and repeated.
 const WAIT: Duration = Duration::from_secs(1);
 
+const KEPT_PIPELINES: usize = 64;
+
 pub(crate) struct Device {
     adapter: Adapter,
     device: wgpu::Device,
@@ -23,7 +25,8 @@ pub(crate) struct Device {
     layout: wgpu::PipelineLayout,
     /// Why the device was lost. That never shows in an error scope.
     lost: Arc<OnceLock<String>>,
-    last_compiled: Option<(Code, wgpu::ComputePipeline)>,
+    /// The most recently used last.
+    pipelines: Vec<(Code, wgpu::ComputePipeline)>,
 }
 
 impl Device {
@@ -66,7 +69,7 @@ impl Device {
             bindings,
             layout,
             lost,
-            last_compiled: None,
+            pipelines: Vec::new(),
         })
     }
 
@@ -199,8 +202,8 @@ impl Link for Device {
         let mut is_compiled = false;
         let output = panics::catch(|| {
             self.check_limits(dispatch)?;
-            let last = self.last_compiled.take();
-            let pipeline = match last.filter(|it| dispatch.may_reuse && it.0 == dispatch.code) {
+            let kept = self.pipelines.extract_if(.., |it| it.0 == dispatch.code).last();
+            let pipeline = match kept.filter(|_| dispatch.may_reuse) {
                 Some((_, pipeline)) => pipeline,
                 None => self.compile(&dispatch.code)?,
             };
@@ -209,7 +212,10 @@ impl Link for Device {
             let readback = self
                 .scoped(|| self.submit(&pipeline, dispatch), |_, error| Fault::Unusable(error))?;
             let bytes = self.read(&readback, deadline)?;
-            self.last_compiled = Some((dispatch.code.clone(), pipeline));
+            // A campaign takes a user's functions in turn. Any other shader is kept for its own later rows.
+            let kept = if dispatch.may_reuse { KEPT_PIPELINES } else { 0 };
+            self.pipelines.drain(..self.pipelines.len().saturating_sub(kept));
+            self.pipelines.push((dispatch.code.clone(), pipeline));
             Ok(Output { bytes, time: start.elapsed() })
         });
         let fault = match self.lost.get() {

@@ -33,7 +33,7 @@ pub(crate) struct Dispatch {
     /// What the output buffer holds before the shader runs.
     pub prefill: Vec<u8>,
     pub workgroups: u32,
-    /// Whether the device may use the pipeline that it last made of the same code.
+    /// Whether the device may use a pipeline that it has made of the same code.
     pub may_reuse: bool,
 }
 

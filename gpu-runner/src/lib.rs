@@ -51,6 +51,8 @@ pub use adapter::{Adapter, Backend, Selector, UnknownBackend};
 pub use browser::{Browsers, Listen};
 pub use compiler::{Compiled, Compiler};
 pub use foreign::Foreign;
+#[doc(hidden)]
+pub use polyfill::{CommandSpecs, Modulus, Operands, Request, Wanted};
 pub use polyfill::{PolyfillError, PolyfillFile, PolyfillSubject};
 #[doc(hidden)]
 pub use process::NO_SHADER_CACHES;

@@ -58,7 +58,7 @@ impl Subject for Gpu {
     }
 
     fn was_wedged(&self) -> bool {
-        self.supervisor.was_wedged
+        self.supervisor.was_wedged && self.adapter.can_be_wedged()
     }
 
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use limbwise_fuzz::SubjectError;
+use limbwise_lower::Shader;
 
 use crate::dispatch::{Dispatch, Fault, Link, Output};
 use crate::resets::Resets;
@@ -37,6 +38,17 @@ pub(crate) struct Cost {
     pub size: usize,
     /// The most statements that one invocation executes. Only Limbwise's own shaders have a bound.
     pub steps: Option<u64>,
+}
+
+impl Cost {
+    pub fn of_foreign(shader: &Shader) -> Self {
+        let size = match shader {
+            Shader::Spirv(module) => module.len() / 5,
+            Shader::Wgsl(text) => text.matches(';').count(),
+            _ => 0,
+        };
+        Self { size, steps: None }
+    }
 }
 
 pub(crate) struct Supervisor {
@@ -89,7 +101,7 @@ impl Supervisor {
     /// adapter works afterwards; if it does not, that is [`Fault::Unusable`].
     pub fn run(&mut self, dispatch: &Dispatch, cost: Cost) -> Result<Vec<u8>, Fault> {
         self.was_wedged = false;
-        let (mut doubted, mut disturbances) = (None, 0);
+        let (mut doubted, mut disturbances, mut losses) = (None, 0, 0);
         loop {
             let alone = doubted.is_some();
             let output = self.in_turn(alone, |it| it.run_in_parts(dispatch, cost, alone));
@@ -118,8 +130,10 @@ impl Supervisor {
             };
             let unwritten = Fault::Crash("the shader ended without writing its output".into());
             self.recover(doubt.as_ref().err().unwrap_or(&unwritten))?;
+            losses += usize::from(matches!(doubt, Err(Fault::Lost(_))));
             match (doubted.replace(doubt.clone()), doubt) {
                 (None, _) => {}
+                (_, Err(Fault::Lost(_))) if losses < self.most_losses() => {}
                 (Some(Ok(_)), Ok(bytes)) => return self.judge_unwritten(dispatch, cost, bytes),
                 (Some(Err(Fault::Lost(_))), Err(lost @ Fault::Lost(_))) => {
                     return Err(self.judge_reset(lost, cost));
@@ -202,8 +216,11 @@ impl Supervisor {
                 Ok(()) => return Ok(()),
                 Err((_, fault @ (Fault::Interrupted | Fault::Absent))) => return Err(fault),
                 Err((_, Fault::Disturbed(_))) if disturbances < TRIES => disturbances += 1,
+                Err((_, Fault::Disturbed(why))) => return Err(Fault::Exhausted(why)),
                 // Another worker's shader may have reset the GPU meanwhile.
-                Err((_, Fault::Lost(_))) if self.resets.is_some() && losses < 2 => {
+                Err((_, Fault::Lost(_)))
+                    if self.resets.is_some() && losses < self.most_losses() =>
+                {
                     losses += 1;
                     self.record_reset();
                 }
@@ -291,6 +308,11 @@ impl Supervisor {
 
     fn workgroup_time(&self, cost: Cost) -> Option<Duration> {
         Some(Duration::from_secs_f64(self.step_time * cost.steps? as f64))
+    }
+
+    /// A browser cannot say whether its GPU process crashed or was killed, so it gets more tries if they are cheap.
+    fn most_losses(&self) -> usize {
+        if self.resets.is_some() && !self.has_watchdog() { TRIES } else { 2 }
     }
 
     fn has_watchdog(&self) -> bool {

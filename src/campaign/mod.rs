@@ -120,7 +120,8 @@ impl Options {
         }
         let seed_option = ["--seed", &seed.to_string()];
         let command = shell::this_command(if seed_is_given { &[] } else { &seed_option });
-        let mut campaign = campaign.seed(seed).command(command).threads(self.effort.jobs());
+        let mut campaign =
+            self.with_inputs(campaign)?.seed(seed).command(command).threads(self.effort.jobs());
         campaign = campaign.out(self.out.checked()?).known(Known::load(&self.known)?);
 
         let (subjects, stop) = (&self.effort.subjects, interrupt::flag()?);
@@ -167,12 +168,16 @@ impl Options {
     }
 
     pub fn print(&self, summary: &Summary, status: &Result<Status>) -> Result<()> {
-        match self.json {
-            true => terminal::print_json(&report::to_json(summary)),
-            false => {
-                terminal::print(report::to_text(summary, status.as_ref().ok(), |_| Vec::new()))
-            }
+        let (learned, lines) = self.learned().unzip();
+        if self.json {
+            let mut json = report::to_json(summary);
+            learned.into_iter().for_each(|learned| json["polyfill"] = learned);
+            return terminal::print_json(&json);
         }
+        let lines = lines.filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n") + "\n\n");
+        let text = report::to_text(summary, status.as_ref().ok(), |_| Vec::new());
+        let (body, closing) = text.split_at(text.rfind("\n\n").map_or(0, |at| at + 2));
+        terminal::print([body, &lines.unwrap_or_default(), closing].concat())
     }
 }
 

@@ -19,6 +19,7 @@ Examples:
   limbwise fuzz --on vulkan --widths 1-64,256 --ops add,mul --seed 7 --programs 500
   limbwise fuzz my_kernel.ll --on gl
   limbwise fuzz --on browser:chromium
+  limbwise fuzz --on polyfill:field.wgsl --fn auto
   limbwise fuzz --on vulkan --known known-bugs
 
 Exit status 1 means that a new bug was found.";

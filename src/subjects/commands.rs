@@ -16,23 +16,27 @@ inventory::submit!(Kind::new("shader:COMMAND", shader).on_adapters());
 
 fn exec(request: &Request<'_>) -> Result<Vec<Target>> {
     let (line, patience) = (request.argument.parse::<CommandLine>()?, request.patience.clone());
-    let exec = move || Exec::new(line.clone(), patience.clone());
+    let by_name = request.options.functions.by_name();
+    let exec = move || Exec::new(line.clone(), patience.clone()).running_by_name(by_name);
     exec().start()?;
     Ok(vec![Target::new(move |_| exec())])
 }
 
 fn shader(request: &Request<'_>) -> Result<Vec<Target>> {
     let command = ShaderCommand::new(request.argument.parse()?, request.patience.clone());
+    let by_name = request.options.functions.by_name();
     let target = |adapter: Adapter| {
         let (runner, compiler) = (request.runner.clone(), Piped(command.clone()));
-        Target::new(move |_| Foreign::new(runner.clone(), adapter.clone(), compiler.clone()))
+        Target::new(move |_| {
+            Foreign::new(runner.clone(), adapter.clone(), compiler.clone()).running_by_name(by_name)
+        })
     };
-    Ok(fit_for(&command, request.adapters)?.into_iter().map(target).collect())
+    Ok(fit_for(&command, request.adapters, by_name)?.into_iter().map(target).collect())
 }
 
 /// The adapters that take the language which the command writes.
-fn fit_for(command: &ShaderCommand, adapters: &[Adapter]) -> Result<Vec<Adapter>> {
-    let writes_spirv = matches!(command.check()?, Emitted::Spirv(_));
+fn fit_for(command: &ShaderCommand, adapters: &[Adapter], by_name: bool) -> Result<Vec<Adapter>> {
+    let writes_spirv = !by_name && matches!(command.check()?, Emitted::Spirv(_));
     ensure!(!adapters.is_empty(), "there is no usable adapter to run shaders on.\n{INSTALL_HINT}");
     let (fit, unfit): (Vec<_>, Vec<_>) =
         adapters.iter().cloned().partition(|it| !writes_spirv || it.capabilities().spirv);

@@ -2,6 +2,7 @@
 
 pub mod browser;
 mod commands;
+mod functions;
 mod kinds;
 mod llvm;
 mod pinned;
@@ -76,6 +77,8 @@ pub struct Options {
     llvm: llvm::Options,
     #[command(flatten)]
     pub browser: browser::Options,
+    #[command(flatten)]
+    pub functions: functions::Options,
 }
 
 /// Something that is present and usable, of which any number of subjects can be made.
@@ -122,13 +125,33 @@ impl Options {
     /// What `--on` names, each once. It is an error if a name matches nothing usable. Beside a
     /// subject that runs on adapters, those that are named say where, and are not tested themselves.
     pub fn named(&self, stop: &Arc<AtomicBool>) -> Result<Vec<Target>> {
+        self.ensure_functions_apply()?;
+        let (runner, adapters) = self.adapters(stop)?;
+        self.targets(runner, adapters, false, stop)
+    }
+
+    fn ensure_functions_apply(&self) -> Result<()> {
+        let has_command = self.kinds().any(|kind| kind.usage.ends_with(":COMMAND"));
+        ensure!(
+            self.names_polyfill() || self.functions.include.is_empty(),
+            "--include needs --on polyfill:FILE"
+        );
+        ensure!(
+            self.names_polyfill() || has_command || !self.functions.by_name(),
+            "--fn and --reduce inputs need a polyfill:, exec: or shader: subject"
+        );
+        Ok(())
+    }
+
+    /// The usable adapters that are named, or that a named subject runs on.
+    fn adapters(&self, stop: &Arc<AtomicBool>) -> Result<(Runner, Vec<Adapter>)> {
         self.open_browsers(None, stop)?;
         let runner = self.runner(stop)?;
         let adapters = usable(survey(&runner, &self.backends(), |adapter| self.picks(adapter))?);
         self.ensure_matched(&adapters)?;
         let has_browser = adapters.iter().any(|adapter| adapter.backend() == Backend::Browser);
         ensure!(has_browser || self.browsers().is_empty(), "no browser is usable");
-        self.targets(runner, adapters, false, stop)
+        Ok((runner, adapters))
     }
 
     /// With the link, a function that gives the targets on browsers that have joined, apart from `known` ones.
@@ -177,7 +200,7 @@ impl Options {
                     let request = Request { argument, options: self, patience, runner, adapters };
                     targets.extend((kind.targets)(&request)?);
                 }
-                On::Polyfill(file) => targets.extend(file.targets(&runner, &adapters)?),
+                On::Polyfill(file) => targets.extend(file.targets(self, &runner, &adapters)?),
                 On::Adapters(_) | On::Browser(_) => {}
             }
         }
@@ -204,11 +227,18 @@ impl Options {
             On::Other(_, argument) => shlex::split(argument).unwrap_or_default(),
             On::Adapters(_) | On::Browser(_) => Vec::new(),
         };
-        self.on.iter().flat_map(words).map(PathBuf::from).chain(self.browser.inputs()).collect()
+        self.on
+            .iter()
+            .flat_map(words)
+            .map(PathBuf::from)
+            .chain(self.browser.inputs())
+            .chain(self.functions.inputs())
+            .collect()
     }
 
     /// Every usable adapter, or the simulator where there is none.
     pub fn every_adapter(&self, stop: &Arc<AtomicBool>) -> Result<Vec<Target>> {
+        self.ensure_functions_apply()?;
         self.open_browsers(None, stop)?;
         let runner = self.runner(stop)?;
         let adapters = usable(survey(&runner, Backend::ALL, |_| true)?);
@@ -227,7 +257,7 @@ impl Options {
     }
 
     /// The polyfill that a campaign tests. Its functions are the programs, so it must be alone.
-    pub fn polyfill(&self) -> Result<Option<&PolyfillFile>> {
+    pub fn polyfill(&self) -> Result<Option<&Arc<PolyfillFile>>> {
         let Some(first @ On::Polyfill(named)) =
             self.on.iter().find(|on| matches!(on, On::Polyfill(_)))
         else {
@@ -237,7 +267,7 @@ impl Options {
             self.on.iter().all(|on| on == first || matches!(on, On::Adapters(_) | On::Browser(_))),
             "beside a polyfill, --on may only name the adapters that run it"
         );
-        Ok(Some(named.file()?))
+        Ok(Some(named.file(self)?))
     }
 
     /// Whether anything but an adapter is named.

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use limbwise_formats::case_file;
 use limbwise_gpu::{Adapter, PolyfillFile, PolyfillSubject, Runner};
 
-use super::{INSTALL_HINT, Target};
+use super::{INSTALL_HINT, Options, Target};
+use crate::interrupt;
 use crate::terminal::{self, count};
 
 /// The whole file is compiled for each of its functions.
@@ -16,7 +17,7 @@ const MAX_MIB: u64 = 16;
 #[derive(Clone)]
 pub struct Named {
     pub path: String,
-    file: OnceLock<Arc<PolyfillFile>>,
+    file: Arc<OnceLock<Arc<PolyfillFile>>>,
 }
 
 impl PartialEq for Named {
@@ -28,17 +29,30 @@ impl PartialEq for Named {
 impl Named {
     pub fn parse(text: &str) -> Option<Result<Self>> {
         let path = text.strip_prefix("polyfill:")?;
-        let named = (!path.is_empty()).then(|| Self { path: path.into(), file: OnceLock::new() });
-        Some(named.context("a WGSL file must follow `polyfill:`"))
+        let named = (!path.is_empty()).then(|| Self { path: path.into(), file: Arc::default() });
+        Some(named.context("a WGSL, GLSL or SPIR-V file must follow `polyfill:`"))
     }
 
-    pub fn file(&self) -> Result<&Arc<PolyfillFile>> {
+    pub fn file(&self, options: &Options) -> Result<&Arc<PolyfillFile>> {
         if let Some(file) = self.file.get() {
             return Ok(file);
         }
-        let text = String::from_utf8(case_file::read_at_most(self.path.as_ref(), MAX_MIB)?);
-        let text = text.with_context(|| format!("{} is not UTF-8", self.path))?;
-        let file = PolyfillFile::parse(&self.path, &text)
+        let read =
+            |path: &String| Ok((path.clone(), case_file::read_at_most(path.as_ref(), MAX_MIB)?));
+        let files = [&self.path]
+            .into_iter()
+            .chain(&options.functions.include)
+            .map(read)
+            .collect::<Result<Vec<_>>>()?;
+        let adapters = || {
+            let (runner, adapters) = options.adapters(&interrupt::flag()?)?;
+            ensure!(
+                !adapters.is_empty(),
+                "there is no usable adapter to run it on.\n{INSTALL_HINT}"
+            );
+            Ok((runner, adapters))
+        };
+        let file = PolyfillFile::read(&files, &options.functions.request()?, adapters)
             .with_context(|| format!("cannot test {}", self.path))?;
         let functions = count(file.functions().len() as u64, "function");
         terminal::log(format!("{} has {functions} to test.", self.path));
@@ -46,19 +60,33 @@ impl Named {
             let names = file.near_misses().join(", ");
             terminal::log(format!("warning: not tested, as Limbwise has no such name: {names}"));
         }
+        file.warnings().iter().for_each(|warning| terminal::log(format!("warning: {warning}")));
         Ok(self.file.get_or_init(|| Arc::new(file)))
     }
 
-    pub fn targets(&self, runner: &Runner, adapters: &[Adapter]) -> Result<Vec<Target>> {
-        let file = self.file()?;
-        ensure!(!adapters.is_empty(), "there is no usable adapter to run WGSL on.\n{INSTALL_HINT}");
-        let (fit, unfit): (Vec<_>, Vec<_>) =
-            adapters.iter().cloned().partition(|it| !file.needs_int64() || it.capabilities().int64);
-        ensure!(!fit.is_empty(), "{} needs an adapter with 64-bit integers", self.path);
-        for adapter in unfit {
-            let label = terminal::label(adapter.identity());
-            terminal::log(format!("Leaving out {label}, which has no 64-bit integers."));
+    pub fn targets(
+        &self,
+        options: &Options,
+        runner: &Runner,
+        adapters: &[Adapter],
+    ) -> Result<Vec<Target>> {
+        let (file, mut fit) = (self.file(options)?, Vec::new());
+        ensure!(!adapters.is_empty(), "there is no usable adapter to run it on.\n{INSTALL_HINT}");
+        for adapter in adapters {
+            match file.lack(adapter) {
+                Some(lack) => terminal::log(format!(
+                    "Leaving out {}, which has no {lack}.",
+                    terminal::label(adapter.identity())
+                )),
+                None => fit.push(adapter.clone()),
+            }
         }
+        ensure!(
+            !fit.is_empty(),
+            "{} needs an adapter with {}",
+            self.path,
+            file.lack(&adapters[0]).unwrap_or_default()
+        );
         let target = |adapter: Adapter| {
             let (runner, file) = (runner.clone(), Arc::clone(file));
             Target::new(move |_| {

@@ -104,7 +104,9 @@ fn on_host(caller: &Caller<'_>, inputs: &[Vec<u32>]) -> Vec<u32> {
     fs::write(path("inputs"), Vec::from_iter(bytes)).unwrap();
     fs::write(path(file), caller.source()).unwrap();
     let mut compile = Command::new(compiler);
-    compile.env("CPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/polyfills/cpp"));
+    compile
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .env("CPATH", "tests/polyfills/cpp:fuzz/compilers/examples");
     succeed(compile.args(options.split(' ')).arg(path(file)).arg("-o").arg(path("main")));
     succeed(Command::new(path("main")).current_dir(&folder));
     words(&fs::read(path("outputs")).unwrap())

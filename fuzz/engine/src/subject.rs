@@ -137,6 +137,13 @@ impl Description {
         Self { on: Some(on.to_owned()), axes, ..Self::default() }
     }
 
+    /// Adds `--reduce inputs`, if the subject runs by name for that reason.
+    #[doc(hidden)]
+    pub fn with_reduction(mut self, only_inputs: bool) -> Self {
+        self.options.extend(only_inputs.then(|| ("reduce".to_owned(), "inputs".to_owned())));
+        self
+    }
+
     /// Adds the deadline that the user chose, without which a hang may not come again.
     #[doc(hidden)]
     pub fn with_deadline(mut self, deadline: Option<Duration>) -> Self {

@@ -40,4 +40,6 @@ pub use kernel::{Kernel, Shader, lower};
 pub use narrow::narrow;
 pub use pins::Pins;
 pub use simulator::Simulator;
+#[doc(hidden)]
+pub use write::declare_spirv_interface;
 pub use write::{Language, translate};

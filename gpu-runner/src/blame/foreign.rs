@@ -13,6 +13,9 @@ use crate::loop_limit::LoopLimit;
 use crate::supervisor::Supervisor;
 use crate::{Adapter, Backend, Runner};
 
+/// Runs the failing job on an adapter.
+type Run<'a> = &'a dyn Fn(&Adapter, &mut Supervisor) -> Result<Answer, SubjectError>;
+
 /// The error that `spirv-val`, if it is installed, finds in a shader.
 pub(crate) fn complaint(shader: &Shader) -> Option<String> {
     match validity(shader)? {
@@ -57,7 +60,11 @@ pub(crate) fn explain(
     if wrong_values && let LoopLimit::After(passes) = runner.loop_limit(adapter, supervisor)? {
         experiments.note(loop_warning(passes));
     }
-    let confirmed = fails_alike_elsewhere(runner, adapter, &mut experiments, shader, job)?;
+    let run = |adapter: &Adapter, supervisor: &mut Supervisor| {
+        execute::foreign(adapter, supervisor, shader, job.program, job.inputs)
+    };
+    let takes = |adapter: &Adapter| adapter.spirv || !matches!(shader, Shader::Spirv(_));
+    let confirmed = fails_alike_elsewhere(runner, adapter, &mut experiments, takes, &run)?;
     if confirmed && wrong_values && matches!(shader, Shader::Spirv(_)) {
         return Ok(Blame::new(Layer::Compiler, experiments.evidence));
     }
@@ -70,19 +77,19 @@ pub(crate) fn explain_polyfill(
     runner: &Runner,
     adapter: &Adapter,
     job: Job<'_>,
-    shader: &Shader,
+    run: Run<'_>,
     failure: &Answer,
 ) -> Result<Blame, SubjectError> {
     let mut experiments = Experiments::new(job, failure)?;
-    let confirmed = fails_alike_elsewhere(runner, adapter, &mut experiments, shader, job)?;
+    let confirmed = fails_alike_elsewhere(runner, adapter, &mut experiments, |_| true, run)?;
     // Two drivers may both be slow, and a crash may be naga's.
     if confirmed && matches!(failure, Answer::Results(_)) {
-        experiments.note(
-            "Unrelated drivers agree, so it is the code; all they share is naga's translator",
-        );
+        experiments
+            .note("Unrelated drivers agree, so it is the code; all they share is its translator");
         return Ok(Blame::new(Layer::Polyfill, experiments.evidence));
     }
-    let translator = if adapter.backend == Backend::Browser { "the browser" } else { "naga" };
+    let translator =
+        if adapter.backend == Backend::Browser { "the browser" } else { "the translator" };
     experiments.note(format!(
         "Look at the function first, but nothing here rules out {translator} or the driver"
     ));
@@ -127,17 +134,17 @@ fn fails_alike_elsewhere(
     runner: &Runner,
     failed: &Adapter,
     experiments: &mut Experiments<'_>,
-    shader: &Shader,
-    job: Job<'_>,
+    takes: impl Fn(&Adapter) -> bool,
+    run: Run<'_>,
 ) -> Result<bool, SubjectError> {
     let (mut asked, mut alike, mut right) = (false, false, false);
     for adapter in &runner.all_adapters()? {
         let relation = Relation::of(failed, adapter);
-        if relation == Relation::Itself || (matches!(shader, Shader::Spirv(_)) && !adapter.spirv) {
+        if relation == Relation::Itself || !takes(adapter) {
             continue;
         }
         let supervisor = &mut runner.supervise(adapter.clone());
-        let answer = execute::foreign(adapter, supervisor, shader, job.program, job.inputs);
+        let answer = run(adapter, supervisor);
         let observed =
             experiments.observe(&Target { adapter, relation, supervisor }, "the shader", answer)?;
         asked |= relation == Relation::Unrelated;

@@ -118,7 +118,7 @@ async fn join(State(site): State<Site>, body: Bytes) -> Result<String, (StatusCo
 }
 
 async fn unable(State(site): State<Site>, reason: String) {
-    site.launcher.inspect(|launcher| launcher.fail(plain(&reason, MAX_TEXT_BYTES)));
+    site.launcher.inspect(|launcher| launcher.give_up(plain(&reason, MAX_TEXT_BYTES)));
 }
 
 /// A line of JSON, and then a job's two buffers if there is one.
@@ -161,7 +161,6 @@ async fn answer(
         "rejected" => Err(Fault::Rejected(text())),
         "exhausted" => Err(Fault::Exhausted(plain(&text(), 200))),
         "lost" => Err(Fault::Lost(text())),
-        "unusable" => Err(Fault::Unusable(plain(&text(), MAX_TEXT_BYTES))),
         _ => return Err(StatusCode::BAD_REQUEST),
     });
     Ok(())

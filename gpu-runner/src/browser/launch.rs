@@ -44,7 +44,6 @@ const CHROMIUM_FLAGS: [&str; 13] = [
 const FIREFOX_PREFERENCES: &str = r#"
 user_pref("dom.webgpu.enabled", true);
 user_pref("gfx.webgpu.ignore-blocklist", true);
-user_pref("dom.allow_scripts_to_close_windows", true);
 user_pref("network.dns.disabled", true);
 user_pref("network.proxy.type", 0);
 "#;
@@ -106,7 +105,12 @@ impl Launcher {
         Ok(())
     }
 
-    pub fn fail(&self, why: String) {
+    /// A browser that has worked may only need a new start.
+    pub fn give_up(&self, why: String) {
+        if lock(&self.page).is_some() { self.restart() } else { self.fail(why) }
+    }
+
+    fn fail(&self, why: String) {
         lock(&self.failure).get_or_insert(why);
     }
 
@@ -149,7 +153,7 @@ impl Launcher {
         const LOOK: Duration = Duration::from_millis(250);
         let profile = tempfile::Builder::new().prefix("limbwise-").tempdir()?;
         let mut command = self.command(profile.path())?;
-        command.arg(format!("{link}#start&owned"));
+        command.arg(format!("{link}#start"));
         let discard = |stdout: &mut _| {
             io::copy(stdout, &mut io::sink()).and(Err(ErrorKind::UnexpectedEof.into()))
         };
@@ -181,6 +185,15 @@ impl Launcher {
             .envs(NO_SHADER_CACHES.iter().copied())
             .env("TMPDIR", profile)
             .env_remove("LIMBWISE_TOKEN");
+        // A browser does not notice that this process was killed.
+        #[cfg(target_os = "linux")]
+        // SAFETY: the closure makes one system call, and touches no memory.
+        #[allow(unsafe_code)]
+        unsafe {
+            use rustix::process::{Signal, set_parent_process_death_signal};
+            let die_with_parent = || Ok(set_parent_process_death_signal(Some(Signal::KILL))?);
+            std::os::unix::process::CommandExt::pre_exec(&mut command, die_with_parent);
+        }
         if self.is_firefox() {
             std::fs::write(profile.join("user.js"), FIREFOX_PREFERENCES)?;
             command.args(["--headless", "--no-remote", "--profile"]).arg(profile);

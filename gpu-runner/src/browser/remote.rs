@@ -69,9 +69,7 @@ impl Registry {
         if let Some(device) = devices.iter().find(|it| it.adapter.identity == identity) {
             let mut last = lock(&device.page);
             if last.0.ended().is_none() && last.1 != hello.key {
-                return Err(
-                    "Another device has this name. Reload the page, and choose another.".into()
-                );
+                return Err("Another device has this name. Choose another.".into());
             }
             std::mem::replace(&mut *last, latest).0.end();
         } else if devices.len() == MAX_DEVICES {

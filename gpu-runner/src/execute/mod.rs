@@ -25,7 +25,7 @@ pub(crate) fn kernel(
 }
 
 /// A failure that the shader caused is an answer. Any other is an error.
-fn answer(run: Result<Results, Fault>) -> Result<Answer, SubjectError> {
+pub(crate) fn answer(run: Result<Results, Fault>) -> Result<Answer, SubjectError> {
     Ok(match run {
         Ok(results) => Answer::Results(results),
         Err(Fault::Rejected(message)) => Answer::Failed(Kind::Rejected, message),
@@ -49,21 +49,20 @@ pub(crate) fn foreign(
     inputs: &Batch,
 ) -> Result<Answer, SubjectError> {
     let no_int64 = || Answer::Skipped("the adapter has no 64-bit integers".into());
-    let statements = match shader {
+    match shader {
         Shader::Spirv(_) if !adapter.spirv => {
             return Ok(Answer::Skipped("the adapter does not take SPIR-V".into()));
         }
         Shader::Spirv(module) if !adapter.int64 && capabilities(module).any(|it| it == INT64) => {
             return Ok(no_int64());
         }
-        Shader::Spirv(module) => module.len() / 5,
-        Shader::Wgsl(text) => text.matches(';').count(),
+        Shader::Spirv(_) | Shader::Wgsl(_) => {}
         _ => return Ok(Answer::Skipped("the runner does not take this language".into())),
-    };
+    }
     let buffers = words::buffers(program, inputs)?;
     let (prefill, workgroups) = (words::prefill(&buffers), Kernel::workgroups(inputs.rows()));
     let dispatch = Dispatch::new(shader.clone().into(), buffers.input(), prefill, workgroups);
-    let cost = Cost { size: statements, steps: None };
+    let (dispatch, cost) = (Dispatch { may_reuse: true, ..dispatch }, Cost::of_foreign(shader));
     let read = |output: Vec<u8>| words::read(program, inputs.rows(), &output, &dispatch.prefill);
     Ok(match answer(supervisor.run(&dispatch, cost).map(read))? {
         // naga names the capability that it misses, and Tint the type.

@@ -1,5 +1,8 @@
 //! Someone else's shaders, on an adapter, as a subject.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
 use limbwise_fuzz::{
     Answer, Attachment, Blame, Description, Finding, Identity, Job, Kind, Subject, SubjectError,
 };
@@ -10,6 +13,7 @@ use crate::blame::foreign as blame;
 use crate::compiler::{Compiled, Compiler};
 use crate::execute::{self, words};
 use crate::loop_limit::LoopLimit;
+use crate::reproducer::Buffers;
 use crate::supervisor::Supervisor;
 use crate::{Adapter, Runner};
 
@@ -20,6 +24,8 @@ pub struct Foreign<C> {
     supervisor: Supervisor,
     compiler: C,
     follows_layout: bool,
+    /// What each program was compiled to, if it runs by name.
+    by_name: Option<HashMap<String, Compiled>>,
     /// The text of the last job's program, and what ran: compiling again could give another shader.
     last: Option<(String, Compiled)>,
 }
@@ -29,7 +35,22 @@ impl<C: Compiler> Foreign<C> {
     /// process that holds the driver. With any other, every job is an error.
     pub fn new(runner: Runner, adapter: Adapter, compiler: C) -> Self {
         let supervisor = runner.supervise(adapter.clone());
-        Self { runner, adapter, supervisor, compiler, follows_layout: false, last: None }
+        Self {
+            runner,
+            adapter,
+            supervisor,
+            compiler,
+            follows_layout: false,
+            by_name: None,
+            last: None,
+        }
+    }
+
+    /// If `by_name`, only inputs are reduced, and each program is compiled once. The compiler may
+    /// then ignore the program, so it is not tried on a known-good one.
+    #[doc(hidden)]
+    pub fn running_by_name(self, by_name: bool) -> Self {
+        Self { follows_layout: by_name, by_name: by_name.then(HashMap::new), ..self }
     }
 
     fn compile(&mut self, program: &Program) -> Result<Compiled, SubjectError> {
@@ -37,7 +58,11 @@ impl<C: Compiler> Foreign<C> {
             let reason = "another compiler's shaders are only run in a worker process";
             return Err(SubjectError::Unusable(reason.into()));
         }
-        self.compiler.compile(program)
+        let Some(compiled) = &mut self.by_name else { return self.compiler.compile(program) };
+        Ok(match compiled.entry(program.to_string()) {
+            Entry::Occupied(entry) => entry.get().clone(),
+            Entry::Vacant(entry) => entry.insert(self.compiler.compile(program)?).clone(),
+        })
     }
 
     fn compile_and_run(
@@ -91,15 +116,19 @@ impl<C: Compiler> Subject for Foreign<C> {
     }
 
     fn description(&self) -> Description {
-        self.runner.describe(Description::default())
+        self.runner.describe(Description::default().with_reduction(self.runs_by_name()))
     }
 
     fn show_progress(&self, programs: u64, finding: Option<&Finding>) {
         self.runner.show(&self.adapter, programs, finding);
     }
 
+    fn runs_by_name(&self) -> bool {
+        self.by_name.is_some()
+    }
+
     fn was_wedged(&self) -> bool {
-        self.supervisor.was_wedged
+        self.supervisor.was_wedged && self.adapter.can_be_wedged()
     }
 
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
@@ -129,7 +158,12 @@ impl<C: Compiler> Subject for Foreign<C> {
     fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
         let mut files = self.compiler.attachments(job.program);
         if let Some(Compiled::Shader(shader)) = self.last_compiled(job.program) {
-            files.extend(reproducer(&self.adapter, shader, job, "Exactly what the compiler made."));
+            files.extend(reproducer(
+                &self.adapter,
+                shader,
+                words::buffers(job.program, job.inputs).ok(),
+                "Exactly what the compiler made.",
+            ));
         }
         files
     }
@@ -147,12 +181,12 @@ pub(crate) fn identity_on(mut identity: Identity, adapter: &Adapter) -> Identity
 pub(crate) fn reproducer(
     adapter: &Adapter,
     shader: &Shader,
-    job: Job<'_>,
+    buffers: Option<Buffers>,
     about: &str,
 ) -> Vec<Attachment> {
     let path = if matches!(shader, Shader::Wgsl(_)) { "shader.wgsl" } else { "shader.spv" };
     let mut files = vec![Attachment::new(path, shader.clone().into_bytes())];
-    if let Ok(buffers) = words::buffers(job.program, job.inputs) {
+    if let Some(buffers) = buffers {
         let guide = format!("{path}\n    {about}\n");
         files.extend(buffers.attachments(adapter.identity(), shader, guide));
     }

@@ -1,33 +1,62 @@
-//! A user's WGSL file, and the functions in it that are named as ours.
+//! A user's library, and the functions in it that can be tested.
 
-use std::collections::HashSet;
+use std::sync::Mutex;
 
-use limbwise_interp::Program;
-use limbwise_lower::polyfill::Function;
-use naga::valid::{Capabilities, FunctionInfo, GlobalUse, ValidationFlags, Validator};
-use naga::{AddressSpace, Block, Handle, Module, Statement};
+use limbwise_interp::{Batch, Program};
 
-use super::shape::{Signature, declaration};
-use super::{names, plain};
+use super::binding::Binding;
+use super::discover::{Discovered, discover};
+use super::library::shape::Signature;
+use super::library::{Callable, Language, Library, SourceFile, wgsl};
+use super::request::{Request, Wanted};
+use super::spec::modular::Operands;
+use super::spec::{Spec, polyfill_function};
+use super::{convention, operands};
+use crate::{Adapter, Runner, lock};
 
-/// A hand-written polyfill in WGSL, of which at least one function can be tested.
+/// A hand-written polyfill, of which at least one function can be tested.
 #[derive(Debug)]
 pub struct PolyfillFile {
     pub(super) path: String,
-    pub(super) source: String,
-    pub(super) entries: Vec<Entry>,
+    pub(super) library: Library,
+    pub(super) found: Discovered,
+    includes: Vec<String>,
     near_misses: Vec<String>,
-    needs_int64: bool,
 }
 
-/// One of the user's functions, with ours of that name.
+/// One of the user's functions, with what it must compute.
 #[derive(Debug)]
-pub(super) struct Entry {
-    pub function: Function,
+pub struct Entry {
+    pub callable: Callable,
     pub signature: Signature,
-    /// The definition without its edge rules, if it has any.
-    pub plain: Option<Program>,
-    pub line: u32,
+    /// Its programs have the function's name.
+    pub spec: Spec,
+    pub binding: Binding,
+    /// What it is, for the reader of a finding.
+    pub about: String,
+    /// The smallest input so far whose result was right but not below the modulus, with its size.
+    pub unreduced: Mutex<Option<(u64, String)>>,
+}
+
+impl Entry {
+    pub fn new(
+        callable: &Callable,
+        signature: Signature,
+        mut spec: Spec,
+        binding: Binding,
+        about: String,
+    ) -> Self {
+        spec.program = spec.program.renamed(&callable.name);
+        spec.with_edges = spec.with_edges.map(|program| program.renamed(&callable.name));
+        Self {
+            callable: callable.clone(),
+            signature,
+            spec,
+            binding,
+            about,
+            unreduced: Mutex::default(),
+        }
+    }
 }
 
 /// Why a file cannot be tested.
@@ -45,70 +74,44 @@ pub enum PolyfillError {
     Unfit(Vec<String>),
     /// No function has one of our names. These are the near misses.
     #[error(
-        "no function in it has a name such as `u128_add`, so there is nothing to test{}",
+        "no function in it has a name such as `u128_add`, so there is nothing to test without --fn{}",
         if .0.is_empty() { String::new() } else { format!("; it has {}", .0.join(", ")) }
     )]
     NoFunctions(Vec<String>),
+    /// Another reason.
+    #[error("{0}")]
+    Other(String),
 }
 
 impl PolyfillFile {
-    /// Reads the text of a file. `path` only names it in messages.
+    /// Reads the text of a WGSL file whose functions are named as Limbwise's. `path` only names it in messages.
     pub fn parse(path: &str, text: &str) -> Result<Self, PolyfillError> {
-        let source = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let module = naga::front::wgsl::parse_str(&source)
-            .map_err(|it| PolyfillError::Invalid(it.emit_to_string_with_path(&source, path)))?;
-        let validate = |capabilities| {
-            Validator::new(ValidationFlags::all(), capabilities)
-                .validate(&module)
-                .map_err(|it| it.emit_to_string_with_path(&source, path))
-        };
-        validate(Capabilities::all()).map_err(PolyfillError::Invalid)?;
-        let info = validate(Capabilities::default() | Capabilities::SHADER_INT64)
-            .map_err(PolyfillError::NeedsFeature)?;
+        Self::by_names(&[(path.to_owned(), text.into())])
+    }
 
-        let (mut entries, mut unfit) = (Vec::new(), Vec::new());
-        let (mut named, mut others) = (Vec::new(), Vec::new());
-        // naga puts each function before those that call it.
-        let mut functions: Vec<_> = module.functions.iter().collect();
-        let place = |handle| module.functions.get_span(handle).location(&source);
-        functions.sort_by_cached_key(|(handle, _)| place(*handle).offset);
-        for (handle, theirs) in functions {
-            let name = theirs.name.as_deref().unwrap_or_default();
-            let Some(function) = names::function(name) else {
-                others.push((handle, name));
-                continue;
-            };
-            named.push(handle);
-            let line = place(handle).line_number;
-            let signature = Signature::of(&module, theirs, &function)
-                .map_err(|why| format!("{why}; it must be `{}`", declaration(&function)));
-            match self_contained(&module, &info[handle]).and(signature) {
-                Ok(signature) => {
-                    let plain = plain::program(&function);
-                    entries.push(Entry { function, signature, plain, line });
-                }
-                Err(why) => unfit.push(format!("{path}:{line}: {name}: {why}")),
-            }
+    fn by_names(files: &[SourceFile]) -> Result<Self, PolyfillError> {
+        let (library, module) = wgsl::read(&super::library::texts(files)?)?;
+        let (entries, near_misses) = convention::entries(&library, &module)?;
+        Ok(Self {
+            near_misses,
+            ..Self::new(files, library, Discovered { entries, ..Discovered::default() })
+        })
+    }
+
+    fn new(files: &[SourceFile], library: Library, found: Discovered) -> Self {
+        let mut paths = files.iter().map(|file| file.0.clone());
+        Self {
+            path: paths.next().unwrap_or_default(),
+            includes: paths.collect(),
+            library,
+            found,
+            near_misses: Vec::new(),
         }
-        if !unfit.is_empty() {
-            return Err(PolyfillError::Unfit(unfit));
-        }
-        let tested = tested(&module, &named);
-        let called: HashSet<_> =
-            module.functions.iter().flat_map(|(_, it)| callees(&it.body)).collect();
-        let near_misses = (others.into_iter().filter(|(handle, _)| !tested.contains(handle)))
-            .filter_map(|(handle, name)| near_miss(name, called.contains(&handle)))
-            .collect();
-        if entries.is_empty() {
-            return Err(PolyfillError::NoFunctions(near_misses));
-        }
-        let needs_int64 = validate(Capabilities::default()).is_err();
-        Ok(Self { path: path.to_owned(), source, entries, near_misses, needs_int64 })
     }
 
     /// The names of the functions that are tested, in the file's order.
     pub fn functions(&self) -> Vec<String> {
-        self.entries.iter().map(|entry| entry.function.name()).collect()
+        self.found.entries.iter().map(|entry| entry.callable.name.clone()).collect()
     }
 
     /// The functions that look like ours, or that nothing calls, and that no tested one calls. Each
@@ -119,66 +122,152 @@ impl PolyfillFile {
 
     /// Whether only an adapter with 64-bit integers can run it.
     pub fn needs_int64(&self) -> bool {
-        self.needs_int64
+        self.library.needs_int64
     }
 
     /// A program for each function, named after it. It has no value for a zero divisor, `MIN / -1`,
     /// a count of the width or more, or a field that leaves the value.
     pub fn programs(&self) -> Vec<Program> {
-        let program = |it: &Entry| it.plain.as_ref().unwrap_or(it.function.definition()).clone();
-        self.entries.iter().map(program).collect()
+        self.found.entries.iter().map(|entry| entry.spec.program.clone()).collect()
     }
 
     /// A further program for each function that has such edge cases, with Limbwise's rules for them.
     pub fn edge_programs(&self) -> Vec<Program> {
-        let with_edges = self.entries.iter().filter(|entry| entry.plain.is_some());
-        with_edges.map(|entry| entry.function.definition().clone()).collect()
+        self.found.entries.iter().filter_map(|entry| entry.spec.with_edges.clone()).collect()
     }
 }
 
-/// The functions that a block calls, with or without a result.
-fn callees(block: &Block) -> Vec<Handle<naga::Function>> {
-    let of_statement = |statement: &Statement| match statement {
-        Statement::Call { function, .. } => vec![*function],
-        Statement::Block(block) => callees(block),
-        Statement::If { accept: first, reject: second, .. }
-        | Statement::Loop { body: first, continuing: second, .. } => {
-            [callees(first), callees(second)].concat()
+#[doc(hidden)]
+impl PolyfillFile {
+    /// Reads the first file, which may use the others. If it has to run functions to bind them, it calls
+    /// `adapters` once, and takes the first that can.
+    pub fn read<E: From<PolyfillError>>(
+        files: &[SourceFile],
+        request: &Request,
+        adapters: impl FnOnce() -> Result<(Runner, Vec<Adapter>), E>,
+    ) -> Result<Self, E> {
+        let (mut request, is_unasked) =
+            (request.clone(), request.functions.is_empty() && !request.is_auto);
+        if is_unasked && Language::of(&files[0].0) == Language::Wgsl {
+            return Ok(Self::by_names(files)?);
         }
-        Statement::Switch { cases, .. } => cases.iter().flat_map(|it| callees(&it.body)).collect(),
-        _ => Vec::new(),
-    };
-    block.iter().flat_map(of_statement).collect()
-}
-
-/// The functions that have our names, and all that those call, however indirectly.
-fn tested(module: &Module, named: &[Handle<naga::Function>]) -> HashSet<Handle<naga::Function>> {
-    let (mut tested, mut pending) = (HashSet::new(), named.to_vec());
-    while let Some(handle) = pending.pop() {
-        if tested.insert(handle) {
-            pending.extend(callees(&module.functions[handle].body));
+        let mut file = Self::new(files, Library::read(files)?, Discovered::default());
+        if is_unasked {
+            let ours =
+                file.library.functions.iter().filter(|it| polyfill_function(&it.name).is_some());
+            request.functions = ours
+                .map(|it| (it.name.clone(), Wanted { name: it.name.clone(), program: None }))
+                .collect();
+            request.functions.first().ok_or(PolyfillError::NoFunctions(Vec::new()))?;
         }
+        let (runner, adapters) = adapters()?;
+        let adapter = adapters.iter().find(|adapter| file.lack(adapter).is_none());
+        let lack = || {
+            PolyfillError::Other(format!(
+                "it needs an adapter with {}",
+                adapters.iter().find_map(|it| file.lack(it)).unwrap_or("a driver")
+            ))
+        };
+        file.found = discover(
+            &file.library,
+            &request,
+            &mut runner.supervise(adapter.ok_or_else(lack)?.clone()),
+        )?;
+        Ok(file)
     }
-    tested
-}
 
-/// A warning about an untested function leaves out its helpers, unless they look like ours.
-fn near_miss(name: &str, is_called: bool) -> Option<String> {
-    (names::has_type_prefix(name) || !is_called).then(|| match names::suggestion(name) {
-        Some(ours) => format!("{name} (is it {ours}?)"),
-        None => name.to_owned(),
-    })
-}
-
-/// A function that reads what the rest of its shader would have set up could only fail.
-fn self_contained(module: &Module, info: &FunctionInfo) -> Result<(), String> {
-    for (handle, global) in module.global_variables.iter() {
-        let is_own = global.space == AddressSpace::Private
-            && (global.init.is_some() || info[handle].contains(GlobalUse::WRITE));
-        if !info[handle].is_empty() && !is_own {
-            let name = global.name.as_deref().unwrap_or_default();
-            return Err(format!("it uses `{name}`, which Limbwise cannot supply"));
-        }
+    pub fn path(&self) -> &str {
+        &self.path
     }
-    Ok(())
+
+    /// What an adapter would need to run it.
+    pub fn lack(&self, adapter: &Adapter) -> Option<&'static str> {
+        let spirv = (self.library.is_spirv() && !adapter.spirv).then_some("SPIR-V passthrough");
+        spirv.or((self.needs_int64() && !adapter.int64).then_some("64-bit integers"))
+    }
+
+    /// One job's rows for one of its programs.
+    pub fn inputs(&self, program: &Program, seed: u64) -> Option<Batch> {
+        let entry = self.entry(program.name())?;
+        Some(operands::aimed(
+            &entry.spec,
+            program,
+            self.found.request.limb_bits.unwrap_or(32),
+            seed,
+        ))
+    }
+
+    /// The functions that `--fn auto` did not match, each with the reason.
+    pub fn unmatched(&self) -> &[String] {
+        &self.found.unmatched
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        &self.found.warnings
+    }
+
+    /// A sentence for each function that has given a result that was right but not below the modulus.
+    pub fn notes(&self) -> Vec<String> {
+        let note = |entry: &Entry| {
+            Some(format!(
+                "{} is right modulo p, but not always below it: {}",
+                entry.callable.name,
+                lock(&entry.unreduced).as_ref()?.1
+            ))
+        };
+        self.found.entries.iter().filter_map(note).collect()
+    }
+
+    /// The options, without their dashes, that say all that was worked out. If `--results` was left to
+    /// `--fn auto`, it is the strictest that holds so far, or with `as_run`, what is being applied.
+    pub fn options(&self, as_run: bool) -> Vec<(String, String)> {
+        let Request {
+            modulus, r_bits, operands, is_congruent, limb_bits, is_highest_first, ..
+        } = &self.found.request;
+        let entries = self.found.entries.iter().filter(|_| limb_bits.is_some());
+        let fields = || entries.clone().filter_map(|entry| entry.spec.field.as_ref());
+        let is_congruent = if as_run {
+            self.is_congruent()
+        } else {
+            is_congruent.unwrap_or(!self.notes().is_empty())
+        };
+        let modular = [
+            ("modulus", modulus.as_ref().map(ToString::to_string)),
+            (
+                "r-bits",
+                r_bits
+                    .filter(|bits| fields().any(|it| it.op.uses_r() && it.width.bits() != *bits))
+                    .map(|it| it.to_string()),
+            ),
+            (
+                "operands",
+                (*operands != Operands::Below).then(|| format!("{operands:?}").to_lowercase()),
+            ),
+            ("results", Some(if is_congruent { "congruent" } else { "exact" }.into())),
+        ];
+        let limbs = [
+            ("limb-bits", limb_bits.map(|bits| bits.to_string())),
+            (
+                "limb-order",
+                is_highest_first.map(|it| if it { "highest-first" } else { "lowest-first" }.into()),
+            ),
+        ];
+        let includes = self.includes.iter().map(|path| ("include", Some(path.clone())));
+        let functions = entries
+            .clone()
+            .map(|it| ("fn", Some(format!("{}={}", it.callable.name, it.spec.name))));
+        let all = includes
+            .chain(functions)
+            .chain(modular.into_iter().filter(|_| fields().next().is_some()))
+            .chain(limbs);
+        all.filter_map(|(option, value)| Some((option.to_owned(), value?))).collect()
+    }
+
+    pub(super) fn is_congruent(&self) -> bool {
+        self.found.request.is_congruent.unwrap_or(self.found.request.is_auto)
+    }
+
+    pub(super) fn entry(&self, name: &str) -> Option<&Entry> {
+        self.found.entries.iter().find(|entry| entry.callable.name == name)
+    }
 }

@@ -26,12 +26,19 @@ pub struct Exec {
     patience: Patience,
     process: Option<Child>,
     requests: u64,
+    by_name: bool,
 }
 
 impl Exec {
     /// The command is started by [`start`](Self::start), or else by the first job.
     pub fn new(line: CommandLine, patience: Patience) -> Self {
-        Self { line, patience, process: None, requests: 0 }
+        Self { line, patience, process: None, requests: 0, by_name: false }
+    }
+
+    /// If `by_name`, only inputs are reduced.
+    #[doc(hidden)]
+    pub fn running_by_name(self, by_name: bool) -> Self {
+        Self { by_name, ..self }
     }
 
     /// Restarts the command, and checks that it answers a program without ops.
@@ -102,7 +109,11 @@ impl Subject for Exec {
     }
 
     fn description(&self) -> Description {
-        Description::default().with_deadline(self.patience.deadline)
+        Description::default().with_reduction(self.by_name).with_deadline(self.patience.deadline)
+    }
+
+    fn runs_by_name(&self) -> bool {
+        self.by_name
     }
 
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {

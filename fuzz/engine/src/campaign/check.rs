@@ -9,6 +9,8 @@ use crate::merge::merge;
 use crate::trial::Trial;
 use crate::{Answer, Job, Kind, Results, Subject, SubjectError, Variant, check_refinement};
 
+const KEPT_CALLS: usize = 64;
+
 /// What one job adds to its subject's summary.
 #[derive(Default)]
 pub(super) struct JobReport {
@@ -108,7 +110,11 @@ pub(super) fn check(
         let (program, inputs, expected) =
             (task.program.clone(), task.inputs.clone(), task.expected.clone());
         let variant = variant.clone();
-        let whole = Trial { program, inputs, variant, expected, answer, comparison };
+        let mut whole = Trial { program, inputs, variant, expected, answer, comparison };
+        // Such a job has too many rows to run again or to save, and they are calls of one function.
+        if has_results && subject.runs_by_name() {
+            whole.keep_rows(&Vec::from_iter(whole.wrong_rows().into_iter().take(KEPT_CALLS)));
+        }
         let rest = if has_results { run_rest(subject, task, &failures, &whole)? } else { None };
         failures.push(rest.unwrap_or(whole));
     }

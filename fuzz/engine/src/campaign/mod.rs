@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use limbwise_interp::Program;
+use limbwise_interp::{Batch, Program};
 
 use session::Session;
 pub use summary::{Cell, Counts, Progress, SubjectSummary, Summary};
@@ -63,6 +63,7 @@ pub enum CampaignError {
 
 /// Makes an instance of a subject.
 pub type Factory = Arc<dyn Fn() -> Result<Box<dyn Subject>, SubjectError> + Send + Sync>;
+type Inputs = Box<dyn Fn(&Program, u64) -> Option<Batch> + Send + Sync>;
 type Joining = Box<dyn Fn() -> Vec<(Identity, Factory)> + Send + Sync>;
 
 /// A run of many programs on some subjects.
@@ -74,6 +75,7 @@ pub struct Campaign {
     source: Source,
     subjects: Vec<(Identity, Factory)>,
     joining: Option<Joining>,
+    inputs: Option<Inputs>,
     seed: u64,
     threads: NonZeroUsize,
     time: Option<Duration>,
@@ -92,6 +94,7 @@ impl Campaign {
             source,
             subjects: Vec::new(),
             joining: None,
+            inputs: None,
             seed: 0,
             threads: NonZeroUsize::MIN,
             time: None,
@@ -123,6 +126,15 @@ impl Campaign {
         ask: impl Fn() -> Vec<(Identity, Factory)> + Send + Sync + 'static,
     ) -> Self {
         Self { joining: Some(Box::new(ask)), ..self }
+    }
+
+    /// Makes a job's rows for a given program from a seed, unless it gives `None`.
+    #[doc(hidden)]
+    pub fn inputs(
+        self,
+        make: impl Fn(&Program, u64) -> Option<Batch> + Send + Sync + 'static,
+    ) -> Self {
+        Self { inputs: Some(Box::new(make)), ..self }
     }
 
     /// Sets the seed.

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use limbwise_interp::Program;
 use sha2::{Digest, Sha256};
 
-use super::{Source, Task, sweep};
+use super::{Inputs, Source, Task, sweep};
 use crate::generate::Menu;
 use crate::tuning::{TUNING, weighted};
 use crate::{cost, generate_inputs};
@@ -20,10 +20,11 @@ const COST_SAMPLES: u64 = 200;
 const ATTEMPTS: usize = 64;
 
 pub(super) struct Plan<'a> {
-    source: &'a Source,
-    seed: u64,
+    pub source: &'a Source,
+    pub seed: u64,
+    pub inputs: Option<&'a Inputs>,
     /// For each menu of the generator, a weight that gives its class its share of the cost.
-    weights: Vec<u64>,
+    pub weights: Vec<u64>,
 }
 
 /// What a job will be. It is cheap to compute, unlike the job itself.
@@ -43,7 +44,7 @@ impl<'a> Plan<'a> {
             Source::Generated(generator) => generator.menus.iter().map(weight).collect(),
             Source::Programs(_) | Source::Sweep(_) => Vec::new(),
         };
-        Self { source, seed, weights }
+        Self { source, seed, inputs: None, weights }
     }
 
     pub fn job(&self, place: u64) -> JobPlan {
@@ -67,7 +68,11 @@ impl<'a> Plan<'a> {
         match self.source {
             Source::Programs(programs) => {
                 let program = &programs[job.choice];
-                with_inputs(program.clone(), rng).ok_or_else(|| {
+                let task = match self.inputs.and_then(|make| make(program, rng.u64(..))) {
+                    Some(inputs) => Task::sifted(program.clone(), inputs),
+                    None => with_inputs(program.clone(), rng),
+                };
+                task.ok_or_else(|| {
                     format!("no input was found for which @{} has a defined result", program.name())
                 })
             }

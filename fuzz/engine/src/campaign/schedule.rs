@@ -8,6 +8,8 @@ use super::check::JobReport;
 use super::plan::{JobPlan, Plan};
 use crate::{Counts, Identity, Subject, SubjectError, SubjectSummary};
 
+const WAS_ABSENT: &str =
+    "Its page was hidden or closed for part of the run, and checked nothing then.";
 /// How often an absent subject is tried, and for how long.
 const ABSENT_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_ABSENCE: Duration = Duration::from_secs(300);
@@ -39,6 +41,9 @@ impl Queue {
         let since = self.absence.map_or(Instant::now(), |(since, _)| since);
         self.absence = Some((since, Instant::now()));
         self.returned.extend(jobs);
+        if !self.summary.limits.iter().any(|note| note == WAS_ABSENT) {
+            self.summary.limits.push(WAS_ABSENT.into());
+        }
         if self.prepared.get().is_some_and(Result::is_err) {
             self.prepared = Arc::default();
         }

@@ -42,7 +42,10 @@ impl<'a> Session<'a> {
         let session = Self {
             campaign,
             started: Instant::now(),
-            plan: Plan::new(&campaign.source, campaign.seed),
+            plan: Plan {
+                inputs: campaign.inputs.as_ref(),
+                ..Plan::new(&campaign.source, campaign.seed)
+            },
             schedule: Mutex::new(Schedule::new(campaign.threads.get(), programs)),
             findings: Mutex::new(Findings::new(campaign)),
             factories: Mutex::default(),

@@ -25,6 +25,17 @@ impl Task {
         compares.then_some(task)
     }
 
+    /// As [`single`](Self::single), without the rows that have undefined behaviour.
+    pub fn sifted(program: Program, inputs: Batch) -> Option<Self> {
+        let all = Self::single(program, inputs)?;
+        let kept = Vec::from_iter((0..all.inputs.rows()).filter(|row| !all.expected.is_ub(*row)));
+        if kept.len() == all.inputs.rows() {
+            Some(all)
+        } else {
+            Self::single(all.program, all.inputs.select(kept))
+        }
+    }
+
     /// Merges generated programs, of which there is at least one.
     pub fn pack(mut members: Vec<Self>) -> Self {
         if members.len() == 1 {

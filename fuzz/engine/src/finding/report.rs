@@ -125,7 +125,10 @@ impl Finding {
         let on = self.subject.details.get("on").or(self.description.on.as_ref());
         let command = format!("{}:COMMAND", self.subject.backend.replace(char::is_control, ""));
         let mut options = format!("--on {}", quote(on.map_or("SUBJECT", |on| on), &command));
-        for (option, value) in &self.description.options {
+        let is_other_function = |value: &str| value.split('=').next() != self.function.as_deref();
+        for (option, value) in
+            self.description.options.iter().filter(|it| it.0 != "fn" || !is_other_function(&it.1))
+        {
             let placeholder = option.rsplit('-').next().unwrap_or_default().to_uppercase();
             _ = write!(options, " --{option} {}", quote(value, &placeholder));
         }

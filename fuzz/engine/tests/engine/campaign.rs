@@ -179,6 +179,9 @@ fn subjects_join_late_and_an_absent_ones_jobs_go_back_in_its_queue() {
     let summary = run(campaign(generated(), [leaves]).programs(30).joining(joining));
     let [first, second] = &summary.subjects[..] else { panic!("{summary:?}") };
     assert!(
-        first.counts == second.counts && first.counts.programs == 30 && first.unusable.is_none()
+        first.counts == second.counts
+            && first.counts.programs == 30
+            && first.unusable.is_none()
+            && first.limits[0].contains("hidden")
     );
 }

@@ -10,8 +10,12 @@ use super::{Function, IntType, ValueType};
 use crate::axes::Limb;
 use crate::ir::Ty;
 use crate::ir::build::{Builder, Val};
+use crate::ops::Context;
 use crate::ops::Wide;
 use crate::write::source::{Role, Routine};
+
+/// A product of up to this many limbs has no loops.
+const MOST_UNROLLED_LIMBS: u32 = 8;
 
 pub fn public(limb: Limb, function: &Function) -> Routine {
     let Function { owner, op, comment, parameters, results, .. } = function;
@@ -79,6 +83,8 @@ impl<'f> Body<'f, '_> {
                 return self.results(context.udivrem(a, &operands[1]));
             }
             "widening_mul" => {
+                // Loops that index an array keep it out of registers, which is several times slower.
+                let context = Context { looped: a.len() > MOST_UNROLLED_LIMBS, ..context };
                 return self.results(context.halves_of_product(self.owner.signed, a, &operands[1]));
             }
             "negate_if" => return self.results([context.negate_if(a, self.x[1].scalar())]),

@@ -6,6 +6,6 @@ mod spirv;
 mod translate;
 mod wgsl;
 
-pub use spirv::spirv;
+pub use spirv::{declare_spirv_interface, spirv};
 pub use translate::{Language, translate};
 pub use wgsl::wgsl;

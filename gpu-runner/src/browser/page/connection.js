@@ -20,7 +20,7 @@ const REQUEST_MILLISECONDS = 30_000;
 export async function post(path, body, signal) {
   const limit = AbortSignal.any([signal, AbortSignal.timeout(REQUEST_MILLISECONDS)]);
   const response = await fetch(path, { method: "POST", body, signal: limit });
-  if (!response.ok) throw new Fault(response.status === 409 ? "unusable" : "lost", await response.text());
+  if (!response.ok) throw new Fault(response.status === 409 ? "refused" : "lost", await response.text());
   return response;
 }
 
@@ -71,9 +71,10 @@ export async function work(device, stop, show) {
       const { output, milliseconds } = await (await used).run(dispatch);
       return [`output?microseconds=${Math.round(milliseconds * 1000)}`, output];
     } catch (error) {
-      const { kind, message } = error instanceof Fault ? error : new Fault("unusable", String(error));
-      if (opened === used && (kind === "lost" || kind === "unusable")) close();
-      return [kind, message.slice(0, 2000)];
+      // Without a device, the page leaves until it can have one again.
+      if (!(error instanceof Fault) || error.kind === "unusable") throw error;
+      if (opened === used && error.kind === "lost") close();
+      return [error.kind, error.message.slice(0, 2000)];
     }
   }
 

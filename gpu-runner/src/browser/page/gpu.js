@@ -21,7 +21,7 @@ export class Fault extends Error {
  * @property {boolean} reuse Whether an earlier pipeline of the same code will do.
  */
 
-const KEPT_PIPELINES = 16;
+const KEPT_PIPELINES = 64;
 const POLL_MILLISECONDS = 4;
 const ADAPTER_TRIES = 12;
 

@@ -5,8 +5,6 @@ import { Fault, findAdapter } from "./gpu.js";
 
 const RETRY_MILLISECONDS = 1000;
 const IDLE_MILLISECONDS = 3000;
-/** Tries after which a browser that the command started closes itself. */
-const ORPHAN_TRIES = 5;
 
 /** @param {string} id */
 const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -35,7 +33,7 @@ function showCounts({ programs, findings }) {
 }
 
 /** @param {unknown} error */
-function giveUp(error) {
+function showUnable(error) {
   const message = error instanceof Error ? error.message : String(error);
   say("unable", message);
   post("unable", message, new AbortController().signal).catch(() => {});
@@ -45,10 +43,9 @@ function giveUp(error) {
 async function stayConnected(signal) {
   const device = { name: localStorage.deviceName, key: localStorage.deviceKey };
   let lastJob = performance.now();
-  for (let tries = 0; !signal.aborted; tries++) {
+  while (!signal.aborted) {
     try {
       await work(device, signal, (status) => {
-        tries = 0;
         if (status.job) lastJob = performance.now();
         const isIdle = performance.now() - lastJob > IDLE_MILLISECONDS;
         say("working", isIdle ? "Connected, and waiting for work." : "Checking. Keep this tab in front.");
@@ -56,9 +53,13 @@ async function stayConnected(signal) {
       });
     } catch (error) {
       if (signal.aborted) return;
-      if (error instanceof Fault && error.kind === "unusable") return giveUp(error);
-      if (options.has("owned") && tries >= ORPHAN_TRIES) close();
-      say("waiting", "Limbwise does not answer. Trying again…");
+      const kind = error instanceof Fault && error.kind;
+      if (kind === "refused") {
+        sessionStorage.removeItem("started");
+        return say("ready", /** @type {Fault} */ (error).message);
+      }
+      if (kind === "unusable") showUnable(error);
+      else say("waiting", "Limbwise does not answer. Trying again…");
       await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
     }
   }
@@ -103,5 +104,5 @@ try {
   if (options.has("start")) start();
   else update();
 } catch (error) {
-  giveUp(error);
+  showUnable(error);
 }

@@ -36,6 +36,6 @@ async function compare() {
 
 element("code").textContent = code;
 element("browser").textContent = navigator.userAgent;
-const verdict = await compare().catch((error) => `${error.kind === "unusable" ? "NOT RUN" : "FAIL"}: ${error.message}`);
+const verdict = await compare().catch((error) => `${["rejected", "lost"].includes(error.kind) ? "FAIL" : "NOT RUN"}: ${error.message}`);
 element("verdict").textContent = verdict;
 console.log(verdict);

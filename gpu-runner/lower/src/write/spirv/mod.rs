@@ -30,6 +30,32 @@ pub fn spirv(module: &Module) -> Vec<u32> {
     builder.module().assemble()
 }
 
+/// Declares the invocation's id and the two buffers, whose elements have this many bits.
+pub fn declare_spirv_interface(builder: &mut Builder, bits: u32) -> (Word, [Word; 2]) {
+    builder.extension("SPV_KHR_storage_buffer_storage_class");
+    let (word, element) = (builder.type_int(32, 0), builder.type_int(bits, 0));
+    let coordinates = builder.type_vector(word, 3);
+    let pointer = builder.type_pointer(None, StorageClass::Input, coordinates);
+    let invocation = builder.variable(pointer, None, StorageClass::Input, None);
+    builder.decorate(invocation, Decoration::BuiltIn, [BuiltIn::GlobalInvocationId.into()]);
+
+    let array = builder.type_runtime_array(element);
+    builder.decorate(array, Decoration::ArrayStride, [Operand::LiteralBit32(bits / 8)]);
+    let block = builder.type_struct([array]);
+    builder.decorate(block, Decoration::Block, []);
+    builder.member_decorate(block, 0, Decoration::Offset, [Operand::LiteralBit32(0)]);
+    let pointer = builder.type_pointer(None, StorageClass::StorageBuffer, block);
+    let buffers = [(0, "inputs"), (1, "outputs")].map(|(binding, name)| {
+        let buffer = builder.variable(pointer, None, StorageClass::StorageBuffer, None);
+        builder.name(buffer, name);
+        builder.decorate(buffer, Decoration::DescriptorSet, [Operand::LiteralBit32(0)]);
+        builder.decorate(buffer, Decoration::Binding, [Operand::LiteralBit32(binding)]);
+        buffer
+    });
+    builder.decorate(buffers[0], Decoration::NonWritable, []);
+    (invocation, buffers)
+}
+
 /// What the functions of a module share.
 struct Writer {
     builder: Builder,
@@ -50,46 +76,11 @@ impl Writer {
         if element == Ty::U64 {
             builder.capability(Capability::Int64);
         }
-        builder.extension("SPV_KHR_storage_buffer_storage_class");
         let glsl = builder.ext_inst_import("GLSL.std.450");
         builder.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
         let (functions, constants) = (Vec::new(), HashMap::new());
-        let mut writer =
-            Self { builder, element, glsl, invocation: 0, buffers: [0; 2], functions, constants };
-        writer.declare_interface();
-        writer
-    }
-
-    fn declare_interface(&mut self) {
-        let (word, element) = (self.ty(Ty::U32), self.ty(self.element));
-        let builder = &mut self.builder;
-        let coordinates = builder.type_vector(word, 3);
-        let pointer = builder.type_pointer(None, StorageClass::Input, coordinates);
-        self.invocation = builder.variable(pointer, None, StorageClass::Input, None);
-        builder.decorate(
-            self.invocation,
-            Decoration::BuiltIn,
-            [BuiltIn::GlobalInvocationId.into()],
-        );
-
-        let array = builder.type_runtime_array(element);
-        builder.decorate(
-            array,
-            Decoration::ArrayStride,
-            [Operand::LiteralBit32(self.element.bits() / 8)],
-        );
-        let block = builder.type_struct([array]);
-        builder.decorate(block, Decoration::Block, []);
-        builder.member_decorate(block, 0, Decoration::Offset, [Operand::LiteralBit32(0)]);
-        let pointer = builder.type_pointer(None, StorageClass::StorageBuffer, block);
-        self.buffers = [(0, "inputs"), (1, "outputs")].map(|(binding, name)| {
-            let buffer = builder.variable(pointer, None, StorageClass::StorageBuffer, None);
-            builder.name(buffer, name);
-            builder.decorate(buffer, Decoration::DescriptorSet, [Operand::LiteralBit32(0)]);
-            builder.decorate(buffer, Decoration::Binding, [Operand::LiteralBit32(binding)]);
-            buffer
-        });
-        builder.decorate(self.buffers[0], Decoration::NonWritable, []);
+        let (invocation, buffers) = declare_spirv_interface(&mut builder, element.bits());
+        Self { builder, element, glsl, invocation, buffers, functions, constants }
     }
 
     fn ty(&mut self, ty: Ty) -> Word {

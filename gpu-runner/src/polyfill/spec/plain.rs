@@ -6,7 +6,7 @@ use limbwise_interp::{Builder, Error, Flag, Op, Program, Value, ValueId, Width};
 use limbwise_lower::polyfill::{Function, ValueType};
 
 /// `None` for a function that has no edge case.
-pub(super) fn program(function: &Function) -> Option<Program> {
+pub fn program(function: &Function) -> Option<Program> {
     use Op::*;
     let name = function.name();
     let &(_, ValueType::Wide(owner)) = function.parameters().first()? else { return None };
