@@ -1,12 +1,13 @@
 //! The built-in corpus, and what commands add to the cases that they read.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use include_dir::{Dir, DirEntry, include_dir};
-use limbwise_formats::case_file::{CaseFile, is_case};
+use limbwise_formats::case_file::{self, CaseFile, is_case};
 use limbwise_fuzz::generate_inputs;
+use limbwise_interp::parts::{Options, global};
 use limbwise_interp::{Case, Program};
 
 use crate::terminal;
@@ -22,6 +23,7 @@ pub fn corpus() -> Result<Vec<CaseFile>> {
                 files.push(CaseFile::parse(
                     Path::new("corpus").join(file.path()),
                     file.contents(),
+                    None,
                     terminal::log,
                 )?);
             }
@@ -32,14 +34,34 @@ pub fn corpus() -> Result<Vec<CaseFile>> {
     Ok(files)
 }
 
-/// For commands that show a function as the user's own.
-pub fn warn_if_imported(file: &CaseFile) {
-    if file.is_imported {
-        terminal::log(
-            "warning: an imported function has no branches or memory, and its loads and phis \
-                 are parameters, so it may not do what the original does",
-        );
+/// How files are read.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Reading {
+    /// How often a loop may repeat; an input that needs more is not evaluated [default: 64]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=i64::from(Options::MAX_LOOP_BOUND)))]
+    loop_bound: Option<u32>,
+}
+
+impl Reading {
+    pub fn file(&self, path: &Path) -> Result<CaseFile> {
+        CaseFile::read(path, self.loop_bound, terminal::log)
     }
+
+    pub fn all(&self, paths: &[PathBuf]) -> Result<Vec<CaseFile>> {
+        case_file::read_all(paths, self.loop_bound, terminal::log)
+    }
+}
+
+/// The functions that are not read exactly, each with its `@`.
+pub fn dataflow<'a>(files: impl IntoIterator<Item = &'a CaseFile>) -> Vec<String> {
+    files.into_iter().flat_map(|file| file.dataflow.keys()).map(|name| global(name)).collect()
+}
+
+/// The line of a summary on those functions, if there are any.
+pub fn dataflow_line(names: &[String]) -> Option<String> {
+    (!names.is_empty())
+        .then(|| format!("DATAFLOW ONLY, not the function as written: {}", names.join(", ")))
 }
 
 /// Adds run lines with generated inputs, and says whether there is one that a device can check.

@@ -86,7 +86,7 @@ fn execute(command: Command) -> Result<Status> {
     match command {
         Command::Devices(args) => args.execute()?,
         Command::Eval(args) => args.execute()?,
-        Command::Run(args) => args.execute()?,
+        Command::Run(args) => return args.execute(),
         Command::Test(args) => return args.execute(),
         Command::Fuzz(args) => return args.execute(),
         Command::Sweep(args) => return args.execute(),

@@ -1,6 +1,7 @@
 //! Tests of the command, in one binary, since each binary takes time to link.
 
 mod browsers;
+mod c_functions;
 mod check_modules;
 mod ci;
 mod cli;
@@ -12,6 +13,7 @@ mod durability;
 mod farm;
 mod findings;
 mod formats;
+mod functions;
 mod import;
 mod limits;
 mod llvm;

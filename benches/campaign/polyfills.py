@@ -1,5 +1,6 @@
 """How fast polyfills run, and how fast a user's own are checked."""
 
+import itertools
 import random
 import time
 from pathlib import Path
@@ -10,7 +11,16 @@ from rates import SWIFTSHADER
 
 THREADS = 64 * 256
 STEPS = 64
-CALLER = """
+WGSL_CALLER = f"""
+@group(0) @binding(0) var<storage, read> inputs: array<U256Product>;
+@group(0) @binding(1) var<storage, read_write> outputs: array<U256Product>;
+@compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {{
+    var pair = inputs[id.x];
+    for (var i = 0u; i < {STEPS}u; i++) {{ pair = u256_widening_mul(pair.low, u256_not(pair.high)); }}
+    outputs[id.x] = pair;
+}}
+"""
+GLSL_CALLER = """
 layout(local_size_x = 64) in;
 layout(std430, binding = 0) readonly buffer Inputs { U256Product inputs[]; };
 layout(std430, binding = 1) writeonly buffer Outputs { U256Product outputs[]; };
@@ -23,7 +33,7 @@ void main() {
 
 
 def product(bench: Bench) -> None:
-    """u256_widening_mul of the GLSL polyfill, against that of the last release"""
+    """u256_widening_mul of the polyfills, against that of the last release"""
     if bench.released is None:
         return not_run("there is no --released binary")
     low, high = (random.Random(SEED + half).getrandbits(256) for half in (0, 1))
@@ -33,12 +43,16 @@ def product(bench: Bench) -> None:
         high, low = divmod(low * (2**256 - 1 - high), 2**256)
     timer = gpu.shader_timer()
 
-    def rate(binary: Path, *driver: object) -> float:
-        options = ["--type", "u256", "--lang", "glsl", "--ops", "widening_mul,not"]
-        source, spirv = bench.scratch / "product.comp", bench.scratch / "product.spv"
-        source.write_text(f"#version 450\n{run(binary, 'polyfill', *options)}{CALLER}")
-        run("glslangValidator", "-V", f"-DSTEPS={STEPS}u", source, "-o", spirv)
-        seconds = float(run("env", *driver, spirv, THREADS // 64, inputs, outputs))
+    def rate(binary: Path, language: str, *driver: object) -> float:
+        options = ["--type", "u256", "--lang", language, "--ops", "widening_mul,not"]
+        library, shader = run(binary, "polyfill", *options), bench.scratch / "product.wgsl"
+        if language == "wgsl":
+            shader.write_text(library + WGSL_CALLER)
+        else:
+            source, shader = bench.scratch / "product.comp", bench.scratch / "product.spv"
+            source.write_text(f"#version 450\n{library}{GLSL_CALLER}")
+            run("glslangValidator", "-V", f"-DSTEPS={STEPS}u", source, "-o", shader)
+        seconds = float(run("env", *driver, shader, THREADS // 64, inputs, outputs))
         if outputs.read_bytes() != (high << 256 | low).to_bytes(64, "little") * THREADS:
             raise BenchError("the products are not the host's")
         return THREADS * STEPS / seconds / 1e6
@@ -47,9 +61,9 @@ def product(bench: Bench) -> None:
         ("this adapter", [timer, bench.adapter.index], 3),
         ("SwiftShader", [f"VK_ICD_FILENAMES={SWIFTSHADER}", timer, 0], 1),
     ]
-    for name, driver, target in drivers:
-        before, now = rate(bench.released, *driver), rate(bench.binary, *driver)
-        figure(f"millions of products a second, {name}", f"{now:.2f}")
+    for (name, driver, target), language in itertools.product(drivers, ("wgsl", "glsl")):
+        before, now = (rate(each, language, *driver) for each in (bench.released, bench.binary))
+        figure(f"millions a second, {language}, {name}", f"{now:.2f}")
         verdict("times the release's", f"{now / before:.2f}", str(target), now >= target * before)
 
 

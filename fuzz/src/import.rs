@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use limbwise_formats::{case_from_llvm, from_llvm};
+use limbwise_interp::parts;
 
 use crate::accepted;
 use crate::bytes::{self, text_input};
@@ -38,6 +39,25 @@ end:
   %wide = bitcast <2 x i64> %w to i128
   ret i128 %wide
 }
+define void @exact(ptr sret(%pair) %out, ptr byval([2 x i64]) %in, <3 x i8> %v, i8 noundef %n) {
+entry:
+  %copy = alloca [2 x i64], align 8
+  call void @llvm.memcpy.p0.p0.i64(ptr %copy, ptr @table, i64 16, i1 false)
+  %most = call i8 @llvm.vector.reduce.umax.v3i8(<3 x i8> %v)
+  br label %loop
+loop:
+  %i = phi i8 [ 0, %entry ], [ %next, %loop ]
+  %from = select i1 true, ptr %in, ptr %copy
+  %at = getelementptr inbounds i64, ptr %from, i8 %most
+  %word = load i64, ptr %at, align 4
+  %next = add nuw i8 %i, 1
+  %more = icmp ult i8 %next, %n
+  br i1 %more, label %loop, label %end
+end:
+  call void @llvm.memset.p0.i8(ptr %out, i8 %i, i8 %n, i1 false)
+  store i64 %word, ptr %out
+  ret void
+}
 "#;
 
 /// The input of `import`. Bytes that are UTF-8 stand for themselves, so a compiler's output can be
@@ -50,6 +70,11 @@ impl Imported {
     pub fn check(&self) -> bool {
         let functions = from_llvm(&self.0).unwrap_or_default();
         functions.iter().flat_map(|function| &function.program).for_each(accepted::check);
+        // A low bound, so that a loop which a typo has made endless stays short.
+        match parts::read_exact(&self.0, Some(4), |_, _, _| Ok(None)) {
+            Ok(case) => case.programs().iter().for_each(accepted::check),
+            Err(error) => assert!(!error.to_string().is_empty(), "the error has no message"),
+        }
         match case_from_llvm(&self.0) {
             Ok((case, _)) => {
                 let imported = functions.iter().flat_map(|function| &function.program);
@@ -77,6 +102,8 @@ mod tests {
     fn a_module_stands_for_itself() {
         let module = Imported::arbitrary_take_rest(Unstructured::new(KERNEL.as_bytes())).unwrap();
         assert!(module.0 == KERNEL && module.check());
+        let exact = parts::read_exact(KERNEL, None, |_, _, _| Ok(None)).unwrap();
+        assert!(exact.program("exact").is_some());
     }
 
     #[test]

@@ -1,7 +1,7 @@
-//! Times a SPIR-V compute shader on a Vulkan adapter, for the benchmarks:
+//! Times a SPIR-V or WGSL compute shader on a Vulkan adapter, for the benchmarks:
 //!
 //! ```text
-//! time_shader ADAPTER_INDEX SHADER.spv WORKGROUPS INPUT OUTPUT
+//! time_shader ADAPTER_INDEX SHADER WORKGROUPS INPUT OUTPUT
 //! ```
 //!
 //! The file INPUT is binding 0. Binding 1 has the same size, and is saved as OUTPUT. It prints the
@@ -23,10 +23,16 @@ const DISPATCHES: usize = 4;
 fn main() -> Result<()> {
     let arguments: Vec<_> = env::args().skip(1).collect();
     let [adapter, shader, workgroups, input, output] = &arguments[..] else {
-        return Err("usage: time_shader ADAPTER_INDEX SHADER.spv WORKGROUPS INPUT OUTPUT".into());
+        return Err("usage: time_shader ADAPTER_INDEX SHADER WORKGROUPS INPUT OUTPUT".into());
     };
     let (device, queue) = open(adapter.parse()?)?;
-    let pipeline = compile(&device, &fs::read(shader)?);
+    let module = if shader.ends_with(".wgsl") {
+        let source = wgpu::ShaderSource::Wgsl(fs::read_to_string(shader)?.into());
+        device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source })
+    } else {
+        pass_through(&device, &fs::read(shader)?)
+    };
+    let pipeline = compile(&device, module);
     let input = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
         label: None,
         contents: &fs::read(input)?,
@@ -72,7 +78,7 @@ fn open(index: usize) -> Result<(Device, Queue)> {
     }))?)
 }
 
-fn compile(device: &Device, spirv: &[u8]) -> wgpu::ComputePipeline {
+fn pass_through(device: &Device, spirv: &[u8]) -> wgpu::ShaderModule {
     let entry_point =
         wgpu::PassthroughShaderEntryPoint { name: "main".into(), workgroup_size: (64, 1, 1) };
     let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
@@ -82,7 +88,12 @@ fn compile(device: &Device, spirv: &[u8]) -> wgpu::ComputePipeline {
     };
     // SAFETY: the benchmark gives a module from glslang that has the two bindings below.
     #[allow(unsafe_code)]
-    let module = unsafe { device.create_shader_module_passthrough(descriptor) };
+    unsafe {
+        device.create_shader_module_passthrough(descriptor)
+    }
+}
+
+fn compile(device: &Device, module: wgpu::ShaderModule) -> wgpu::ComputePipeline {
     let entries = [0, 1].map(|binding| wgpu::BindGroupLayoutEntry {
         binding,
         visibility: wgpu::ShaderStages::COMPUTE,

@@ -25,6 +25,7 @@ impl Builder {
             results: Vec::new(),
             result_attributes: Attributes::default(),
             returns_struct: false,
+            written: None,
         };
         Self { program, constants: HashMap::new() }
     }

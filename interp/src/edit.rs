@@ -94,7 +94,12 @@ impl Editor {
         let live = edited.live_values(&[&edited.results, keep].concat());
         // A replacement takes the place of the old value, which decides the order of parameters.
         let order = edited.values().flat_map(|value| [value, replaced(value)]);
-        edited.rebuild(order.filter(|value| live[value.index()]), Builder::repeat)
+        let (program, copies) =
+            edited.rebuild(order.filter(|it| live[it.index()]), Builder::repeat)?;
+        let mut kept = Vec::from_iter(0..edited.parameters.len());
+        kept.retain(|at| copies[edited.parameters[*at].index()].is_some());
+        kept.sort_by_key(|at| copies[edited.parameters[*at].index()]);
+        Ok((program, kept))
     }
 }
 
@@ -192,7 +197,21 @@ impl Builder {
 impl Program {
     /// The same program under another name.
     pub fn renamed(&self, name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..self.clone() }
+        Self { name: name.into(), ..self.clone().without_text() }
+    }
+
+    /// The program alone, without the text that it was read from.
+    #[doc(hidden)]
+    pub fn without_text(self) -> Self {
+        Self { written: None, ..self }
+    }
+
+    /// A copy with all the parameters, and what the results and `keep` depend on. It also gives each
+    /// value's copy, by index.
+    pub(crate) fn without_dead_values(&self, keep: &[ValueId]) -> (Self, Vec<Option<ValueId>>) {
+        let live = self.live_values(&[&self.results, &self.parameters, keep].concat());
+        let order = self.values().filter(|value| live[value.index()]);
+        self.rebuild(order, Builder::repeat).expect("nothing has changed")
     }
 
     /// The instructions that `roots` depend on, in order of execution.
@@ -223,17 +242,14 @@ impl Program {
         Ok(self.rebuild(self.values(), apply)?.0)
     }
 
-    /// A copy of the values in `order`, and the original position of each of its parameters.
+    /// A copy of the values in `order`, and each one's copy by index.
     fn rebuild(
         &self,
         order: impl DoubleEndedIterator<Item = ValueId>,
         apply: impl FnMut(&mut Builder, &Instruction, &[ValueId]) -> Values,
-    ) -> Result<(Self, Vec<usize>), Error> {
-        let (mut builder, mut positions) = (Builder::new(&self.name), Vec::new());
-        let parameter = |builder: &mut Builder, position| {
-            positions.push(position);
-            builder.copy_parameter(self, position)
-        };
+    ) -> Result<(Self, Vec<Option<ValueId>>), Error> {
+        let mut builder = Builder::new(&self.name);
+        let parameter = |builder: &mut Builder, position| builder.copy_parameter(self, position);
         let copies = builder.copy(self, order, parameter, apply)?;
         // Backwards, so that a value which an instruction merely passes on keeps its own name.
         for (value, copy) in self.values.iter().zip(&copies).rev() {
@@ -244,7 +260,7 @@ impl Program {
         let results: Vec<_> = self.results.iter().filter_map(|id| copies[id.index()]).collect();
         builder.check_range(&self.result_attributes, &results)?;
         builder.set_return(self.result_attributes.clone(), self.returns_struct);
-        Ok((builder.finish(&results)?, positions))
+        Ok((builder.finish(&results)?, copies))
     }
 }
 

@@ -47,6 +47,8 @@ impl fmt::Display for Outcome {
 pub struct Outcomes {
     pub(crate) columns: Vec<Lanes<'static>>,
     pub(crate) ub: Vec<bool>,
+    /// One entry per row, or none.
+    pub(crate) unfinished: Vec<bool>,
 }
 
 impl Outcomes {
@@ -64,6 +66,19 @@ impl Outcomes {
     #[inline]
     pub fn is_ub(&self, row: usize) -> bool {
         self.ub[row]
+    }
+
+    /// Whether the row was not evaluated, since it needs a loop to repeat more often than the function
+    /// was [read](crate::Case::parse_exact) for. Its outcomes then say nothing about the function.
+    #[inline]
+    pub fn is_unfinished(&self, row: usize) -> bool {
+        self.unfinished.get(row) == Some(&true) && !self.ub[row]
+    }
+
+    /// Whether the row may be given to an implementation: it is neither `ub` nor unfinished.
+    #[doc(hidden)]
+    pub fn can_run(&self, row: usize) -> bool {
+        !self.ub[row] && !self.is_unfinished(row)
     }
 
     /// Whether some execution may give poison or undefined behaviour here. A value never does, and

@@ -1,3 +1,6 @@
+use std::sync::Arc;
+
+use crate::text::Written;
 use crate::{Flags, Op, Value, Width};
 
 /// Names one value of one [`Program`]: a parameter, a constant or a result of an instruction.
@@ -41,12 +44,14 @@ pub struct Attributes {
     pub noundef: bool,
     /// A value outside `low..high`, which may wrap, becomes poison. Equal ends hold no value.
     pub range: Option<Box<(Value, Value)>>,
+    /// The parameter is poison whatever its argument. No text says so.
+    pub(crate) is_poison: bool,
 }
 
 impl Attributes {
     /// Whether nothing is promised.
     pub fn is_empty(&self) -> bool {
-        !self.noundef && self.range.is_none()
+        !self.noundef && self.range.is_none() && !self.is_poison
     }
 }
 
@@ -92,7 +97,11 @@ impl Instruction {
 
     /// What a call promises of the argument at this position.
     pub fn operand_attributes(&self, position: usize) -> &Attributes {
-        self.operand_attributes.get(position).unwrap_or(&Attributes { noundef: false, range: None })
+        self.operand_attributes.get(position).unwrap_or(&Attributes {
+            noundef: false,
+            range: None,
+            is_poison: false,
+        })
     }
 
     /// What a call promises of its results.
@@ -128,12 +137,39 @@ pub struct Program {
     pub(crate) results: Vec<ValueId>,
     pub(crate) result_attributes: Attributes,
     pub(crate) returns_struct: bool,
+    pub(crate) written: Option<Arc<Written>>,
 }
 
 impl Program {
     /// The function's name, without `@`.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The text that it was read from, if that says more than the program prints.
+    #[doc(hidden)]
+    pub fn written(&self) -> Option<&Written> {
+        self.written.as_deref()
+    }
+
+    /// Whether it was read from a function with branches, vectors, memory or calls.
+    #[doc(hidden)]
+    pub fn is_flattened(&self) -> bool {
+        self.written().is_some_and(|written| written.is_flattened)
+    }
+
+    /// The same function, evaluated with poison in place of the arguments at these positions alone.
+    #[must_use]
+    pub fn with_poison(mut self, positions: &[usize]) -> Self {
+        let attributes = self.parameter_attributes.iter_mut().enumerate();
+        attributes.for_each(|(at, attributes)| attributes.is_poison = positions.contains(&at));
+        self
+    }
+
+    /// The positions that [`with_poison`](Self::with_poison) was given.
+    #[doc(hidden)]
+    pub fn poisoned(&self) -> Vec<usize> {
+        (0..self.parameters.len()).filter(|at| self.parameter_attributes[*at].is_poison).collect()
     }
 
     /// The parameters.

@@ -3,6 +3,7 @@
 mod dialects;
 mod eval_builder;
 mod eval_poison;
+mod functions;
 mod text_errors;
 mod text_parse;
 mod text_print;

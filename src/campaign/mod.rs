@@ -167,13 +167,23 @@ impl Options {
         Ok(Ended { upload, ..ended })
     }
 
-    pub fn print(&self, summary: &Summary, status: &Result<Status>) -> Result<()> {
+    pub fn print(
+        &self,
+        summary: &Summary,
+        status: &Result<Status>,
+        dataflow: &[String],
+    ) -> Result<()> {
         let (learned, lines) = self.learned().unzip();
         if self.json {
             let mut json = report::to_json(summary);
             learned.into_iter().for_each(|learned| json["polyfill"] = learned);
+            json["dataflow"] = dataflow.into();
             return terminal::print_json(&json);
         }
+        let lines = Some(
+            [lines.unwrap_or_default(), Vec::from_iter(crate::cases::dataflow_line(dataflow))]
+                .concat(),
+        );
         let lines = lines.filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n") + "\n\n");
         let text = report::to_text(summary, status.as_ref().ok(), |_| Vec::new());
         let (body, closing) = text.split_at(text.rfind("\n\n").map_or(0, |at| at + 2));

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use limbwise_formats::case_file::{self, CaseFile};
+use limbwise_formats::case_file::{self, CaseFile, Dataflow};
 use limbwise_interp::{Case, Op, Program, Syntax};
 use limbwise_lower::polyfill::{self, Lang};
 use limbwise_lower::{Kernel, Lowering, Pins, lower, translate};
@@ -46,6 +46,8 @@ pub struct Args {
     /// Write to this file in place of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    reading: cases::Reading,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -76,8 +78,7 @@ impl Args {
             !(binary && self.output.is_none() && io::stdout().is_terminal()),
             "SPIR-V is binary; write it to a file with -o, or pipe it to spirv-dis"
         );
-        let file = CaseFile::read(&self.file, terminal::log)?;
-        cases::warn_if_imported(&file);
+        let file = self.reading.file(&self.file)?;
         let is_case = binary || matches!(self.language, Language::Ll);
         let content = if is_case { Content::Case } else { Content::Other };
         let output = self.output.as_ref().map(|path| Output::new(path, content, &[&file.path]));
@@ -109,10 +110,25 @@ impl Args {
             Language::Hlsl => self.translated(&file, limbwise_lower::Language::Hlsl)?,
             Language::Msl => self.translated(&file, limbwise_lower::Language::Msl)?,
         };
+        let bytes = if binary { bytes } else { self.with_dataflow_notes(&file, bytes)? };
         match output {
             Some(output) => output.write(&bytes),
             None => terminal::write(&bytes),
         }
+    }
+
+    /// Puts a comment on each function that is not read exactly at the top.
+    fn with_dataflow_notes(&self, file: &CaseFile, text: Vec<u8>) -> Result<Vec<u8>> {
+        let mark =
+            if matches!(self.language, Language::Ll | Language::Smtlib) { ";" } else { "//" };
+        let mut lines = Vec::new();
+        for name in self.programs(file)?.iter().map(Program::name) {
+            let Some(Dataflow { reason, parameters }) = file.dataflow.get(name) else { continue };
+            lines.push(format!("This is only the integer dataflow of @{name}, as {reason}."));
+            lines.extend((1..).zip(parameters).map(|(at, it)| format!("Parameter {at} is {it}.")));
+        }
+        let comment = |line: &String| format!("{mark} {}\n", line.replace(char::is_control, " "));
+        Ok([String::from_iter(lines.iter().map(comment)).into_bytes(), text].concat())
     }
 
     /// The function that was named, or else all.
@@ -145,7 +161,8 @@ impl Args {
         case.set_lowering(file.case.lowering().unwrap_or_default());
         for run in file.case.runs() {
             let expects_values = run.expected().iter().all(|outcome| outcome.value().is_some());
-            if expects_values && case.program(run.function()).is_some() {
+            if expects_values && run.poisoned().is_empty() && case.program(run.function()).is_some()
+            {
                 case.add_run(run.function(), run.arguments().to_vec(), run.expected().to_vec())?;
             }
         }

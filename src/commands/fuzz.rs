@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use limbwise_formats::case_file;
+use limbwise_formats::case_file::CaseFile;
 use limbwise_fuzz::{Campaign, Source};
 
 use crate::campaign::{self, Ended, Plan, Restrictions};
 use crate::subjects::parse_duration;
-use crate::{Status, terminal};
+use crate::{Status, cases};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
@@ -44,13 +44,16 @@ pub struct Args {
     restrictions: Restrictions,
     #[command(flatten)]
     campaign: campaign::Options,
+    #[command(flatten)]
+    reading: cases::Reading,
 }
 
 impl Args {
     pub fn execute(self) -> Result<Status> {
         let is_endless = self.programs.is_none() && !self.campaign.tests_polyfill();
         let time = self.time.or(is_endless.then_some(DEFAULT_TIME));
-        let campaign = time.into_iter().fold(Campaign::new(self.source()?), Campaign::time);
+        let files = self.reading.all(&self.files)?;
+        let campaign = time.into_iter().fold(Campaign::new(self.source(&files)?), Campaign::time);
         let Ended { summary, status, upload } = self.campaign.run(Plan {
             campaign: self.programs.into_iter().fold(campaign, Campaign::programs),
             activity: "Fuzzing",
@@ -59,15 +62,14 @@ impl Args {
             time,
             programs: self.programs,
         })?;
-        self.campaign.print(&summary, &status)?;
+        self.campaign.print(&summary, &status, &cases::dataflow(&files))?;
         campaign::conclude(status, upload)
     }
 
-    fn source(&self) -> Result<Source> {
-        if self.files.is_empty() {
+    fn source(&self, files: &[CaseFile]) -> Result<Source> {
+        if files.is_empty() {
             return self.campaign.source(&self.restrictions);
         }
-        let files = case_file::read_all(&self.files, terminal::log)?;
         Ok(Source::Programs(files.iter().flat_map(|file| file.case.programs()).cloned().collect()))
     }
 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::terminal::{self, count};
-use crate::{Status, findings, interrupt, shell, subjects};
+use crate::{Status, cases, findings, interrupt, shell, subjects};
 
 /// How many inputs a function gets when its case has no `; run:` line.
 const GENERATED_ROWS: usize = 4096;
@@ -36,6 +36,8 @@ pub struct Args {
     subjects: subjects::Options,
     #[command(flatten)]
     out: findings::Destination,
+    #[command(flatten)]
+    reading: cases::Reading,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -58,12 +60,13 @@ struct Tally {
 
 impl Args {
     pub fn execute(self) -> Result<Status> {
-        let file = CaseFile::read(&self.case, terminal::log)?;
+        let file = self.reading.file(&self.case)?;
         let (pinned, work) = (self.subjects.pinned()?, work(&file)?);
         let triage = Triage::new(Known::default()).out(self.out.checked()?);
         let triage = triage.command(shell::this_command(&[]));
 
-        let mut tallies = Vec::new();
+        let (mut tallies, dataflow) = (Vec::new(), cases::dataflow([&file]));
+        cases::dataflow_line(&dataflow).filter(|_| !self.json).map(terminal::print).transpose()?;
         for target in self.subjects.named_to_compare(&interrupt::flag()?)? {
             let mut subject = target.subject(&Pins::default());
             let variant = pinned.over_case(&file, subject.description().axes)?;
@@ -79,6 +82,7 @@ impl Args {
             terminal::print_json(&json!({
                 "results": tallies.iter().map(|tally| tally.results).sum::<u64>(),
                 "subjects": tallies,
+                "dataflow": dataflow,
                 "findings": Vec::from_iter(found.iter().copied().map(findings::to_json)),
             }))?;
         } else if is_found {
@@ -93,7 +97,7 @@ impl Args {
 }
 
 /// The functions to run, each with its inputs.
-fn work(file: &CaseFile) -> Result<Vec<(&Program, Batch)>> {
+fn work(file: &CaseFile) -> Result<Vec<(Program, Batch)>> {
     let (path, case) = (file.path.display(), &file.case);
     let verdicts = replay(case, &mut Interpreter, &Variant::default())?;
     for (run, verdict) in case.runs().iter().zip(verdicts) {
@@ -105,13 +109,16 @@ fn work(file: &CaseFile) -> Result<Vec<(&Program, Batch)>> {
     case.runs().iter().for_each(|run| runs.entry(run.function()).or_default().push(run));
     let mut work = Vec::new();
     for program in case.programs() {
-        let rows = runs.remove(program.name()).unwrap_or_default();
-        let inputs = match case.runs() {
-            [] => generate_inputs(program, GENERATED_ROWS, 0),
-            _ => Batch::of_rows(program.parameter_widths(), rows.iter().map(|run| run.arguments())),
-        };
-        if inputs.rows() > 0 {
-            work.push((program, inputs));
+        let (mut rows, before) = (runs.remove(program.name()).unwrap_or_default(), work.len());
+        rows.sort_by_key(|run| run.poisoned());
+        for rows in rows.chunk_by(|one, other| one.poisoned() == other.poisoned()) {
+            let inputs =
+                Batch::of_rows(program.parameter_widths(), rows.iter().map(|it| it.arguments()));
+            work.push((case.program_of(rows[0]).into_owned(), inputs));
+        }
+        let generated = case.runs().is_empty().then(|| generate_inputs(program, GENERATED_ROWS, 0));
+        work.extend(generated.filter(|it| it.rows() > 0).map(|inputs| (program.clone(), inputs)));
+        if work.len() > before {
             continue;
         }
         let why = match case.runs() {
@@ -127,7 +134,7 @@ fn work(file: &CaseFile) -> Result<Vec<(&Program, Batch)>> {
 fn check(
     triage: &Triage,
     subject: &mut dyn Subject,
-    work: &[(&Program, Batch)],
+    work: &[(Program, Batch)],
     variant: &Variant,
 ) -> Tally {
     let mut tally = Tally { identity: subject.identity(), ..Tally::default() };

@@ -49,6 +49,8 @@ pub struct Args {
     shard: Option<Shard>,
     #[command(flatten)]
     junit: junit::Destination,
+    #[command(flatten)]
+    reading: cases::Reading,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -64,6 +66,8 @@ struct Tally {
     skipped: u64,
     /// The skipped lines that failed with a known bug.
     known: u64,
+    /// The passed lines of functions that are not read exactly.
+    dataflow: u64,
     /// How many lines were skipped for each reason.
     skips: BTreeMap<String, u64>,
     failures: Vec<FailedLine>,
@@ -113,6 +117,7 @@ impl Args {
                 "failed": sum(|tally| tally.failed),
                 "skipped": sum(|tally| tally.skipped),
                 "known": sum(|tally| tally.known),
+                "dataflow": sum(|tally| tally.dataflow),
                 "subjects": tallies,
             }))?;
         }
@@ -126,11 +131,8 @@ impl Args {
 
     /// The files of this shard that have run lines.
     fn files(&self) -> Result<Vec<CaseFile>> {
-        let mut files = if self.paths.is_empty() {
-            cases::corpus()
-        } else {
-            case_file::read_all(&self.paths, terminal::log)
-        }?;
+        let mut files =
+            if self.paths.is_empty() { cases::corpus() } else { self.reading.all(&self.paths) }?;
         files.iter_mut().try_for_each(|file| self.supply_runs(file))?;
         for file in files.extract_if(.., |file| file.case.runs().is_empty()) {
             terminal::log(format!("warning: {} has no `; run:` line", file.path.display()));
@@ -145,12 +147,14 @@ impl Args {
     /// Gives generated inputs to the functions that lack run lines, if the file is imported or has
     /// no such line at all. Otherwise it names them.
     fn supply_runs(&self, file: &mut CaseFile) -> Result<()> {
-        let case = &mut file.case;
-        let tested: HashSet<_> = case.runs().iter().map(|run| run.function()).collect();
+        let (case, is_imported) = (&mut file.case, !file.dataflow.is_empty());
+        let mut tested: HashSet<_> = case.runs().iter().map(|run| run.function()).collect();
+        let texts = Vec::from_iter(tested.iter().filter_map(|name| case.program(name)?.written()));
+        tested.extend(texts.iter().flat_map(|it| &it.callees).map(String::as_str));
         let mut untested = case.programs().to_vec();
         untested.retain(|program| !tested.contains(program.name()));
         let path = file.path.display();
-        if !file.is_imported && !case.runs().is_empty() {
+        if !is_imported && !case.runs().is_empty() {
             if !untested.is_empty() {
                 let names = case_file::names(&untested);
                 terminal::log(format!("warning: not checked: {names} of {path}: no `; run:` line"));
@@ -164,7 +168,7 @@ impl Args {
             ));
             return Ok(());
         }
-        if !file.is_imported {
+        if !is_imported {
             // Its run lines may be mistyped, and then the pass would say nothing of them.
             terminal::log(format!("note: {path} has no `; run:` line, so inputs are generated"));
         }
@@ -238,8 +242,7 @@ fn excuse(
     for (run, verdict) in case.runs().iter().zip(verdicts) {
         // Each line alone, so that a known bug cannot hide another in the same function.
         if let Verdict::Failed(Failure::Mismatch { .. } | Failure::NoResults(..)) = verdict
-            && let Some(program) = case.program(run.function())
-            && let job = Job::new(program, &Batch::of_row(run.arguments()), variant)
+            && let job = Job::new(&case.program_of(run), &Batch::of_row(run.arguments()), variant)
             && let Ok(Checked::Found(finding)) = triage.check(subject, job)
             && let Some(folder) = finding.folder.filter(|_| finding.known)
         {
@@ -259,7 +262,10 @@ impl Tally {
         for (run, verdict) in file.case.runs().iter().zip(verdicts) {
             self.verdicts.push(verdict.clone());
             match verdict {
-                Verdict::Passed => self.passed += 1,
+                Verdict::Passed => {
+                    self.passed += 1;
+                    self.dataflow += u64::from(file.dataflow.contains_key(run.function()));
+                }
                 Verdict::Skipped(reason) => {
                     self.skipped += 1;
                     *self.skips.entry(reason).or_default() += 1;
@@ -303,6 +309,12 @@ impl Tally {
             lines.push(format!("FAILED {file}:{line}: {message}"));
         }
         lines.push(format!("{passed} passed, {failed} failed, {skipped} skipped"));
+        if self.dataflow > 0 {
+            lines.push(format!(
+                "{} passed on DATAFLOW ONLY, not the function as written",
+                self.dataflow
+            ));
+        }
         lines.extend(self.skips.iter().map(|(reason, count)| format!("{count} skipped: {reason}")));
         lines.extend(self.unchecked.iter().map(|file| format!("NOT CHECKED: {file}")));
         lines.extend(self.unfinished.iter().map(|reason| format!("stopped early: {reason}")));

@@ -100,7 +100,7 @@ fn wanted(name: &str, spec: &str) -> Result<Wanted> {
     if !path.ends_with(".ll") {
         return Wanted::named(spec).map_err(Error::msg);
     }
-    let file = CaseFile::read(path.as_ref(), terminal::log)?;
+    let file = CaseFile::read(path.as_ref(), None, terminal::log)?;
     Ok(Wanted::program(
         spec,
         file.program(function.or(Some(name).filter(|_| file.case.programs().len() > 1)))?.clone(),

@@ -34,6 +34,8 @@ pub enum Undefined {
     Poison,
     /// The row has undefined behaviour.
     Ub,
+    /// The row needs a loop to repeat more often than its bound, so nothing is known.
+    Unfinished,
 }
 
 /// A result of a compiler's output, as the interpreter saw it.
@@ -48,7 +50,9 @@ pub fn allows(
     actual: Result<&[u64], Undefined>,
 ) -> bool {
     match (expected.words(row, column), actual) {
+        (_, Err(Undefined::Unfinished)) => true,
         (Some(words), actual) => actual == Ok(words),
+        (None, _) if expected.is_unfinished(row) => true,
         (None, Ok(_) | Err(Undefined::Arbitrary)) => true,
         (None, Err(Undefined::Poison)) => expected.may_be_poison(row, column),
         (None, Err(Undefined::Ub)) => expected.is_ub(row),
@@ -78,11 +82,13 @@ pub(crate) fn compare(
     let mut comparison = Comparison::default();
     for row in 0..expected.rows() {
         for column in 0..expected.columns() {
+            let actual = actual.words(row, column);
             match expected.words(row, column) {
+                _ if actual == Err(Undefined::Unfinished) => {}
                 Some(_) => comparison.compared += 1,
                 None => comparison.undefined += 1,
             }
-            if !allows(expected, row, column, actual.words(row, column)) {
+            if !allows(expected, row, column, actual) {
                 comparison.wrong.push((row, column));
             }
         }

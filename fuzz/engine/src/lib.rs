@@ -87,7 +87,9 @@ pub use interpreter::Interpreter;
 pub use operands::generate_inputs;
 #[doc(hidden)]
 pub use refine::Executions;
-pub use refine::{Counterexample, Refinement, check_refinement};
+pub use refine::{Counterexample, Refinement, check_refinement, check_refinement_with_poison};
+#[doc(hidden)]
+pub use replay::UNFINISHED;
 pub use replay::{Failure, Verdict, replay};
 pub use results::Results;
 #[doc(hidden)]

@@ -7,12 +7,16 @@ use limbwise_interp::{
     Batch, Definition, Error, Instruction, Op, Outcome, Outcomes, Program, Value, ValueId, Width,
 };
 
-use crate::operands::{every_input, every_input_in_range, generate_inputs, unsifted_inputs};
+use crate::operands::{
+    defined, every_input, every_input_in_range, generate_inputs, unsifted_inputs,
+};
 use crate::{Observed, Undefined, allows};
 
 /// A function that holds many values at once is tested in batches of about this many 64-bit words.
 const WORDS_AT_ONCE: usize = 1 << 23;
 const LEAST_ROWS: usize = 64;
+/// The fewest rows for each parameter that is poison.
+const POISON_ROWS: usize = 16;
 /// Two choices of one bit differ under only half of the fills.
 const SEEDED_FILLS: usize = 14;
 
@@ -32,6 +36,8 @@ pub struct Refinement {
 pub struct Counterexample {
     /// The input.
     pub arguments: Vec<Value>,
+    /// The positions of the arguments that are poison, whatever their values.
+    pub poisoned: Vec<usize>,
     /// The source's results.
     pub source: Vec<Outcome>,
     /// The target's, for one choice of its unspecified values.
@@ -74,26 +80,45 @@ pub fn check_refinement(
     let mut compared = 0;
     for inputs in batches {
         let expected = source.eval_batch(&inputs)?;
-        let cells = (0..inputs.rows())
-            .flat_map(|row| (0..expected.columns()).map(move |column| (row, column)));
-        compared +=
-            cells.filter(|(row, column)| expected.words(*row, *column).is_some()).count() as u64;
-        for fill in &fills {
+        for (position, fill) in fills.iter().enumerate() {
             let actual = target.eval_batch_choosing(&inputs, *fill)?;
+            let finished =
+                (0..inputs.rows()).filter(|row| position == 0 && !actual.is_unfinished(*row));
+            compared += finished.map(|row| defined(&expected, row) as u64).sum::<u64>();
             let is_allowed = |row, at| allows(&expected, row, at, words(&actual, row, at));
             let wrong = (0..inputs.rows())
                 .filter(|row| !(0..expected.columns()).all(|at| is_allowed(*row, at)));
             if let Some(row) = wrong.min_by_key(|row| complexity(&inputs, *row)) {
-                let (arguments, source, target) =
-                    (inputs.row(row), expected.row(row), actual.row(row));
+                let (arguments, poisoned) = (inputs.row(row), source.poisoned());
+                let (source, target) = (expected.row(row), actual.row(row));
                 return Ok(Refinement {
                     compared,
-                    counterexample: Some(Counterexample { arguments, source, target }),
+                    counterexample: Some(Counterexample { arguments, poisoned, source, target }),
                 });
             }
         }
     }
     Ok(Refinement { compared, counterexample: None })
+}
+
+/// As [`check_refinement`], and then with poison for each parameter that is not `noundef`, in turn.
+pub fn check_refinement_with_poison(
+    source: &Program,
+    target: &Program,
+    rows: usize,
+    seed: u64,
+) -> Result<Refinement, Error> {
+    let mut refinement = check_refinement(source, target, rows, seed)?;
+    let parameters = source.parameters().len();
+    for position in (0..parameters).filter(|at| !source.parameter_attributes(*at).noundef) {
+        if refinement.counterexample.is_none() {
+            let [source, target] = [source, target].map(|it| it.clone().with_poison(&[position]));
+            let rows = (rows / 4 / parameters).max(rows.min(POISON_ROWS));
+            refinement.counterexample =
+                check_refinement(&source, &target, rows, seed)?.counterexample;
+        }
+    }
+    Ok(refinement)
 }
 
 /// A compiler's output, run once for each of the values that are tried for what it leaves unspecified.
@@ -117,6 +142,9 @@ impl Executions {
 }
 
 fn words(execution: &Outcomes, row: usize, column: usize) -> Result<&[u64], Undefined> {
+    if execution.is_unfinished(row) {
+        return Err(Undefined::Unfinished);
+    }
     let why = if execution.is_ub(row) { Undefined::Ub } else { Undefined::Poison };
     execution.words(row, column).ok_or(why)
 }

@@ -1,11 +1,18 @@
 //! Runs a case's `; run:` lines on a subject.
 
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use limbwise_interp::{Batch, Case, Outcome, Program, Run};
 
 use crate::compare::{compare, fields, outputs};
-use crate::{Answer, Job, Kind, Output, Subject, SubjectError, Variant};
+use crate::trial::{NO_POISON, can_take};
+use crate::{Answer, Job, Kind, Output, Subject, SubjectError, Undefined, Variant};
+
+const NO_VALUE: &str = "only the interpreter can check poison, unspecified and ub";
+/// Why a row has no outcome.
+pub const UNFINISHED: &str =
+    "not evaluated: a loop repeats more often than --loop-bound allows, or a call does not return";
 
 /// What became of one `; run:` line.
 ///
@@ -67,13 +74,17 @@ pub fn replay(
     variant: &Variant,
 ) -> Result<Vec<Verdict>, SubjectError> {
     let mut verdicts = Vec::new();
-    for program in case.programs() {
-        let mut sent = Vec::new();
-        let runs = case.runs().iter().enumerate();
-        for (index, run) in runs.filter(|(_, run)| run.function() == program.name()) {
+    let mut jobs = BTreeMap::<_, Vec<_>>::new();
+    let positions: HashMap<_, _> = case.programs().iter().map(Program::name).zip(0..).collect();
+    for (index, run) in case.runs().iter().enumerate() {
+        jobs.entry((positions[run.function()], run.poisoned())).or_default().push((index, run));
+    }
+    for runs in jobs.into_values() {
+        let (program, mut sent) = (&*case.program_of(runs[0].1), Vec::new());
+        for (index, run) in runs {
             let settled = settle_with_interpreter(program, run, subject);
             // A poison row cannot be checked, but a saved crash or a neighbour's error may need it.
-            let is_sent_anyway = matches!(settled, Some(Verdict::Skipped(_)))
+            let is_sent_anyway = matches!(&settled, Some(Verdict::Skipped(why)) if why == NO_VALUE)
                 && !run.expected().contains(&Outcome::Ub);
             if settled.is_none() || is_sent_anyway {
                 sent.push((settled.is_none().then_some(index), run));
@@ -92,10 +103,16 @@ pub fn replay(
 
 /// The verdict on a line that the subject has no say in.
 fn settle_with_interpreter(program: &Program, run: &Run, subject: &dyn Subject) -> Option<Verdict> {
-    let interpreter = program.eval(run.arguments()).expect("a case's runs are well typed");
-    if interpreter != run.expected() {
+    let outcomes = program.eval_batch(&Batch::of_row(run.arguments()));
+    let outcomes = outcomes.expect("a case's runs are well typed");
+    let interpreter = outcomes.row(0);
+    if outcomes.is_unfinished(0) {
+        Some(Verdict::Skipped(UNFINISHED.into()))
+    } else if interpreter != run.expected() {
         let expected = run.expected().to_vec();
         Some(Verdict::Failed(Failure::Expectation { expected, interpreter }))
+    } else if !can_take(subject, program) {
+        Some(Verdict::Skipped(NO_POISON.into()))
     } else if interpreter.iter().any(|outcome| outcome.value().is_some()) {
         None
     } else if subject.is_interpreter() {
@@ -103,7 +120,7 @@ fn settle_with_interpreter(program: &Program, run: &Run, subject: &dyn Subject) 
     } else if subject.description().is_read_back && !interpreter.contains(&Outcome::Ub) {
         None
     } else {
-        Some(Verdict::Skipped("only the interpreter can check poison, unspecified and ub".into()))
+        Some(Verdict::Skipped(NO_VALUE.into()))
     }
 }
 
@@ -124,6 +141,9 @@ fn ask(
     };
     let expected = program.eval_batch(&inputs).expect("the batch has the program's types");
     let mut verdicts = vec![Verdict::Passed; runs.len()];
+    for row in (0..runs.len()).filter(|row| results.words(*row, 0) == Err(Undefined::Unfinished)) {
+        verdicts[row] = Verdict::Skipped(format!("in the compiler's output, {UNFINISHED}"));
+    }
     for (row, _) in compare(job, &expected, &results)?.wrong {
         let (expected, actual) = (expected.row(row), outputs(&results, row));
         verdicts[row] = Verdict::Failed(Failure::Mismatch { expected, actual });

@@ -129,6 +129,12 @@ pub struct Description {
     /// Whether the interpreter runs its output, which shows poison and undefined behaviour too.
     #[doc(hidden)]
     pub is_read_back: bool,
+    /// Whether it is given a function as that was written, so that a finding must keep the text.
+    #[doc(hidden)]
+    pub takes_text: bool,
+    /// Whether it can be checked on poison arguments.
+    #[doc(hidden)]
+    pub takes_poison: bool,
 }
 
 impl Description {
@@ -174,7 +180,10 @@ impl<'a> Job<'a> {
     /// The case file: the program, the variant, and a `; run:` line for each row.
     #[doc(hidden)]
     pub fn to_case(self) -> Case {
-        let mut case = Case::new(self.program.clone());
+        self.fill(Case::new(self.program.clone()))
+    }
+
+    pub(crate) fn fill(self, mut case: Case) -> Case {
         case.set_lowering(&self.variant.to_string());
         let expected = self.program.eval_batch(self.inputs).expect("the inputs fit the program");
         for row in 0..self.inputs.rows() {

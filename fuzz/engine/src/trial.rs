@@ -7,6 +7,12 @@ use crate::{Answer, Job, Kind, Subject, SubjectError, Variant};
 
 pub(crate) const NOTHING_DEFINED: &str = "no input gives a defined result";
 
+pub(crate) const NO_POISON: &str = "only the interpreter and llvm-opt can take a poison argument";
+
+pub(crate) fn can_take(subject: &dyn Subject, program: &Program) -> bool {
+    program.poisoned().is_empty() || subject.is_interpreter() || subject.description().takes_poison
+}
+
 #[derive(Clone)]
 pub(crate) struct Trial {
     pub program: Program,
@@ -24,11 +30,13 @@ impl Trial {
         let Job { program, variant, .. } = job;
         let evaluate = |inputs| program.eval_batch(inputs).expect("a job's inputs fit its program");
         let all = evaluate(job.inputs);
-        let inputs = job.inputs.select((0..all.rows()).filter(|row| !all.is_ub(*row)));
+        let inputs = job.inputs.select((0..all.rows()).filter(|row| all.can_run(*row)));
         let expected = evaluate(&inputs);
         let job = Job { inputs: &inputs, ..job };
         let is_defined = |row| (0..expected.columns()).any(|at| expected.words(row, at).is_some());
-        let answer = if (0..expected.rows()).any(is_defined) {
+        let answer = if !can_take(subject, program) {
+            Answer::Skipped(NO_POISON.to_owned())
+        } else if (0..expected.rows()).any(is_defined) {
             subject.run(job)?
         } else if inputs.rows() > 0
             && subject.description().is_read_back

@@ -2,6 +2,7 @@
 
 #![allow(missing_docs, reason = "only Limbwise's own crates use it")]
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +10,8 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use limbwise_interp::{Case, Program, parts};
 use walkdir::WalkDir;
 
-use crate::{SpirvError, case_from_llvm, from_spirv};
+pub use crate::llvm_file::Dataflow;
+use crate::{SpirvError, from_spirv, llvm_file};
 
 /// Takes warnings and notes.
 pub type Log = fn(String);
@@ -44,30 +46,29 @@ pub fn read_at_most(path: &Path, mib: u64) -> Result<Vec<u8>> {
 pub struct CaseFile {
     pub path: PathBuf,
     pub case: Case,
-    /// Whether the file has a function outside the subset.
-    pub is_imported: bool,
-    /// The functions of a SPIR-V module that are no programs, each with its `@`.
+    /// The functions that are not read exactly, by name.
+    pub dataflow: BTreeMap<String, Dataflow>,
+    /// The functions that are no programs, each with its `@`.
     pub left_out: Vec<String>,
 }
 
 impl CaseFile {
     /// Reads a file, or the case in a finding's folder.
-    pub fn read(path: &Path, log: Log) -> Result<Self> {
+    pub fn read(path: &Path, loop_bound: Option<u32>, log: Log) -> Result<Self> {
         let path = if is_finding(path) { path.join("case.ll") } else { path.to_owned() };
         ensure!(!path.is_dir(), "{} is a folder, and no finding's: name a file", path.display());
         let bytes = read(&path)?;
-        Self::parse(path, &bytes, log)
+        Self::parse(path, &bytes, loop_bound, log)
     }
 
-    pub fn parse(path: PathBuf, bytes: &[u8], log: Log) -> Result<Self> {
+    pub fn parse(path: PathBuf, bytes: &[u8], loop_bound: Option<u32>, log: Log) -> Result<Self> {
         let place = || path.display().to_string();
         if has_extension(&path, "spv") {
             let (case, left_out) = case_of_spirv(&path, bytes, log).with_context(place)?;
-            return Ok(Self { path, case, is_imported: false, left_out });
+            return Ok(Self { path, case, dataflow: BTreeMap::new(), left_out });
         }
-        let text = String::from_utf8_lossy(bytes);
-        let (case, is_imported) = case_of_llvm(&path, &text, log).with_context(place)?;
-        Ok(Self { path, case, is_imported, left_out: Vec::new() })
+        llvm_file::read(path.clone(), &String::from_utf8_lossy(bytes), loop_bound, log)
+            .with_context(place)
     }
 
     /// The function of this name, with or without its `@`, or else the only function.
@@ -95,26 +96,6 @@ pub fn names(programs: &[Program]) -> String {
         names.push(format!("and {}", count(programs.len() - MOST, "other")));
     }
     names.join(", ")
-}
-
-/// The case as it is written or else as it is imported, and whether it was imported.
-fn case_of_llvm(path: &Path, text: &str, log: Log) -> Result<(Case, bool)> {
-    const MOST_WARNINGS: usize = 8;
-    if let Ok(case) = Case::parse(text) {
-        return Ok((case, false));
-    }
-    let (case, functions) = case_from_llvm(text)?;
-    let path = path.display();
-    let left_out = functions.iter().filter_map(|it| Some((&it.name, it.program.as_ref().err()?)));
-    for (name, why) in left_out.take(MOST_WARNINGS) {
-        log(format!("warning: @{} of {path} is left out: {why}", name.escape_debug()));
-    }
-    log(format!(
-        "note: imported the integer dataflow of {} of {} in {path}; `limbwise import` says what is cut",
-        case.programs().len(),
-        count(functions.len(), "function"),
-    ));
-    Ok((case, true))
 }
 
 /// The functions of a module that are programs, and the names of the others. Each of those gets a
@@ -153,11 +134,11 @@ pub fn case_of(programs: impl IntoIterator<Item = Program>) -> Result<Case> {
 
 /// Reads each file, and every `.ll` and `.spv` file under each folder in the order of their names,
 /// apart from shaders. Of a finding's folder only the case is read, since it holds other such files.
-pub fn read_all(paths: &[PathBuf], log: Log) -> Result<Vec<CaseFile>> {
+pub fn read_all(paths: &[PathBuf], loop_bound: Option<u32>, log: Log) -> Result<Vec<CaseFile>> {
     let mut files = Vec::new();
     for path in paths {
         if !path.is_dir() {
-            files.push(CaseFile::read(path, log)?);
+            files.push(CaseFile::read(path, loop_bound, log)?);
             continue;
         }
         let before = files.len();
@@ -170,10 +151,10 @@ pub fn read_all(paths: &[PathBuf], log: Log) -> Result<Vec<CaseFile>> {
                 entry => entry.map_err(|error| anyhow!("{error}"))?,
             };
             if entry.file_type().is_dir() && is_finding(entry.path()) {
-                files.push(CaseFile::read(entry.path(), log)?);
+                files.push(CaseFile::read(entry.path(), loop_bound, log)?);
                 entries.skip_current_dir();
             } else if is_case(entry.path()) && entry.path().is_file() {
-                match CaseFile::read(entry.path(), log) {
+                match CaseFile::read(entry.path(), loop_bound, log) {
                     Err(why) if matches!(why.downcast_ref(), Some(SpirvError::Unsupported(_))) => {
                         log(format!("warning: a file is left out: {why:#}"));
                     }

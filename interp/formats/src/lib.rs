@@ -9,6 +9,7 @@
 #[doc(hidden)]
 pub mod case_file;
 mod import;
+mod llvm_file;
 mod oracle;
 mod smtlib;
 mod spirv;

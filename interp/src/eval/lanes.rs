@@ -107,6 +107,9 @@ impl Lanes<'_> {
 
     /// Applies `range` and then `noundef`.
     pub fn honour(&mut self, attributes: &Attributes, ub: &mut [bool]) {
+        if attributes.is_poison {
+            self.states = vec![State::Poison; ub.len()];
+        }
         if let Some((low, high)) = attributes.range.as_deref() {
             let holds =
                 |x| if low <= high { *low <= x && x < *high } else { *low <= x || x < *high };

@@ -24,23 +24,30 @@ impl Program {
 
     /// Evaluates every row of `inputs`, and gives one column per result.
     pub fn eval_batch(&self, inputs: &Batch) -> Result<Outcomes, Error> {
-        Ok(self.run(Machine::new(self, inputs, &self.results)?))
+        self.run(inputs, None)
     }
 
     /// As [`eval_batch`](Self::eval_batch), with `fill` in every 64-bit word of each use of `undef` and
     /// each frozen poison. That is one of the executions that the program allows, so nothing is
     /// unspecified. `fill` is rotated by a bit after each choice, so that two need not cancel out.
     pub fn eval_batch_choosing(&self, inputs: &Batch, fill: u64) -> Result<Outcomes, Error> {
-        Ok(self.run(Machine { fill: Some(fill), ..Machine::new(self, inputs, &self.results)? }))
+        self.run(inputs, Some(fill))
     }
 
-    fn run(&self, mut machine: Machine) -> Outcomes {
+    fn run(&self, inputs: &Batch, fill: Option<u64>) -> Result<Outcomes, Error> {
+        let flag = self.written().and_then(|written| written.unfinished);
+        let wanted = [&self.results, flag.as_slice()].concat();
+        let mut machine = Machine { fill, ..Machine::new(self, inputs, &wanted)? };
         self.instructions.iter().for_each(|instruction| machine.execute(instruction));
-        let mut outcomes = machine.finish(&self.results);
+        let mut outcomes = machine.finish(&wanted);
+        if let Some(flag) = outcomes.columns.pop_if(|_| flag.is_some()) {
+            let is_set = |row| flag.state(row) != State::Defined || flag.column.row(row) == [1];
+            outcomes.unfinished = (0..inputs.rows()).map(is_set).collect();
+        }
         for column in &mut outcomes.columns {
             column.honour(&self.result_attributes, &mut outcomes.ub);
         }
-        outcomes
+        Ok(outcomes)
     }
 
     /// Evaluates every row of `inputs`, and gives one column for each of `values`.
@@ -187,7 +194,7 @@ impl<'a> Machine<'a> {
             let lanes = columns.push_mut(lanes.expect("wanted values stay live").into_owned());
             lanes.choose(State::Unknown, &mut self.fill);
         }
-        Outcomes { columns, ub: self.ub }
+        Outcomes { columns, ub: self.ub, unfinished: Vec::new() }
     }
 
     /// Repeats a constant for every row at its first use. Other values are live already.

@@ -10,12 +10,19 @@ use crate::{Attributes, Value};
 
 /// Words about linking and passing, found before a result's type or after a parameter's.
 fn only_affects_the_abi(word: &str) -> bool {
-    const WORDS: &str = "signext zeroext noext inreg immarg private internal available_externally \
-        linkonce linkonce_odr weak weak_odr external dso_local dso_preemptable default hidden \
-        protected dllexport spir_func spir_kernel ptx_kernel ptx_device intel_ocl_bicc";
-    // A hexadecimal literal can end in `cc` too.
-    let is_literal = word.starts_with("u0x") || word.starts_with("s0x");
-    let convention = word.ends_with("cc") && !is_literal || word.starts_with("amdgpu_");
+    const WORDS: &str = "immarg private internal available_externally linkonce linkonce_odr weak \
+        weak_odr external dso_local dso_preemptable default hidden protected dllexport";
+    affects_passing(word) || WORDS.split(' ').any(|known| known == word)
+}
+
+/// Words that a call must have if its function does.
+pub(super) fn affects_passing(word: &str) -> bool {
+    const WORDS: &str =
+        "signext zeroext noext inreg spir_func spir_kernel ptx_kernel ptx_device intel_ocl_bicc";
+    // A hexadecimal literal can end in `cc` too, and so can a name.
+    let is_other =
+        word.starts_with("u0x") || word.starts_with("s0x") || word.starts_with(['%', '@']);
+    let convention = word.ends_with("cc") && !is_other || word.starts_with("amdgpu_");
     let numbered = word.strip_prefix("cc").is_some_and(|number| number.parse::<u32>().is_ok());
     convention || numbered || WORDS.split(' ').any(|known| known == word)
 }
@@ -57,22 +64,26 @@ impl<'a> ParsedAttributes<'a> {
     /// Reads attributes up to the first token that is not one.
     pub fn parse(cursor: &mut Cursor<'a>) -> Parsed<Self> {
         let mut parsed = Self::default();
+        parsed.extend(cursor).map(|()| parsed)
+    }
+
+    pub fn extend(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
         loop {
             let token = cursor.peek();
             if token.kind == Kind::String {
                 skip_string_attribute(cursor);
             } else if cursor.eat("noundef") {
-                parsed.noundef = true;
+                self.noundef = true;
             } else if cursor.eat("returned") {
-                parsed.returned = Some(token);
+                self.returned = Some(token);
             } else if cursor.eat("range") {
-                parsed.parse_range(token, cursor)?;
+                self.parse_range(token, cursor)?;
             } else if cursor.eat("cc") {
                 cursor.expect_kind(Kind::Word, "the number of a calling convention")?;
             } else if token.kind == Kind::Word && only_affects_the_abi(token.text) {
                 cursor.take();
             } else {
-                return Ok(parsed);
+                return Ok(());
             }
         }
     }
@@ -110,7 +121,7 @@ impl<'a> ParsedAttributes<'a> {
             return Err(token.fault(format!("the range is {}, but the value is {of}", low.width())));
         }
         let range = self.range.map(|(_, low, high)| Box::new((low, high)));
-        Ok(Attributes { noundef: self.noundef, range })
+        Ok(Attributes { noundef: self.noundef, range, is_poison: false })
     }
 }
 

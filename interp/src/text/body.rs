@@ -153,7 +153,7 @@ fn instruction(keyword: Token, cursor: &mut Cursor, scope: &mut Scope) -> Parsed
     Ok(Typed { of: Type::Integer(scope.builder.width(fields[0])), fields })
 }
 
-fn op(keyword: Token, cursor: &mut Cursor) -> Parsed<Op> {
+pub(super) fn op(keyword: Token, cursor: &mut Cursor) -> Parsed<Op> {
     if keyword.text == "icmp" {
         let predicate = cursor.take();
         let op = format!("icmp.{}", predicate.text).parse();

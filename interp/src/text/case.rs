@@ -1,7 +1,8 @@
 //! A file of programs, with the results that are expected of them.
 
-use std::{collections::HashMap, fmt, sync::Arc};
+use std::{borrow::Cow, collections::HashMap, fmt, sync::Arc};
 
+use super::flatten::Options;
 use super::{names, printer};
 use crate::batch::check_widths;
 use crate::{Dialect, Error, Outcome, Program, Value};
@@ -13,6 +14,8 @@ pub struct Case {
     pub(super) positions: HashMap<String, usize>,
     pub(super) runs: Vec<Run>,
     pub(super) lowering: Option<String>,
+    /// Whether it prints its one function as that was written.
+    pub(super) keeps_text: bool,
 }
 
 /// One `; run:` line: a call and its expected outcomes. It prints as the whole line.
@@ -20,6 +23,7 @@ pub struct Case {
 pub struct Run {
     pub(super) function: String,
     pub(super) arguments: Vec<Value>,
+    pub(super) poisoned: Vec<usize>,
     pub(super) expected: Arc<[Outcome]>,
     pub(super) line: usize,
 }
@@ -28,12 +32,36 @@ impl Case {
     /// A case with one program and no directives.
     pub fn new(program: Program) -> Self {
         let positions = HashMap::from([(program.name().to_owned(), 0)]);
-        Self { programs: vec![program], positions, runs: Vec::new(), lowering: None }
+        Self {
+            programs: vec![program],
+            positions,
+            runs: Vec::new(),
+            lowering: None,
+            keeps_text: false,
+        }
+    }
+
+    /// As [`new`](Self::new), but it prints the function as that was written, if it has a text.
+    #[doc(hidden)]
+    pub fn as_written(program: Program) -> Self {
+        Self { keeps_text: true, ..Self::new(program) }
+    }
+
+    /// The function of one of its runs, with poison where the run has that for an argument.
+    pub fn program_of(&self, run: &Run) -> Cow<'_, Program> {
+        let program = self.program(&run.function).expect("the run is this case's");
+        match program.poisoned() == run.poisoned {
+            true => Cow::Borrowed(program),
+            false => Cow::Owned(program.clone().with_poison(&run.poisoned)),
+        }
     }
 
     pub(super) fn rewrite(&mut self, dialect: Dialect) -> Result<(), String> {
         for program in &mut self.programs {
             let name = names::global(program.name()).to_string();
+            if program.is_flattened() {
+                return Err(format!("{name} is not straight-line, so it can have no dialect"));
+            }
             *program = dialect.rewrite(program).map_err(|error| format!("in {name}, {error}"))?;
         }
         Ok(())
@@ -86,7 +114,8 @@ impl Case {
             return Err(misuse("has `ub` in every result or in none"));
         }
         let expected = expected.into();
-        self.runs.push(Run { function: function.to_owned(), arguments, expected, line: 0 });
+        let (function, poisoned) = (function.to_owned(), program.poisoned());
+        self.runs.push(Run { function, arguments, poisoned, expected, line: 0 });
         Ok(())
     }
 
@@ -118,6 +147,11 @@ impl Run {
         &self.arguments
     }
 
+    /// The positions of the arguments that are `poison`. Their values are zero.
+    pub fn poisoned(&self) -> &[usize] {
+        &self.poisoned
+    }
+
     /// One outcome for each result. `== poison`, `== unspecified` and `== ub` fill every field.
     pub fn expected(&self) -> &[Outcome] {
         &self.expected
@@ -134,7 +168,15 @@ impl fmt::Display for Case {
         if let Some(lowering) = &self.lowering {
             writeln!(f, "; lowering: {lowering}")?;
         }
-        printer::module(f, &self.programs)?;
+        match self.programs[0].written().filter(|_| self.keeps_text && self.programs.len() == 1) {
+            Some(written) => {
+                if written.loop_bound != Options::DEFAULT_LOOP_BOUND {
+                    writeln!(f, "; loop-bound: {}", written.loop_bound)?;
+                }
+                f.write_str(&written.text())?;
+            }
+            None => printer::module(f, &self.programs)?,
+        }
         if !self.runs.is_empty() {
             writeln!(f)?;
         }
@@ -148,8 +190,9 @@ impl fmt::Display for Run {
             Some(digit @ 0..10) => digit.to_string(),
             _ => outcome.to_string(),
         };
-        let arguments: Vec<_> =
+        let mut arguments: Vec<_> =
             self.arguments.iter().map(|value| spell(&Outcome::Value(*value))).collect();
+        self.poisoned.iter().for_each(|at| arguments[*at] = spell(&Outcome::Poison));
         write!(f, "; run: {}({}) == ", names::global(&self.function), arguments.join(", "))?;
         match &self.expected[..] {
             [first, rest @ ..]

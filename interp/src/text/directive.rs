@@ -13,6 +13,8 @@ use crate::{Dialect, Error, Outcome, Program, Value, Width};
 /// What the directives before this one have said.
 #[derive(Default)]
 pub(super) struct Earlier {
+    /// Whether `run:` lines may have vectors and `poison` arguments.
+    pub is_exact: bool,
     dialect: Option<Dialect>,
     /// How many arguments and results the `run:` lines have.
     values: usize,
@@ -49,6 +51,7 @@ pub(super) fn apply(comment: Token, case: &mut Case, earlier: &mut Earlier) -> P
     let names_a_function = rest.starts_with('@') && (after_colon.is_some() || rest.contains("=="));
     if is("run", names_a_function || states_a_result) {
         let tokens = lexer::lex(rest, start, comment.line)?.tokens;
+        let tokens = if earlier.is_exact { without_grouping(&tokens) } else { tokens };
         let run = run(&mut Cursor::new(&tokens), case, earlier)?;
         earlier.values += run.arguments.len() + run.expected.len();
         limits::check_run_values(earlier.values).map_err(|limit| comment.fault(limit))?;
@@ -112,20 +115,68 @@ fn refuse_second_run(directive: Token) -> Parsed<()> {
     Ok(())
 }
 
+/// The number of a `; loop-bound:` line.
+pub(super) fn loop_bound(comments: &[Token], most: u32) -> Parsed<Option<u32>> {
+    let stated = |comment: &Token| {
+        let text = comment.text.trim_start_matches(|c: char| c == ';' || is_blank(c));
+        let number = without_comment(text.strip_prefix("loop-bound:")?).parse().ok();
+        let fault = || comment.fault(format!("a loop bound is a number from 0 to {most}"));
+        Some(number.filter(|number| *number <= most).ok_or_else(fault))
+    };
+    comments.iter().find_map(stated).transpose()
+}
+
+/// A program has scalars alone, so the brackets of vectors, arrays and inner structs are dropped, and
+/// so is a vector's type. Those around the whole result become braces.
+fn without_grouping<'a>(mut tokens: &[Token<'a>]) -> Vec<Token<'a>> {
+    let (mut kept, mut open) = (Vec::<Token>::new(), Vec::new());
+    while let [first, rest @ ..] = tokens {
+        let closer =
+            ["<", "[", "{"].iter().position(|it| *it == first.text).map(|at| [">", "]", "}"][at]);
+        tokens = rest;
+        if first.text == "<"
+            && matches!(rest, [_, x, _, end, ..] if (x.text, end.text) == ("x", ">"))
+        {
+            tokens = &rest[4..];
+        } else if let Some(closer) = closer {
+            let is_whole = kept.last().is_some_and(|last| last.text == "=");
+            open.push((closer, is_whole));
+            kept.extend(is_whole.then_some(Token { text: "{", ..*first }));
+        } else if let Some((_, is_whole)) = open.pop_if(|it| it.0 == first.text) {
+            kept.extend(is_whole.then_some(Token { text: "}", ..*first }));
+        } else {
+            kept.push(*first);
+        }
+    }
+    kept
+}
+
 /// Reads `@f(1, 2) == 3`.
 fn run(cursor: &mut Cursor, case: &Case, earlier: &mut Earlier) -> Parsed<Run> {
     let token = cursor.expect_kind(Kind::Global, "a call such as `@f(1, 2) == 3`")?;
     let function = token.name()?.to_text();
     let undefined = || token.fault(format!("`{}` is not defined in this file", token.text));
     let program = case.program(&function).ok_or_else(undefined)?;
-    let arguments = one_each(cursor, ["(", ")"], "argument", program.parameter_widths(), value)?;
+    let argument: fn(&mut Cursor, Width) -> _ = match earlier.is_exact {
+        true => |cursor, width| {
+            if cursor.second().text == "poison" {
+                cursor.eat(&width.to_string());
+            }
+            if cursor.eat("poison") { Ok(None) } else { value(cursor, width).map(Some) }
+        },
+        false => |cursor, width| value(cursor, width).map(Some),
+    };
+    let given = one_each(cursor, ["(", ")"], "argument", program.parameter_widths(), argument)?;
+    let poisoned = (0..given.len()).filter(|at| given[*at].is_none()).collect();
+    let or_zero = |(given, width): (&Option<Value>, _)| given.unwrap_or(Value::zero(width));
+    let arguments = given.iter().zip(program.parameter_widths()).map(or_zero).collect();
     if cursor.second().text != "=" || !cursor.eat("=") {
         return Err(cursor.peek().unexpected("`==` and the expected result"));
     }
     cursor.take();
     let expected = expectation(cursor, program, earlier)?;
     cursor.expect_kind(Kind::End, "the end of the line")?;
-    Ok(Run { function, arguments, expected, line: token.line })
+    Ok(Run { function, arguments, poisoned, expected, line: token.line })
 }
 
 fn expectation(cursor: &mut Cursor, of: &Program, earlier: &mut Earlier) -> Parsed<Arc<[Outcome]>> {

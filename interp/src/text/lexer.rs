@@ -93,7 +93,7 @@ impl Token<'_> {
 }
 
 /// Resolves `\\` and `\XX`. Any other backslash stands for itself.
-fn unescape(text: &str) -> Vec<u8> {
+pub(super) fn unescape(text: &str) -> Vec<u8> {
     let digit = |byte: u8| char::from(byte).to_digit(16);
     let (mut rest, mut bytes) = (text.as_bytes(), Vec::new());
     while let Some(&first) = rest.first() {

@@ -5,6 +5,7 @@ use crate::Builder;
 /// LLVM's limit on the bytes in a local name.
 pub(super) const MAX_NAME_LENGTH: usize = 1024;
 const MAX_OPS: usize = 1_000_000;
+const MAX_STEPS: usize = 40_000_000;
 const MAX_FIELDS: usize = 4096;
 const MAX_LITERAL_LENGTH: usize = 1024;
 const MAX_RUN_VALUES: usize = 10_000_000;
@@ -12,6 +13,11 @@ const MAX_RUN_VALUES: usize = 10_000_000;
 /// Refuses a function that has grown too long.
 pub fn check_ops(builder: &Builder) -> Result<(), String> {
     check(builder.ops(), MAX_OPS, "a function has at most 1,000,000 ops")
+}
+
+/// Refuses a function that takes too much work to flatten, even if its ops fold away.
+pub(super) fn check_steps(steps: usize) -> Result<(), String> {
+    check(steps, MAX_STEPS, "flattening a function takes at most 40,000,000 steps")
 }
 
 /// Refuses too large a struct. LLVM spells its type for each field that is set, so its text is

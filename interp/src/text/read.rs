@@ -1,9 +1,11 @@
 //! Reads a whole file as a case.
 
-use std::{collections::HashMap, str::FromStr};
+use std::collections::{HashMap, HashSet};
+use std::str::FromStr;
 
 use super::case::Case;
-use super::diagnostic::{ParseError, Parsed};
+use super::diagnostic::{Fault, ParseError, Parsed};
+use super::flatten::{Module, Options};
 use super::{body, directive, lexer, module};
 use crate::Program;
 
@@ -12,6 +14,30 @@ impl Case {
     /// [rewritten](crate::Dialect::rewrite).
     pub fn parse(text: &str) -> Result<Self, ParseError> {
         Self::parse_at_most(text, usize::MAX)
+    }
+
+    /// As [`parse`](Self::parse), but functions may have branches, loops, vectors, memory and calls.
+    /// Each becomes a straight-line program that means the same, with a parameter and a result for each
+    /// scalar. A function that is only fit to be called by another is left out.
+    ///
+    /// A loop may repeat `loop_bound` times, or else as a `; loop-bound:` line says, or else 64 times.
+    /// An input that needs more is [not evaluated](crate::Outcomes::is_unfinished).
+    ///
+    /// ```
+    /// use limbwise_interp::Case;
+    ///
+    /// let text = "define i8 @sum(<2 x i8> %v) {
+    ///               %r = call i8 @llvm.vector.reduce.add.v2i8(<2 x i8> %v)
+    ///               ret i8 %r
+    ///             }
+    ///             ; run: @sum(<3, 4>) == 7";
+    /// let case = Case::parse_exact(text, None)?;
+    /// let run = &case.runs()[0];
+    /// assert_eq!(case.program_of(run).eval(run.arguments())?, run.expected());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn parse_exact(text: &str, loop_bound: Option<u32>) -> Result<Self, ParseError> {
+        read_exact(text, loop_bound, |_, _, fault| Err(fault))
     }
 
     fn parse_at_most(text: &str, functions: usize) -> Result<Self, ParseError> {
@@ -32,10 +58,49 @@ impl Case {
             }
             programs.push(program);
         }
-        let mut case = Self { programs, positions, runs: Vec::new(), lowering: None };
+        let mut case =
+            Self { programs, positions, runs: Vec::new(), lowering: None, keeps_text: false };
         apply_directives(&lexed.comments, &mut case)?;
         Ok(case)
     }
+}
+
+/// As [`Case::parse_exact`]. `instead` gets the name and the text of each function that cannot be read,
+/// and the reason. It may give another program for it, or none.
+pub fn read_exact(
+    text: &str,
+    loop_bound: Option<u32>,
+    mut instead: impl FnMut(&str, &str, Fault) -> Parsed<Option<Program>>,
+) -> Result<Case, ParseError> {
+    let source = clean(text);
+    let mut read = || {
+        let lexed = lexer::lex(&source, 0, 1)?;
+        let module = Module::new(&source, &lexed, Options::new(loop_bound, &lexed.comments)?)?;
+        let functions =
+            Vec::from_iter(module.names().enumerate().map(|(at, _)| module.function(at)));
+        let texts = functions.iter().flatten().filter_map(Program::written);
+        let called: HashSet<_> = texts.flat_map(|written| written.callees.clone()).collect();
+        let mut programs = Vec::new();
+        for (position, (name, function)) in module.names().zip(functions).enumerate() {
+            programs.extend(match function {
+                Err(_) if called.contains(name) => None,
+                Err(fault) => instead(name, module.definition(position), fault)?,
+                Ok(program) => Some(program),
+            });
+        }
+        let positions =
+            programs.iter().enumerate().map(|(at, it)| (it.name().to_owned(), at)).collect();
+        if programs.is_empty() {
+            return Err(lexed.tokens[0].fault("no function can be read"));
+        }
+        let mut case =
+            Case { programs, positions, runs: Vec::new(), lowering: None, keeps_text: false };
+        let earlier = &mut directive::Earlier::default();
+        earlier.is_exact = true;
+        lexed.comments.iter().try_for_each(|it| directive::apply(*it, &mut case, earlier))?;
+        Ok(case)
+    };
+    read().map_err(|fault| ParseError::new(&source, fault))
 }
 
 /// The text without a byte order mark, and with `\n` for each line ending.

@@ -33,7 +33,7 @@ impl Args {
         let runs = programs.len() as u64 * polyfill::ROUNDS;
         let campaign = Campaign::new(Source::Programs(programs)).programs(runs);
         let Ended { summary, status, upload } = self.run(campaign, runs)?;
-        self.campaign.print(&summary, &status)?;
+        self.campaign.print(&summary, &status, &[])?;
         let suites = summary.subjects.iter().map(|subject| to_suite(&summary, subject));
         self.junit.write("limbwise sweep", suites)?;
         campaign::conclude(status, upload)

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use limbwise_fuzz::{Answer, Job, Subject, SubjectError, TIME_IS_UP, Variant};
+use limbwise_fuzz::{Answer, Job, Kind, Subject, SubjectError, TIME_IS_UP, Variant};
 use limbwise_interp::{Batch, Program, Value};
 
-use super::process::Invocation;
+use super::process::{self, Invocation};
 use super::{Llvm, at_least_default, is_hang, release};
 
 /// The most estimated work for one process: what a crash wastes, a few times over.
 const BUDGET: Duration = Duration::from_secs(2);
 /// The deadline grows by this many times the estimate: a busy machine or a debug build is no hang.
 const SLACK: u32 = 30;
+const NOT_STRAIGHT: &str = "this subject takes only straight-line functions of scalars";
 const KNOWN_GOOD: &str = "define i32 @f(i32 %a) {\n  ret i32 %a\n}";
 
 /// A job as the tool can take it.
@@ -39,14 +40,25 @@ impl Llvm {
     ) -> Result<Prepared<'a>, String> {
         let variant = self.complete_variant(job.variant);
         self.tool.axes().check(&variant)?;
-        let program = release::fit(job.program, self.installed.major);
-        let program = program.renamed(format!("f{position}"));
+        let program = match self.tool.takes_text()
+            && release::takes_text(job.program, self.installed.major)
+        {
+            true => job.program.clone(),
+            false if job.program.is_flattened() => return Err(NOT_STRAIGHT.to_owned()),
+            false => {
+                release::fit(job.program, self.installed.major).renamed(format!("f{position}"))
+            }
+        };
         if let Some(reason) = self.tool.exclusion(Job::new(&program, job.inputs, &variant)) {
             return Err(reason);
         }
         let arguments =
             self.tool.arguments(Job::new(&program, job.inputs, &variant), &self.arguments);
-        let cost = self.tool.cost(&program);
+        let mut cost = self.tool.cost(&program);
+        if program.is_flattened() {
+            // Its loops are far shorter in the text.
+            cost = cost.min(BUDGET);
+        }
         Ok(Prepared { program, inputs: job.inputs, variant, arguments, cost })
     }
 
@@ -59,7 +71,11 @@ impl Llvm {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (position, job) in jobs.iter().enumerate() {
             match job {
-                Ok(job) => groups.entry(&job.arguments).or_default().push((position, job)),
+                Ok(job) => {
+                    // A text is a module of its own.
+                    let alone = job.program.written().map(|_| position);
+                    groups.entry((&job.arguments, alone)).or_default().push((position, job));
+                }
                 Err(reason) => _ = answers.insert(position, Answer::Skipped(reason.clone())),
             }
         }
@@ -97,6 +113,15 @@ impl Llvm {
     pub(super) fn answer(&self, job: &Prepared<'_>) -> Result<Answer, SubjectError> {
         match self.attempt(&[job])? {
             Ok(mut answers) => Ok(answers.remove(0)),
+            Err(Answer::Failed(Kind::Rejected, message))
+                if job.program.written().is_some() && process::blames_module(&message) =>
+            {
+                let cause = message.lines().next().and_then(|line| line.split("error: ").last());
+                Ok(Answer::Skipped(format!(
+                    "this LLVM cannot read the text: {}",
+                    cause.unwrap_or_default()
+                )))
+            }
             Err(answer) => self.check(&job.variant).map(|()| answer),
         }
     }

@@ -9,8 +9,8 @@ use limbwise_fuzz::SubjectError;
 use crate::Patience;
 use crate::child;
 
-/// The first that reads `or disjoint` and `zext nneg`, and the pipelines that `opt` is given.
-const OLDEST: u32 = 18;
+/// The first whose pointers are `ptr`.
+const OLDEST: u32 = 15;
 /// The highest version suffix that is looked for.
 const NEWEST: u32 = 60;
 

@@ -26,6 +26,27 @@ impl Tool for Jit {
         false
     }
 
+    fn can_run(&self, program: &Program, choice: (&str, &str)) -> bool {
+        program.written().is_none() || choice != ("codegen", "optnone")
+    }
+
+    fn exclusion(&self, job: Job<'_>) -> Option<String> {
+        let written = job.program.written()?;
+        let triple =
+            |line: &str| Some(line.strip_prefix("target triple")?.split('"').nth(1)?.to_owned());
+        let is_foreign =
+            |it: String| !it.replace("arm64", "aarch64").starts_with(std::env::consts::ARCH);
+        Some(String::from(if job.variant.get("codegen") == Some("optnone") {
+            "codegen=optnone would change the function's text"
+        } else if written.assumes_layout {
+            "its memory has no `target datalayout`, and the host's may give it another meaning"
+        } else if written.text().lines().find_map(triple).is_some_and(is_foreign) {
+            "its `target triple` is not this machine's"
+        } else {
+            return None;
+        }))
+    }
+
     fn cost(&self, program: &Program) -> Duration {
         program.instructions().iter().map(compile_time).sum()
     }
@@ -37,9 +58,9 @@ impl Tool for Jit {
     fn module(&self, jobs: &[Job<'_>]) -> String {
         let mut text = with_attributes(&functions(jobs), jobs);
         let mut main = String::new();
-        for Job { program, inputs, .. } in jobs {
-            text += &wrapper(program);
-            let (name, rows) = (program.name(), inputs.rows());
+        for (position, Job { program, inputs, .. }) in jobs.iter().enumerate() {
+            let (name, rows) = (format!("f{position}"), inputs.rows());
+            text += &wrapper(program, &name);
             let (from, to) = (bytes(program.parameter_widths()), bytes(program.result_widths()));
             _ = writeln!(
                 main,
@@ -94,6 +115,13 @@ fn with_attributes(functions: &str, jobs: &[Job<'_>]) -> String {
         Some(head) if head.starts_with("define ") && is_plain() => {
             format!("{head} noinline optnone {{\n")
         }
+        // Such a function only keeps its arguments alive.
+        _ if line.starts_with("declare ")
+            && line.contains(" void @")
+            && !line.contains("@llvm.") =>
+        {
+            format!("define{} {{ ret void }}\n", &line["declare".len()..])
+        }
         _ => format!("{line}\n"),
     };
     functions.lines().map(line).collect()
@@ -103,9 +131,9 @@ fn bytes(widths: impl Iterator<Item = Width>) -> usize {
     widths.map(|width| 8 * width.words()).sum()
 }
 
-/// `@NAME.row(ptr %in, ptr %out)`, which calls `@NAME` on one row.
-fn wrapper(program: &Program) -> String {
-    let (name, mut body) = (program.name(), String::new());
+/// `@NAME.row(ptr %in, ptr %out)`, which calls the function on one row.
+fn wrapper(program: &Program, name: &str) -> String {
+    let mut body = String::new();
     let (mut arguments, mut offset) = (Vec::new(), 0);
     for (n, width) in program.parameter_widths().enumerate() {
         let padded = 64 * width.words();
@@ -117,13 +145,18 @@ fn wrapper(program: &Program) -> String {
         offset += width.words();
     }
     let returns = return_type(program);
-    _ = writeln!(body, "  %r = call {returns} @{name}({})", arguments.join(", "));
+    match program.written() {
+        Some(written) => body += &written.call,
+        None => _ = writeln!(body, "  %r = call {returns} @{name}({})", arguments.join(", ")),
+    }
     offset = 0;
     for (n, width) in program.result_widths().enumerate() {
         let padded = 64 * width.words();
         let cast = if padded == width.bits() as usize { "bitcast" } else { "zext" };
         let mut result = "%r".to_owned();
-        if returns.starts_with('{') {
+        if program.written().is_some() {
+            result = format!("%r{n}");
+        } else if returns.starts_with('{') {
             result = format!("%r{n}");
             _ = writeln!(body, "  {result} = extractvalue {returns} %r, {n}");
         }

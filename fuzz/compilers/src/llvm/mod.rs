@@ -63,7 +63,9 @@ impl LlvmTool {
 
     fn of_release(self, major: u32) -> &'static dyn Tool {
         match self {
-            Self::Opt => &opt::Opt,
+            Self::Opt if major < 17 => &opt::Opt { major: 16 },
+            Self::Opt if major < 18 => &opt::Opt { major: 17 },
+            Self::Opt => &opt::Opt { major: u32::MAX },
             Self::Jit => &jit::Jit,
             Self::Spirv if major < 22 => &Spirv::BEFORE_22,
             Self::Spirv => &Spirv::SINCE_22,
@@ -123,6 +125,9 @@ impl Llvm {
 
     /// Gives the job back, or the reason why a campaign skips it.
     fn admit<'a>(&self, job: Prepared<'a>) -> Result<Prepared<'a>, String> {
+        if job.program.written().is_some() {
+            return Ok(job);
+        }
         if let Some(shape) = lock(&self.avoided).within(&job.variant, &Shape::of(&job.program)) {
             return Err(format!("{} has already failed to compile", shape.describe()));
         }
@@ -148,6 +153,8 @@ impl Subject for Llvm {
     fn description(&self) -> Description {
         let mut description = Description::new(self.kind.names().0, self.tool.axes());
         description.is_read_back = self.tool.is_read_back();
+        description.takes_text = self.tool.takes_text();
+        description.takes_poison = self.kind == LlvmTool::Opt;
         let arguments = shlex::try_join(self.arguments.iter().map(String::as_str)).ok();
         let options = [
             ("llvm-dir", self.directory.as_ref().map(|it| it.display().to_string())),
@@ -165,7 +172,9 @@ impl Subject for Llvm {
         };
         let answer = self.answer(&job)?;
         self.has_hung = is_hang(&answer);
-        if matches!(answer, Answer::Failed(Kind::Crash | Kind::Hang | Kind::Rejected, _)) {
+        if matches!(answer, Answer::Failed(Kind::Crash | Kind::Hang | Kind::Rejected, _))
+            && job.program.written().is_none()
+        {
             lock(&self.avoided).learn(&job.variant, Shape::of(&job.program));
         }
         Ok(answer)

@@ -30,6 +30,10 @@ impl Tool for Spirv {
         Axes::new(&[(APINT, &[("on", 1), ("off", 1)])])
     }
 
+    fn takes_text(&self) -> bool {
+        false
+    }
+
     fn can_run(&self, program: &Program, choice: (&str, &str)) -> bool {
         choice != (APINT, "off") || !needs_extension(program)
     }

@@ -13,7 +13,8 @@ use limbwise_interp::Program;
 ///
 /// The jobs that reach [`module`](Self::module), [`input`](Self::input) and
 /// [`answers`](Self::answers) have programs named `f0`, `f1` and so on, with only the ops that this
-/// LLVM has. They all have the same arguments. Every variant has a listed value for every axis.
+/// LLVM has, or else there is one job, with its own name and text. They all have the same arguments.
+/// Every variant has a listed value for every axis.
 pub(super) trait Tool: Send + Sync {
     /// The choices that a variant makes. Each axis splits the batches further.
     fn axes(&self) -> Axes;
@@ -25,6 +26,11 @@ pub(super) trait Tool: Send + Sync {
 
     /// Whether the interpreter runs the output.
     fn is_read_back(&self) -> bool {
+        true
+    }
+
+    /// Whether it is given a function as that was written, where a program has its text.
+    fn takes_text(&self) -> bool {
         true
     }
 
@@ -75,6 +81,9 @@ pub(super) trait Tool: Send + Sync {
 
 /// The jobs' functions, and one declaration of each intrinsic that they call.
 pub(super) fn functions(jobs: &[Job<'_>]) -> String {
+    if let Some(written) = jobs[0].program.written() {
+        return written.text();
+    }
     case_of(jobs.iter().map(|job| job.program.clone())).expect("the names differ").to_string()
 }
 

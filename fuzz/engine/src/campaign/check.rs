@@ -7,7 +7,8 @@ use super::task::Task;
 use crate::compare::{Comparison, compare};
 use crate::merge::merge;
 use crate::trial::Trial;
-use crate::{Answer, Job, Kind, Results, Subject, SubjectError, Variant, check_refinement};
+use crate::{Answer, Job, Kind, Results, Subject, SubjectError, Variant};
+use crate::{check_refinement, check_refinement_with_poison};
 
 const KEPT_CALLS: usize = 64;
 
@@ -131,10 +132,16 @@ fn refute(
 ) -> Result<Option<Trial>, SubjectError> {
     const ROWS: usize = 128;
     let Answer::Results(Results { rewrite: Some(rewrite), .. }) = answer else { return Ok(None) };
-    let refinement = check_refinement(job.program, rewrite, ROWS, seed).expect("the types match");
+    let check = if subject.description().takes_poison {
+        check_refinement_with_poison
+    } else {
+        check_refinement
+    };
+    let refinement = check(job.program, rewrite, ROWS, seed).expect("the types match");
     let Some(counterexample) = refinement.counterexample else { return Ok(None) };
     let inputs = &Batch::of_row(&counterexample.arguments);
-    Ok(run_part(subject, Job { inputs, ..job })?.filter(|trial| trial.kind().is_some()))
+    let program = &job.program.clone().with_poison(&counterexample.poisoned);
+    Ok(run_part(subject, Job { program, inputs, ..job })?.filter(|trial| trial.kind().is_some()))
 }
 
 /// The pack without the members that fail alone, if there are any and it still fails. With them, its

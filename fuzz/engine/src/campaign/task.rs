@@ -28,7 +28,7 @@ impl Task {
     /// As [`single`](Self::single), without the rows that have undefined behaviour.
     pub fn sifted(program: Program, inputs: Batch) -> Option<Self> {
         let all = Self::single(program, inputs)?;
-        let kept = Vec::from_iter((0..all.inputs.rows()).filter(|row| !all.expected.is_ub(*row)));
+        let kept = Vec::from_iter((0..all.inputs.rows()).filter(|row| all.expected.can_run(*row)));
         if kept.len() == all.inputs.rows() {
             Some(all)
         } else {

@@ -141,7 +141,8 @@ impl Known {
         let (mut replayed, mut familiar) = (Vec::new(), Vec::new());
         let here = subject.identity();
         for saved @ Saved { folder, signature, kind, case, variant, .. } in &self.0 {
-            let (program, rows) = (&case.programs()[0], case.runs().iter().map(Run::arguments));
+            let (program, rows) =
+                (&*case.program_of(&case.runs()[0]), case.runs().iter().map(Run::arguments));
             let inputs = &Batch::of_rows(program.parameter_widths(), rows);
             let trial = Trial::run(subject, Job { program, inputs, variant })?;
             // A flaky one says nothing of its cause, and so nothing of another subject.
@@ -213,14 +214,18 @@ impl Saved {
         }
         let Record { signature, kind, subject, rows } =
             serde_json::from_str(text).map_err(|error| invalid(RECORD, &error))?;
-        let case = Case::parse(&fs::read_to_string(folder.join(CASE))?)
+        let case = Case::parse_exact(&fs::read_to_string(folder.join(CASE))?, None)
             .map_err(|error| invalid(CASE, &error))?;
-        let ([_], [_, ..]) = (case.programs(), case.runs()) else {
+        let is_alone =
+            |run: &Run| case.programs().len() == 1 || case.program_of(run).written().is_some();
+        let is_like_first =
+            |run: &Run| run.function() == case.runs()[0].function() && is_alone(run);
+        if case.runs().is_empty() || !case.runs().iter().all(is_like_first) {
             return Err(invalid(
                 CASE,
                 &"a finding has one function and at least one `; run:` line",
             ));
-        };
+        }
         let variant =
             case.lowering().unwrap_or_default().parse().map_err(|error| invalid(CASE, &error))?;
         let (folder, has_wrong_values) = (folder.to_owned(), rows.is_some());

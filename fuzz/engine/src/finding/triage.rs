@@ -275,5 +275,7 @@ fn symptom(trial: &Trial) -> Symptom {
 
 /// Every row is kept, since a row that is right or poison may be what makes another go wrong.
 fn case(trial: &Trial, subject: &dyn Subject) -> Case {
-    Job { variant: &subject.complete_variant(&trial.variant), ..trial.job() }.to_case()
+    let start = if subject.description().takes_text { Case::as_written } else { Case::new };
+    let job = Job { variant: &subject.complete_variant(&trial.variant), ..trial.job() };
+    job.fill(start(trial.program.clone()))
 }

@@ -1,5 +1,6 @@
 //! Inputs for any program, generated or not.
 
+mod conditions;
 mod domain;
 mod patterns;
 mod recipes;
@@ -25,7 +26,7 @@ pub fn generate_inputs(program: &Program, rows: usize, seed: u64) -> Batch {
     let domains = Domain::of_parameters(program);
     if let Some(all) = domain::every_row(&domains, rows) {
         let outcomes = program.eval_batch(&all).expect("rows have the program's types");
-        return all.select((0..all.rows()).filter(|row| !outcomes.is_ub(*row)));
+        return all.select((0..all.rows()).filter(|row| outcomes.can_run(*row)));
     }
     let mut search = Search::new(program, domains, seed);
     for round in 0..TUNING.rounds {
@@ -98,8 +99,9 @@ impl<'a> Search<'a> {
         let outcomes = self.program.eval_batch(drawn).expect("rows have the program's types");
         let scores: Vec<_> = (0..drawn.rows()).map(|row| defined(&outcomes, row)).collect();
         let best = scores.iter().copied().fold(1, usize::max);
-        let (mut chosen, others): (Vec<_>, Vec<_>) =
-            (0..drawn.rows()).filter(|row| !outcomes.is_ub(*row)).partition(|r| scores[*r] == best);
+        let (mut chosen, others): (Vec<_>, Vec<_>) = (0..drawn.rows())
+            .filter(|row| outcomes.can_run(*row))
+            .partition(|r| scores[*r] == best);
         if chosen.is_empty() && others.len() > self.fallback.rows() {
             self.fallback = drawn.select(others.into_iter().take(rows));
             return;

@@ -8,7 +8,8 @@ use limbwise_interp::{
 };
 use ruint::aliases::U1024;
 
-use super::patterns::{from_words, to_bits, to_value};
+use super::conditions::{self, Goal};
+use super::patterns::{from_words, to_bits, to_value, value};
 use super::recipes::{Recipe, subtracts};
 use super::tuning::TUNING;
 
@@ -22,12 +23,15 @@ pub(super) struct Steering<'a> {
     distances: Vec<Option<u32>>,
     /// The instructions that have an operand to set, each as often as it should be chosen.
     targets: Vec<&'a Instruction>,
+    /// The ways through the function as it was written.
+    paths: Vec<Vec<Goal<'a>>>,
 }
 
 impl<'a> Steering<'a> {
     /// `None` if no operand can be set.
     pub fn new(program: &'a Program) -> Option<Self> {
-        let mut steering = Self { program, distances: Vec::new(), targets: Vec::new() };
+        let paths = conditions::paths(program);
+        let mut steering = Self { program, distances: Vec::new(), targets: Vec::new(), paths };
         for value in program.values() {
             let distance = steering.distance(value);
             steering.distances.push(distance.filter(|steps| *steps <= TUNING.steering_depth));
@@ -46,12 +50,16 @@ impl<'a> Steering<'a> {
         for first in (0..rows.rows()).step_by(CHUNK) {
             let rows = rows.select(first..rows.rows().min(first + CHUNK));
             let targets = self.some_targets(rng);
-            let trace = &self.trace(&targets, &rows);
+            let goals = self.paths.iter().flatten().map(|goal| goal.0);
+            let trace = &self.trace(&Vec::from_iter(goals.chain(targets.clone())), &rows);
             for row in 0..rows.rows() {
                 let target = targets[rng.usize(..targets.len())];
                 let mut attempt =
                     Attempt { steering: self, rng, trace, row, inputs: rows.row(row) };
                 attempt.aim_at(target);
+                if let Some(path) = attempt.rng.choice(&self.paths) {
+                    path.iter().for_each(|goal| attempt.meet(*goal));
+                }
                 emit(attempt.rng, &mut attempt.inputs);
             }
         }
@@ -143,6 +151,25 @@ impl Attempt<'_> {
         recipe.apply(target.op());
         for (id, wanted) in ids.iter().zip(operands) {
             self.set(*id, wanted, TUNING.steering_depth);
+        }
+    }
+
+    /// Sets one side of a comparison that has the wrong result: at random, or else next to the other.
+    fn meet(&mut self, (comparison, wanted): Goal<'_>) {
+        let (ids, width) = (comparison.operands(), comparison.width());
+        let now = [0, 1].map(|side| self.current(ids[side]));
+        let side = usize::from(!self.steering.is_free(ids[0]));
+        let (any, other) = (to_bits(&value(self.rng, width)), now[1 - side]);
+        let near = [other, other.wrapping_add(U1024::ONE), other.wrapping_sub(U1024::ONE)];
+        let is_met = |own: &U1024| {
+            let mut operands = now;
+            operands[side] = to_bits(&to_value(width, *own));
+            conditions::holds(comparison, operands) == wanted
+        };
+        if let Some(own) =
+            [now[side], any].into_iter().chain(near).find(is_met).filter(|it| *it != now[side])
+        {
+            self.set(ids[side], own, TUNING.steering_depth);
         }
     }
 

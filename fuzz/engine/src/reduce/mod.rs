@@ -108,6 +108,10 @@ impl Reducer<'_> {
             self.shrink_inputs()?;
             return self.minimise_inputs();
         }
+        if self.best.program.is_flattened() && self.subject.description().takes_text {
+            self.drop_choices()?;
+            return self.shrink_inputs();
+        }
         loop {
             let before = self.steps;
             self.pass(edits::fewer_attributes)?;
@@ -331,7 +335,12 @@ impl Reducer<'_> {
     }
 
     fn key(&self, job: Job<'_>) -> u64 {
-        self.tried.hasher().hash_one((job.program.to_string(), job.inputs, job.variant))
+        self.tried.hasher().hash_one((
+            job.program.to_string(),
+            job.program.poisoned(),
+            job.inputs,
+            job.variant,
+        ))
     }
 
     fn check_familiar(&self) -> Step {

@@ -46,15 +46,7 @@ pub fn from_llvm(text: &str) -> Result<Vec<LlvmFunction>, ParseError> {
 /// `; run:` lines, and a module of which nothing can be imported.
 pub fn case_from_llvm(text: &str) -> Result<(Case, Vec<LlvmFunction>), ParseError> {
     with_module(text, |mut readings, comments| {
-        let is_run = |comment: &Token| {
-            let text = comment.text.trim_start_matches([';', ' ', '\t']);
-            text.strip_prefix("run:").is_some_and(|rest| !rest.starts_with(':'))
-        };
-        let has_runs = comments.iter().any(is_run);
-        let mistaken = |it: &&mut Reading| it.mistake.is_some() && (has_runs || !it.is_foreign);
-        if let Some(mistake) = readings.iter_mut().find(mistaken).and_then(|it| it.mistake.take()) {
-            return Err(mistake);
-        }
+        refuse_mistakes(&mut readings, comments)?;
         let mut programs = readings.iter().filter_map(|it| it.function.program.clone().ok());
         let Some(first) = programs.next() else {
             let Reading { function, mistake, name, .. } = readings.swap_remove(0);
@@ -66,6 +58,24 @@ pub fn case_from_llvm(text: &str) -> Result<(Case, Vec<LlvmFunction>), ParseErro
         parts::apply_directives(comments, &mut case)?;
         Ok((case, readings.into_iter().map(|it| it.function).collect()))
     })
+}
+
+/// As [`from_llvm`], but it refuses the mistakes that [`case_from_llvm`] does.
+pub(crate) fn checked_from_llvm(text: &str) -> Result<Vec<LlvmFunction>, ParseError> {
+    with_module(text, |mut readings, comments| {
+        refuse_mistakes(&mut readings, comments)?;
+        Ok(readings.into_iter().map(|it| it.function).collect())
+    })
+}
+
+fn refuse_mistakes(readings: &mut [Reading], comments: &[Token]) -> Parsed<()> {
+    let is_run = |comment: &Token| {
+        let text = comment.text.trim_start_matches([';', ' ', '\t']);
+        text.strip_prefix("run:").is_some_and(|rest| !rest.starts_with(':'))
+    };
+    let has_runs = comments.iter().any(is_run);
+    let mistaken = |it: &&mut Reading| it.mistake.is_some() && (has_runs || !it.is_foreign);
+    readings.iter_mut().find(mistaken).and_then(|it| it.mistake.take()).map_or(Ok(()), Err)
 }
 
 struct Reading<'a> {

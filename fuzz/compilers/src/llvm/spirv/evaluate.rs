@@ -48,7 +48,7 @@ pub(super) fn answer(job: Job<'_>, compiled: &Program) -> Answer {
     }
     let describe = |why| match why {
         Undefined::Arbitrary => "an undefined value in SPIR-V",
-        Undefined::Poison | Undefined::Ub => "undefined behaviour in SPIR-V",
+        _ => "undefined behaviour in SPIR-V",
     };
     Answer::Results(Results::read_back(job, None, |row, at| seen[row][at], describe))
 }

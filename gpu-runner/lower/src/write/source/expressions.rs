@@ -135,8 +135,9 @@ impl Lang {
             (Binary::Add, _) if self == Rust => return self.method(a, "wrapping_add", &[b]),
             (Binary::Sub, _) if self == Rust => return self.method(a, "wrapping_sub", &[b]),
             (Binary::Mul, _) if self == Rust => return self.method(a, "wrapping_mul", &[b]),
-            (Binary::And, _) if ty == Ty::Bool => "&&",
-            (Binary::Or, _) if ty == Ty::Bool => "||",
+            // naga makes a branch of each `||`, and SwiftShader runs out of memory on a hundred of them.
+            (Binary::And, _) if ty == Ty::Bool && self != Wgsl => "&&",
+            (Binary::Or, _) if ty == Ty::Bool && self != Wgsl => "||",
             (Binary::Xor, _) if ty == Ty::Bool => "!=",
             (_, Spelling::Operator(sign)) => sign,
         };
