@@ -333,3 +333,29 @@ fn the_documented_recipe_checks_msl_and_shrinks_only_the_inputs() {
         json!(["fe_mul", true])
     );
 }
+
+#[test]
+#[ignore = "needs lavapipe"]
+fn correct_code_is_not_blamed_for_a_wrong_guess_about_it() {
+    let highest_first = "alias U = vec2<u32>;
+        struct Wide { lo: U, hi: U }
+        fn less(a: U, b: U) -> bool { return a.x < b.x || (a.x == b.x && a.y < b.y); }
+        fn halves(a: U, b: U) -> Wide { return Wide(a, b); }
+        fn copy(a: U) -> U { return a; }";
+    let join = "define i128 @halves(i64 %lo, i64 %hi) {
+        %low = zext i64 %lo to i128\n%high = zext i64 %hi to i128\n%moved = shl i128 %high, 64
+        %r = or i128 %low, %moved\nret i128 %r\n}";
+    let folder = folder(&[("own.wgsl", highest_first), ("join.ll", join)]);
+    let fuzz = |options: &str| {
+        let fuzz = format!(
+            "fuzz --on polyfill:own.wgsl --on vulkan:llvmpipe --programs 2 --json {options}"
+        );
+        exits(0, &mut limbwise(&folder, &fuzz)).json()["subjects"][0]["functions"]["passed"]
+            .to_string()
+    };
+    assert!(fuzz("--fn less=lt").contains("less"));
+    assert!(
+        fuzz("--fn halves=join.ll --limb-order highest-first --limb-bits 32").contains("halves")
+    );
+    assert!(!fuzz("--fn auto --modulus goldilocks --results exact").contains("copy"));
+}

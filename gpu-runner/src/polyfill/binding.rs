@@ -4,7 +4,7 @@ use limbwise_fuzz::Results;
 use limbwise_interp::{Batch, Value, Width};
 use naga::Scalar;
 
-use super::library::shape::{Shape, Signature};
+use super::library::shape::{HALVES, Part, Shape, Signature};
 use super::spec::Spec;
 use super::spec::modulus::to_value;
 
@@ -76,11 +76,14 @@ impl Piece {
             let mut words = |scalar: Scalar| {
                 Vec::from_iter(next.by_ref().take(scalar.width.div_ceil(4).into()))
             };
-            let mut scalars =
-                Vec::from_iter(shape.scalars().into_iter().map(|(_, scalar)| words(scalar)));
-            if limbs.is_highest_first {
-                scalars.reverse();
-            }
+            let scalars = shape.scalars();
+            let mut ordered = Vec::from_iter(
+                scalars.iter().map(|(path, scalar)| (half_of(path), words(*scalar))),
+            );
+            // Halves with names are in order already.
+            let halves = ordered.chunk_by_mut(|one, other| one.0 == other.0);
+            halves.filter(|_| limbs.is_highest_first).for_each(<[_]>::reverse);
+            let scalars = Vec::from_iter(ordered.into_iter().map(|it| it.1));
             let is_limbs = scalars.len() > 1 && scalars[0].len() == 1;
             Self {
                 words: scalars.concat(),
@@ -212,4 +215,12 @@ impl Binding {
             }
         })
     }
+}
+
+/// A scalar's path, up to the last member that is named as a half.
+fn half_of(path: &[&Part]) -> Vec<String> {
+    let mut members =
+        Vec::from_iter(path.iter().map(|it| it.access.trim_start_matches('.').to_lowercase()));
+    while members.pop_if(|it| !HALVES.as_flattened().contains(&it.as_str())).is_some() {}
+    members
 }

@@ -203,6 +203,22 @@ impl Search<'_> {
                 return Ok(only);
             }
         }
+        // A comparison has no limbs in its result, and still shows their order.
+        let reversed = Limbs { is_highest_first: true, ..default };
+        let modulus = self.request.modulus.clone();
+        for probe in probes
+            .iter_mut()
+            .filter(|it| given_order.is_none() && it.signature.parameters.len() == 2)
+        {
+            let mut fits = |limbs| -> Result<bool, SubjectError> {
+                Ok(self.best(probe, limbs, modulus.as_ref())?.is_some_and(|it| it.is_convincing))
+            };
+            match (fits(default)?, fits(reversed)?) {
+                (false, true) => return Ok(reversed),
+                (true, false) => break,
+                _ => {}
+            }
+        }
         Ok(default)
     }
 

@@ -102,8 +102,9 @@ impl Samples {
                     }
                 };
                 let divisor = |start| {
-                    (start + 1..start + GROUP)
-                        .fold(BigUint::ZERO, |all, row| all.gcd(&cross(start, row)))
+                    let pairs = (start..start + GROUP)
+                        .flat_map(|one| (start..one).map(move |it| (one, it)));
+                    pairs.fold(BigUint::ZERO, |all, (one, other)| all.gcd(&cross(one, other)))
                 };
                 let divisors = Vec::from_iter(
                     (0..results.len()).step_by(GROUP).map(divisor).filter(|it| it.bits() > 32),

@@ -56,6 +56,13 @@ pub fn ordinary(spec: &Spec, chooses: bool, rows: usize) -> (Batch, Outcomes) {
             })),
         };
         match (&mut operands[..], row % 4) {
+            // Next to a power of two, hardly any uniform operand needs reducing.
+            ([a], 0 | 2)
+                if let Some(field) =
+                    spec.field.as_ref().filter(|it| it.limit(0) > it.modulus.0) =>
+            {
+                *a = &*a % (field.limit(0) - &field.modulus.0) + &field.modulus.0;
+            }
             ([a, b], 0) if chooses => b.clone_from(a),
             ([.., last], 1) if chooses => *last >>= rng.u32(..widest),
             _ => {}

@@ -122,6 +122,12 @@ impl<'a> Probe<'a> {
         let (mut best, layout) =
             (None::<((bool, u32, usize), _, _, _)>, Layout::new(self.signature, limbs));
         for roles in self.readings() {
+            // With the modulus for its first operand, any subtraction would pass as a negation.
+            let is_unary = roles.iter().filter(|it| **it == Role::Operand).count() == 1;
+            let modulus = roles.iter().position(|it| *it == Role::Modulus);
+            if specs.len() > 1 && is_unary && modulus.is_some() && modulus != self.named_modulus() {
+                continue;
+            }
             for outputs in self.selections(&roles) {
                 for &spec in specs {
                     let Some(binding) = Binding::new(&layout, &roles, &outputs, spec) else {
