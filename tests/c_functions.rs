@@ -133,13 +133,13 @@ fn clang_22_output_at_both_levels_agrees_with_the_native_build() {
             (case.unwrap_or_else(|error| panic!("{level}: {error}")), native.lines());
         for n in 0..FUNCTIONS {
             let outcomes = case.program(&format!("f{n}")).unwrap().eval_batch(&inputs).unwrap();
-            for row in 0..ROWS {
+            for (row, arguments) in rows.iter().enumerate() {
                 let expected = Outcome::Value(word(expected.next().unwrap().parse().unwrap()));
                 assert_eq!(
                     outcomes.get(row, 0),
                     expected,
                     "{level}, {:?}: {}",
-                    rows[row],
+                    arguments,
                     source.lines().nth(n + 5).unwrap()
                 );
             }

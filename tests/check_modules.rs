@@ -18,9 +18,8 @@ join:
 #[test]
 fn functions_that_differ_only_in_what_import_cuts_do_not_pass() {
     let folder = folder(&[("a.ll", BRANCHING), ("b.ll", &BRANCHING.replace('7', "99"))]);
-    let printed = exits(2, &mut limbwise(&folder, "check a.ll b.ll"));
-    assert!(printed.stderr.contains("a.ll has code outside the subset"), "{}", printed.stderr);
-    assert_eq!(printed.stdout, "");
+    let printed = exits(1, &mut limbwise(&folder, "check a.ll b.ll"));
+    assert!(printed.stdout.contains("source: 0x7\n    target: 0x63"), "{}", printed.stdout);
 }
 
 #[test]
@@ -41,6 +40,6 @@ fn a_cut_function_is_not_shown_as_the_original() {
     let folder = folder(&[("load.ll", load)]);
     for command in ["run load.ll 1", "emit load.ll --as wgsl"] {
         let stderr = exits(0, &mut limbwise(&folder, command)).stderr;
-        assert!(stderr.contains("may not do what the original does"), "{stderr}");
+        assert!(stderr.contains("which is another function"), "{stderr}");
     }
 }

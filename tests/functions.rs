@@ -189,3 +189,20 @@ fn every_result_on_dataflow_says_so() {
             .contains("cannot be read exactly")
     );
 }
+
+#[test]
+fn check_sees_a_branch_on_undef_and_passes_no_target_that_it_cannot_evaluate() {
+    for (status, body) in
+        [(1, "br i1 undef, label %end, label %end\nend:"), (2, "call void @llvm.trap()")]
+    {
+        let text = format!(
+            "define i8 @src(i8 %a) {{\nret i8 %a\n}}\ndefine i8 @tgt(i8 %a) {{\n{body}\nret i8 %a\n}}"
+        );
+        let printed =
+            exits(status, &mut limbwise(folder(&[("pair.ll", &text)]).path(), "check pair.ll"));
+        assert!(
+            printed.stdout.contains("target: ub")
+                || printed.stderr.contains("its target is not evaluated")
+        );
+    }
+}

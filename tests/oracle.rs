@@ -66,7 +66,7 @@ fn generated_tests_hold_in_both_formats() {
 
 #[test]
 fn a_rewrite_may_be_more_defined_and_never_less() {
-    let function = |body: &str| format!("define i96 @f(i96 %a) {{\n{body}\nret i96 %r\n}}");
+    let function = |body: &str| format!("define i96 @f(i96 noundef %a) {{\n{body}\nret i96 %r\n}}");
     let check = |status, source: &str, target: &str| {
         let folder = folder(&[("a.ll", &function(source)), ("b.ll", &function(target))]);
         exits(status, &mut limbwise(&folder, "check a.ll b.ll")).stdout

@@ -207,6 +207,8 @@ fn what_cannot_be_exact_is_refused_with_the_cause() {
             "br i1 %c, label %a, label %b\na:\n%r = add i8 1, 1\nbr label %b\nb:",
             "not defined before this use",
         ),
+        ("", "%r = call fastcc i8 @other()", "in different ways"),
+        ("<1 x i8> %r", "%r = add i8 1, 1", "defined twice"),
         ("", "%p = alloca [9999999 x i8]\n%r = add i8 1, 1", "at most 1 MiB"),
     ] {
         let text =
@@ -214,4 +216,24 @@ fn what_cannot_be_exact_is_refused_with_the_cause() {
         let error = Case::parse_exact(&text, None).unwrap_err();
         assert!(error.message().contains(cause), "{error}");
     }
+}
+
+#[test]
+fn pointers_just_before_an_object_are_below_it_and_a_noreturn_call_must_not_return() {
+    holds(
+        "define i1 @below(i64 %at) {
+          %start = alloca [4 x i8]
+          %moved = getelementptr i8, ptr %start, i64 %at
+          %r = icmp ult ptr %moved, %start
+          ret i1 %r
+        }
+        define i1 @promise() {
+          %r = call i1 @below(i64 0) noreturn
+          ret i1 %r
+        }
+        ; run: @below(-1) == 1
+        ; run: @below(4) == 0
+        ; run: @below(0x7000000000000000) == unspecified
+        ; run: @promise() == ub",
+    );
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use limbwise_formats::case_file::CaseFile;
-use limbwise_fuzz::{Counterexample, Refinement, check_refinement_with_poison};
+use limbwise_fuzz::{Counterexample, Refinement, UNFINISHED, check_refinement_with_poison};
 use limbwise_interp::Program;
 
 use crate::{Status, cases, terminal};
@@ -62,6 +62,12 @@ impl Args {
                 Ok(Refinement { counterexample: Some(counterexample), .. }) => {
                     refuted = true;
                     terminal::print(describe(&name, &counterexample))?;
+                }
+                Ok(Refinement { unfinished: unfinished @ 1.., .. }) => {
+                    let inputs = terminal::count(unfinished, "input");
+                    problems.push(anyhow!(
+                        "for {inputs}, {name} gives a value and its target is {UNFINISHED}"
+                    ));
                 }
                 Ok(Refinement { compared: 0, .. }) => {
                     problems.push(anyhow!("no input gave a value in the source's {name}"));

@@ -158,7 +158,7 @@ fn a_tool_that_is_missing_old_or_something_else_is_unusable() {
     let fake = Fake(tempfile::tempdir().unwrap());
     assert_unusable(fake.find(&[], Patience::default()), "there is no `opt` or `opt-N` in");
     fake.add("opt", "14.0.6", FAITHFUL);
-    assert_unusable(fake.find(&[], Patience::default()), "18 or later");
+    assert_unusable(fake.find(&[], Patience::default()), "15 or later");
     fake.add("opt", "unknown", FAITHFUL);
     assert_unusable(fake.find(&[], Patience::default()), "states no version");
 }

@@ -26,6 +26,8 @@ const SEEDED_FILLS: usize = 14;
 pub struct Refinement {
     /// How many of the source's values the target was held to.
     pub compared: u64,
+    /// How many inputs were [not evaluated](Outcomes::is_unfinished) in the target, though the source gives a value.
+    pub unfinished: u64,
     /// An input on which the target fails, if one was found.
     pub counterexample: Option<Counterexample>,
 }
@@ -77,7 +79,7 @@ pub fn check_refinement(
         })
     });
     let fills = fills(target, seed);
-    let mut compared = 0;
+    let (mut compared, mut unfinished) = (0, 0);
     for inputs in batches {
         let expected = source.eval_batch(&inputs)?;
         for (position, fill) in fills.iter().enumerate() {
@@ -85,6 +87,10 @@ pub fn check_refinement(
             let finished =
                 (0..inputs.rows()).filter(|row| position == 0 && !actual.is_unfinished(*row));
             compared += finished.map(|row| defined(&expected, row) as u64).sum::<u64>();
+            let is_left = |row: &usize| {
+                position == 0 && actual.is_unfinished(*row) && defined(&expected, *row) > 0
+            };
+            unfinished += (0..inputs.rows()).filter(is_left).count() as u64;
             let is_allowed = |row, at| allows(&expected, row, at, words(&actual, row, at));
             let wrong = (0..inputs.rows())
                 .filter(|row| !(0..expected.columns()).all(|at| is_allowed(*row, at)));
@@ -93,12 +99,13 @@ pub fn check_refinement(
                 let (source, target) = (expected.row(row), actual.row(row));
                 return Ok(Refinement {
                     compared,
+                    unfinished,
                     counterexample: Some(Counterexample { arguments, poisoned, source, target }),
                 });
             }
         }
     }
-    Ok(Refinement { compared, counterexample: None })
+    Ok(Refinement { compared, unfinished, counterexample: None })
 }
 
 /// As [`check_refinement`], and then with poison for each parameter that is not `noundef`, in turn.

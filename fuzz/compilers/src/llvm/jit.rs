@@ -147,7 +147,14 @@ fn wrapper(program: &Program, name: &str) -> String {
     let returns = return_type(program);
     match program.written() {
         Some(written) => body += &written.call,
-        None => _ = writeln!(body, "  %r = call {returns} @{name}({})", arguments.join(", ")),
+        None => {
+            _ = writeln!(
+                body,
+                "  %r = call {returns} @{}({})",
+                program.name(),
+                arguments.join(", ")
+            )
+        }
     }
     offset = 0;
     for (n, width) in program.result_widths().enumerate() {

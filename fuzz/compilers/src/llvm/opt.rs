@@ -41,6 +41,12 @@ impl Tool for Opt {
     }
 
     fn answers(&self, jobs: &[Job<'_>], output: &[u8]) -> Result<Vec<Answer>, Answer> {
+        if !output.split(|byte| *byte == b'\n').any(|line| line.starts_with(b"define ")) {
+            return Err(Answer::Failed(
+                Kind::Malformed,
+                format!("the output lacks @{}", jobs[0].program.name()),
+            ));
+        }
         self.read(output, jobs[0], |module| {
             let answer = |job: &Job<'_>| {
                 let name = job.program.name();

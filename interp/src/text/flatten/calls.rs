@@ -41,8 +41,17 @@ impl<'a> Flattener<'a> {
         self.at = callee;
         let mut scalars = match split_intrinsic(&name) {
             Some(_) => self.intrinsic(&name, arguments, &result)?,
-            None => self.function(callee, arguments, never_returns || cursor.at("unreachable"))?,
+            None => self.function(
+                callee,
+                &result,
+                arguments,
+                never_returns || cursor.at("unreachable"),
+            )?,
         };
+        if never_returns {
+            let no = self.truth(false);
+            self.require(no)?;
+        }
         self.at = callee;
         scalars = self.checked(result.of.clone(), scalars)?.scalars;
         self.honour(&result.attributes, &mut scalars)?;
@@ -52,6 +61,7 @@ impl<'a> Flattener<'a> {
     fn function(
         &mut self,
         callee: Token,
+        result: &Slot,
         arguments: Vec<Argument>,
         ends: bool,
     ) -> Parsed<Vec<Scalar>> {
@@ -66,6 +76,17 @@ impl<'a> Flattener<'a> {
         let header = self.module.header(start.ok_or_else(unknown)?)?;
         if !header.parameters.iter().map(|it| &it.0.of).eq(arguments.iter().map(|it| &it.0.of)) {
             return Err(callee.fault("the arguments do not fit the parameters"));
+        }
+        let convention = |slot: &Slot| slot.passing.replace("signext ", "").replace("zeroext ", "");
+        let is_by_value = |slot: &Slot| matches!(slot.pointee, Some(("byval", _)));
+        if convention(result) != convention(&header.result)
+            || !header
+                .parameters
+                .iter()
+                .map(|it| is_by_value(&it.0))
+                .eq(arguments.iter().map(|it| is_by_value(&it.0)))
+        {
+            return Err(callee.fault("the call and the function pass values in different ways"));
         }
         let mut passed = Vec::new();
         for ((slot, _), (_, mut scalars)) in header.parameters.iter().zip(arguments) {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::header::Header;
 use crate::text::cursor::Cursor;
 use crate::text::diagnostic::Parsed;
 use crate::text::lexer::{Kind, Name, Token};
@@ -29,11 +30,17 @@ pub(super) struct Flow<'a> {
 
 impl<'a> Flow<'a> {
     /// Reads the `{ ... }` of a definition.
-    pub fn read(mut cursor: Cursor<'a>) -> Parsed<Self> {
+    pub fn read(header: &Header<'a>) -> Parsed<Self> {
+        let mut cursor = header.body;
         let open = cursor.peek();
         cursor.expect("{")?;
         let mut flow = Self { blocks: Vec::new(), labels: HashMap::new() };
         let (mut jumps, mut defined) = (Vec::new(), HashSet::new());
+        for name in header.parameters.iter().filter_map(|it| it.1) {
+            if !defined.insert(name.name()?) {
+                return Err(name.fault(format!("`{}` is defined twice", name.text)));
+            }
+        }
         while !cursor.at("}") || flow.blocks.is_empty() {
             let (token, is_label) = (cursor.peek(), cursor.second().text == ":");
             let is_definition = token.kind == Kind::Local && cursor.second().text == "=";

@@ -81,12 +81,11 @@ impl<'a> Flattener<'a> {
         }
         let compares = self.at.text == "icmp";
         if compares && of.shape == Shape::Pointer {
-            let [one, other] =
-                [0, 1].map(|at| self.provenance(operands[at][0]).map(|it| it.objects));
-            if one.is_ok_and(|one| one.len() != 1 || other.is_ok_and(|other| one != other)) {
-                return Err(self.at.fault("pointers into different objects are compared"));
-            }
-            operands.iter_mut().for_each(|it| it[0].provenance = None);
+            let scalars = vec![self.compare_pointers(op, [operands[0][0], operands[1][0]])?.into()];
+            return Ok(Typed {
+                of: self.module.make_type(Shape::Integer(Width::BOOL), self.at)?,
+                scalars,
+            });
         } else if op != Op::Freeze && of.lane().is_none() {
             return Err(self.at.fault(format!("`{op}` needs integers, not {of}")));
         }
@@ -307,6 +306,11 @@ impl<'a> Flattener<'a> {
             } else {
                 self.apply(Op::Add, flags, &[offset, step], None)?[0]
             };
+            if flags.contains(Flag::Nuw) {
+                // The offset may not wrap where the address would.
+                let is_forward = self.op_with(Op::IcmpSge, step, 0)?;
+                offset = self.poison_unless(is_forward, offset)?;
+            }
             let moves = self.op_with(Op::IcmpNe, step, 0)?;
             has_moved = self.either(moves, has_moved)?;
             (of, steps) = (inner, steps | self.known_number(step).unwrap_or(scale));

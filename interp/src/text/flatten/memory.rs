@@ -7,7 +7,7 @@ use super::Flattener;
 use super::bytes::Byte;
 use super::scalars::Scalar;
 use crate::text::diagnostic::Parsed;
-use crate::{Op, ValueId};
+use crate::{Op, ValueId, Width};
 
 /// The contents of each live object on one path. Paths share what they have not changed.
 pub(super) type Memory = Rc<BTreeMap<usize, Rc<Vec<Byte>>>>;
@@ -44,10 +44,11 @@ impl Flattener<'_> {
         is_constant: bool,
     ) -> Parsed<Scalar> {
         let layout = &self.module.layout;
-        if layout.is_big_endian || self.module.has_triple && !layout.is_stated {
+        if layout.is_big_endian || layout.is_unusual || self.module.has_triple && !layout.is_stated
+        {
             return Err(self
                 .at
-                .fault("memory needs a little-endian `target datalayout`, or no target"));
+                .fault("memory needs a plain little-endian `target datalayout`, or no target"));
         }
         self.spend(contents.len() + self.memory.len())?;
         let (object, size, contents) = (self.objects.len(), contents.len(), Rc::new(contents));
@@ -172,6 +173,25 @@ impl Flattener<'_> {
         let holds = self.join(when, is_valid, yes)?;
         self.require(holds)?;
         Ok(places)
+    }
+
+    /// Far from their object, the order of two pointers depends on its address, and is unspecified.
+    pub fn compare_pointers(&mut self, op: Op, pointers: [Scalar; 2]) -> Parsed<ValueId> {
+        const LOWEST_ADDRESS: usize = 4096;
+        let (one, other) =
+            (self.provenance(pointers[0])?.objects, self.provenance(pointers[1])?.objects);
+        if one.len() != 1 || one != other || op.name().starts_with("icmp.s") {
+            return Err(self.at.fault("pointers are compared across objects, or as signed"));
+        }
+        let a = self.op_with(Op::Add, pointers[0].bits, LOWEST_ADDRESS)?;
+        let b = self.op_with(Op::Add, pointers[1].bits, LOWEST_ADDRESS)?;
+        let (result, furthest) = (self.op(op, &[a, b])?, self.op(Op::Umax, &[a, b])?);
+        if matches!(op, Op::IcmpEq | Op::IcmpNe) {
+            return Ok(result);
+        }
+        let (is_near, unknown) =
+            (self.op_with(Op::IcmpUlt, furthest, 1 << 24)?, self.builder.undef(Width::BOOL));
+        self.select(is_near, result, unknown)
     }
 
     /// `memcpy`, `memmove` or `memset`: `from` is a pointer or a byte.

@@ -231,7 +231,7 @@ impl<'a> Module<'a> {
         let mut flows = self.flows.borrow_mut();
         Ok(match flows.entry(header.name.start) {
             std::collections::hash_map::Entry::Occupied(known) => known.get().clone(),
-            place => place.or_insert(Rc::new(flow::Flow::read(header.body)?)).clone(),
+            place => place.or_insert(Rc::new(flow::Flow::read(header)?)).clone(),
         })
     }
 

@@ -175,6 +175,10 @@ impl Flattener<'_> {
     pub fn require_defined(&mut self, value: ValueId) -> Parsed<()> {
         if self.known(value).is_some() {
             return Ok(());
+        } else if *self.builder.program.definition(value) == Definition::Undef {
+            // A use would be given some value when `undef`s are chosen.
+            let no = self.truth(false);
+            return self.require(no);
         }
         let zero = self.number(self.builder.width(value), 0);
         let guarded = self.join(self.taken, value, zero)?;

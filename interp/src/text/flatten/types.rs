@@ -117,6 +117,8 @@ impl fmt::Display for Measured {
 pub(super) struct Layout {
     pub is_stated: bool,
     pub is_big_endian: bool,
+    /// Whether all structs have a least alignment, or an index is narrower than a pointer.
+    pub is_unusual: bool,
     pub pointer: Width,
     /// Alignments in bytes, by the letter of the kind of type and its size in bits.
     alignments: BTreeMap<(char, usize), usize>,
@@ -126,16 +128,26 @@ impl Layout {
     pub fn new(stated: Option<&str>) -> Self {
         const DEFAULT: &str = "p:64:64-i8:8-i16:16-i32:32-i64:32-v64:64-v128:128";
         let (pointer, alignments) = (Width::BOOL, BTreeMap::new());
-        let mut layout =
-            Self { is_stated: stated.is_some(), is_big_endian: false, pointer, alignments };
+        let mut layout = Self {
+            is_stated: stated.is_some(),
+            is_big_endian: false,
+            is_unusual: false,
+            pointer,
+            alignments,
+        };
         for item in DEFAULT.split('-').chain(stated.unwrap_or_default().split(['-', '"'])) {
             let mut characters = item.chars();
             let letter = characters.next().unwrap_or_default();
             let numbers = characters.as_str().split(':').map(|it| it.parse::<u16>().unwrap_or(0));
             let (bits, align) = match (letter, &Vec::from_iter(numbers)[..]) {
-                ('p', &[0, bits, align, ..]) => {
+                ('p', &[0, bits, align, ref rest @ ..]) => {
+                    layout.is_unusual |= rest.get(1).is_some_and(|index| *index != bits);
                     layout.pointer = Width::new(bits.into()).unwrap_or(layout.pointer);
                     (0, align)
+                }
+                ('a', &[_, align, ..]) => {
+                    layout.is_unusual |= align > 8;
+                    continue;
                 }
                 ('i' | 'v', &[bits, align, ..]) => (bits, align),
                 _ => {
