@@ -176,3 +176,12 @@ fn llvm_22_aborts_on_a_wide_funnel_shift_and_the_finding_reruns_it() {
     let stderr = String::from_utf8(rerun(&only_finding(folder.path())).stderr).unwrap();
     assert!(stderr.contains("unsupported library call operation"), "{stderr}");
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_22_gets_mutations_of_a_given_function() {
+    let seed = "define i8 @f(i8 %a) {\n  %r = shl i8 %a, 1\n  ret i8 %r\n}";
+    let fuzz = "fuzz --mutate seed.ll --on llvm-opt --lowering pipeline=sccp --programs 300 --seed 1 --json";
+    let summary = exits(0, &mut limbwise(folder(&[("seed.ll", seed)]).path(), fuzz)).json();
+    assert!(summary["subjects"][0]["ops"].as_array().unwrap().len() > 10, "{summary}");
+}

@@ -95,7 +95,13 @@ impl Options {
                 !self.effort.subjects.functions.by_name(),
                 "--reduce inputs needs a file of functions, or --fn"
             );
-            return Ok(Source::Generated(restrictions.generator()?));
+            let generator = restrictions.generator()?;
+            let is_short = self.effort.subjects.names_only_compilers();
+            return Ok(Source::Generated(if is_short {
+                generator.for_compilers()
+            } else {
+                generator
+            }));
         };
         ensure!(
             restrictions.widths.is_none() && restrictions.ops.is_none(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use limbwise_formats::case_file::CaseFile;
-use limbwise_fuzz::{Campaign, Source};
+use limbwise_fuzz::{Campaign, Generator, Source};
 
 use crate::campaign::{self, Ended, Plan, Restrictions};
 use crate::subjects::parse_duration;
@@ -18,6 +18,7 @@ Examples:
   limbwise fuzz --time 30s
   limbwise fuzz --on vulkan --widths 1-64,256 --ops add,mul --seed 7 --programs 500
   limbwise fuzz my_kernel.ll --on gl
+  limbwise fuzz --mutate tests/InstCombine --on llvm-opt
   limbwise fuzz --on browser:chromium
   limbwise fuzz --on polyfill:field.wgsl --fn auto
   limbwise fuzz --on vulkan --known known-bugs
@@ -31,6 +32,9 @@ pub struct Args {
     /// .ll or .spv files, or folders of them, to run on generated inputs [default: generated programs]
     #[arg(value_name = "FILE", conflicts_with_all = ["widths", "ops"])]
     files: Vec<PathBuf>,
+    /// Run small mutations of the functions in each FILE, such as a compiler's own tests
+    #[arg(long, requires = "files")]
+    mutate: bool,
     /// Stop after this long, such as 90s or 10m [default: 60s, unless --programs is given]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     time: Option<Duration>,
@@ -70,6 +74,10 @@ impl Args {
         if files.is_empty() {
             return self.campaign.source(&self.restrictions);
         }
-        Ok(Source::Programs(files.iter().flat_map(|file| file.case.programs()).cloned().collect()))
+        let programs = files.iter().flat_map(|file| file.case.programs()).cloned().collect();
+        Ok(match self.mutate {
+            true => Source::Generated(Generator::default().mutating(programs)),
+            false => Source::Programs(programs),
+        })
     }
 }

@@ -14,6 +14,8 @@ pub struct Kind {
     pub axes: fn() -> Axes,
     /// Whether it runs on adapters: those that `--on` names, or else all.
     pub needs_adapters: bool,
+    /// Whether short programs suit it better than those made for shaders.
+    pub is_compiler: bool,
     /// It is an error if the subject does not work.
     pub targets: fn(&Request<'_>) -> Result<Vec<Target>>,
 }
@@ -35,11 +37,15 @@ impl Kind {
         usage: &'static str,
         targets: fn(&Request<'_>) -> Result<Vec<Target>>,
     ) -> Self {
-        Self { usage, axes: Axes::default, needs_adapters: false, targets }
+        Self { usage, axes: Axes::default, needs_adapters: false, is_compiler: false, targets }
     }
 
     pub const fn axes(self, axes: fn() -> Axes) -> Self {
         Self { axes, ..self }
+    }
+
+    pub const fn compiler(self) -> Self {
+        Self { is_compiler: true, ..self }
     }
 
     pub const fn on_adapters(self) -> Self {

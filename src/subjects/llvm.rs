@@ -9,8 +9,8 @@ use limbwise_compilers::LlvmTool::{self, Jit, Opt, Spirv};
 use super::Target;
 use super::kinds::{Kind, Request};
 
-inventory::submit!(Kind::new("llvm-opt", |it| targets(it, Opt)).axes(|| Opt.axes()));
-inventory::submit!(Kind::new("llvm-jit", |it| targets(it, Jit)).axes(|| Jit.axes()));
+inventory::submit!(Kind::new("llvm-opt", |it| targets(it, Opt)).axes(|| Opt.axes()).compiler());
+inventory::submit!(Kind::new("llvm-jit", |it| targets(it, Jit)).axes(|| Jit.axes()).compiler());
 inventory::submit!(Kind::new("llvm-spirv", |it| targets(it, Spirv)).axes(|| Spirv.axes()));
 
 /// Where LLVM is, and how it is run.

@@ -275,6 +275,11 @@ impl Options {
         self.selectors().count() + self.browsers().len() < self.on.len()
     }
 
+    pub fn names_only_compilers(&self) -> bool {
+        self.is_named()
+            && self.on.iter().all(|on| matches!(on, On::Other(kind, _) if kind.is_compiler))
+    }
+
     pub fn browsers(&self) -> Vec<&browser::Named> {
         self.on
             .iter()

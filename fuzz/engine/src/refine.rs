@@ -78,6 +78,34 @@ pub fn check_refinement(
             Plan::Unfiltered(program) => unsifted_inputs(program, rows, seed),
         })
     });
+    refute(source, target, batches, seed)
+}
+
+/// Tries these inputs with poison for each parameter that is not `noundef`, in turn.
+pub(crate) fn refute_with_poison(
+    source: &Program,
+    target: &Program,
+    inputs: &Batch,
+    seed: u64,
+) -> Option<Counterexample> {
+    let inputs =
+        inputs.select((0..inputs.rows()).step_by(inputs.rows().div_ceil(LEAST_ROWS).max(1)));
+    poisonable(source).find_map(|position| {
+        let [source, target] = [source, target].map(|it| it.clone().with_poison(&[position]));
+        refute(&source, &target, [inputs.clone()].into_iter(), seed).ok()?.counterexample
+    })
+}
+
+fn poisonable(program: &Program) -> impl Iterator<Item = usize> {
+    (0..program.parameters().len()).filter(|at| !program.parameter_attributes(*at).noundef)
+}
+
+fn refute(
+    source: &Program,
+    target: &Program,
+    batches: impl Iterator<Item = Batch>,
+    seed: u64,
+) -> Result<Refinement, Error> {
     let fills = fills(target, seed);
     let (mut compared, mut unfinished) = (0, 0);
     for inputs in batches {
@@ -117,7 +145,7 @@ pub fn check_refinement_with_poison(
 ) -> Result<Refinement, Error> {
     let mut refinement = check_refinement(source, target, rows, seed)?;
     let parameters = source.parameters().len();
-    for position in (0..parameters).filter(|at| !source.parameter_attributes(*at).noundef) {
+    for position in poisonable(source) {
         if refinement.counterexample.is_none() {
             let [source, target] = [source, target].map(|it| it.clone().with_poison(&[position]));
             let rows = (rows / 4 / parameters).max(rows.min(POISON_ROWS));

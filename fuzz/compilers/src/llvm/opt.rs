@@ -9,6 +9,17 @@ use super::tool::{Tool, option};
 /// In `-O2` these see only what InstCombine has left.
 const OTHER_PASSES: &str = "-passes=aggressive-instcombine,correlated-propagation,sccp,bdce,\
     constraint-elimination,reassociate,early-cse,instsimplify,gvn,nary-reassociate,div-rem-pairs";
+/// Each with how often it is picked. All but the first three are one pass, whose bug `-O2` may hide.
+#[rustfmt::skip]
+const PIPELINES: &[(&str, u32)] = &[
+    ("default", 6), ("instcombine", 28), ("others", 4),
+    ("aggressive-instcombine", 1), ("correlated-propagation", 1), ("sccp", 1), ("bdce", 1),
+    ("constraint-elimination", 1), ("reassociate", 1), ("early-cse", 1), ("instsimplify", 1), ("gvn", 1),
+    ("simplifycfg", 2), ("jump-threading", 2), ("sroa", 2), ("indvars", 2), ("licm", 2), ("loop-idiom", 2),
+    ("loop-unroll", 2), ("loop-vectorize", 2), ("slp-vectorizer", 2), ("vector-combine", 2),
+];
+/// The rest need branches, vectors or memory.
+const FOR_STRAIGHT_LINES: usize = 12;
 /// A longer function is not quoted in the evidence.
 const QUOTED_LINES: usize = 8;
 
@@ -19,7 +30,11 @@ pub(super) struct Opt {
 
 impl Tool for Opt {
     fn axes(&self) -> Axes {
-        Axes::new(&[("pipeline", &[("default", 1), ("instcombine", 1), ("others", 1)])])
+        Axes::new(&[("pipeline", PIPELINES)])
+    }
+
+    fn can_run(&self, program: &Program, (_, pipeline): (&str, &str)) -> bool {
+        program.is_flattened() || PIPELINES[..FOR_STRAIGHT_LINES].iter().any(|it| it.0 == pipeline)
     }
 
     fn exclusion(&self, job: Job<'_>) -> Option<String> {
@@ -29,12 +44,15 @@ impl Tool for Opt {
     }
 
     fn arguments(&self, job: Job<'_>, users: &[String]) -> Vec<String> {
+        let alone = job.variant.get("pipeline").map(|pass| format!("-passes={pass}"));
         let pipeline = match job.variant.get("pipeline") {
             _ if users.iter().any(|argument| names_pipeline(argument)) => None,
-            Some("instcombine") if self.major < 18 => Some("-passes=instcombine"),
-            Some("instcombine") => Some("-passes=instcombine<no-verify-fixpoint>"),
+            Some("instcombine") if self.major >= 18 => {
+                Some("-passes=instcombine<no-verify-fixpoint>")
+            }
             Some("others") => Some(OTHER_PASSES),
-            _ => Some("-O2"),
+            Some("default") | None => Some("-O2"),
+            Some(_) => alone.as_deref(),
         };
         let ours = pipeline.into_iter().chain(["-S"]);
         ours.map(str::to_owned).chain(users.iter().cloned()).collect()
@@ -113,11 +131,14 @@ impl Opt {
         let executions = Executions::new(&optimised, job.inputs);
         let widths = Vec::from_iter(optimised.result_widths());
         let observe = |row, column| executions.observe(row, column, widths[column]);
-        Answer::Results(Results::read_back(job, Some(optimised), observe, |why| match why {
-            Undefined::Arbitrary => "depends on undef or frozen poison",
-            Undefined::Poison => "poison",
-            Undefined::Ub => "ub",
-            Undefined::Unfinished => "not evaluated",
+        let has_changed = optimised.to_string() != job.program.to_string();
+        Answer::Results(Results::read_back(job, has_changed.then_some(optimised), observe, |why| {
+            match why {
+                Undefined::Arbitrary => "depends on undef or frozen poison",
+                Undefined::Poison => "poison",
+                Undefined::Ub => "ub",
+                Undefined::Unfinished => "not evaluated",
+            }
         }))
     }
 }

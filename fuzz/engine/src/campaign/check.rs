@@ -3,12 +3,14 @@
 use limbwise_interp::{Batch, Op, Width};
 
 use super::Counts;
+use super::plan::SHORT;
 use super::task::Task;
+use crate::check_refinement;
 use crate::compare::{Comparison, compare};
 use crate::merge::merge;
+use crate::refine::refute_with_poison;
 use crate::trial::Trial;
 use crate::{Answer, Job, Kind, Results, Subject, SubjectError, Variant};
-use crate::{check_refinement, check_refinement_with_poison};
 
 const KEPT_CALLS: usize = 64;
 
@@ -130,15 +132,22 @@ fn refute(
     answer: &Answer,
     seed: u64,
 ) -> Result<Option<Trial>, SubjectError> {
-    const ROWS: usize = 128;
+    const ALL_ROWS: usize = 1024;
     let Answer::Results(Results { rewrite: Some(rewrite), .. }) = answer else { return Ok(None) };
-    let check = if subject.description().takes_poison {
-        check_refinement_with_poison
-    } else {
-        check_refinement
+    let bits: u32 = job.program.parameter_widths().map(Width::bits).sum();
+    let rows = match job.program.instructions().len() {
+        _ if bits <= ALL_ROWS.ilog2() => ALL_ROWS,
+        ..=SHORT => 16,
+        _ => 128,
     };
-    let refinement = check(job.program, rewrite, ROWS, seed).expect("the types match");
-    let Some(counterexample) = refinement.counterexample else { return Ok(None) };
+    let refinement = check_refinement(job.program, rewrite, rows, seed).expect("the types match");
+    let on_poison = || {
+        let inputs = subject.description().takes_poison.then_some(job.inputs)?;
+        refute_with_poison(job.program, rewrite, inputs, seed)
+    };
+    let Some(counterexample) = refinement.counterexample.or_else(on_poison) else {
+        return Ok(None);
+    };
     let inputs = &Batch::of_row(&counterexample.arguments);
     let program = &job.program.clone().with_poison(&counterexample.poisoned);
     Ok(run_part(subject, Job { program, inputs, ..job })?.filter(|trial| trial.kind().is_some()))

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Inputs, Source, Task, sweep};
 use crate::generate::Menu;
+use crate::operands::every_input;
 use crate::tuning::{TUNING, weighted};
 use crate::{cost, generate_inputs};
 
@@ -18,6 +19,10 @@ const BYTES: usize = 1024;
 const COST_SAMPLES: u64 = 200;
 /// How often a generated program without any defined result is replaced.
 const ATTEMPTS: usize = 64;
+/// A program of at most this many ops gets all its inputs if there are few, and else few of them.
+pub(super) const SHORT: usize = 16;
+const ALL_ROWS: usize = 64;
+const FEW_ROWS: usize = 24;
 
 pub(super) struct Plan<'a> {
     pub source: &'a Source,
@@ -54,12 +59,19 @@ impl<'a> Plan<'a> {
         let (choice, programs) = match self.source {
             Source::Programs(programs) => ((number % programs.len() as u64) as usize, 1),
             Source::Sweep(sweep) => (place as usize, sweep.jobs[place as usize].len()),
+            Source::Generated(generator) if generator.is_for_compilers() => (0, 1),
             Source::Generated(generator) => {
                 let choice = self.pick_menu(&mut rng);
                 (choice, members(&generator.menus[choice], &mut rng))
             }
         };
         JobPlan { number, programs, choice, rng }
+    }
+
+    /// How many jobs to hand to a subject that asks for `usual` at a time.
+    pub fn batch_size(&self, usual: usize) -> usize {
+        let is_short = matches!(self.source, Source::Generated(it) if it.is_for_compilers());
+        if is_short && usual > 1 { 64 * usual } else { usual }
     }
 
     /// The job, or the reason why it has nothing to compare.
@@ -75,6 +87,19 @@ impl<'a> Plan<'a> {
                 task.ok_or_else(|| {
                     format!("no input was found for which @{} has a defined result", program.name())
                 })
+            }
+            Source::Generated(generator) if generator.is_for_compilers() => {
+                let task = |_| {
+                    let program = generator.short_program(rng)?;
+                    if program.instructions().len() > SHORT {
+                        return with_inputs(program, rng);
+                    }
+                    let all = every_input(&program, ALL_ROWS);
+                    let inputs =
+                        all.unwrap_or_else(|| generate_inputs(&program, FEW_ROWS, rng.u64(..)));
+                    Task::sifted(program, inputs)
+                };
+                pack([(0..ATTEMPTS).find_map(task)].into_iter())
             }
             Source::Generated(generator) => {
                 let menu = &generator.menus[job.choice];

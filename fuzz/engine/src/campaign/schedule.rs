@@ -123,7 +123,7 @@ impl Schedule {
             .min_by_key(|(_, queue)| (queue.spent, queue.busy))?;
 
         let instance = queue.idle.pop();
-        let size = instance.as_ref().map_or(1, |instance| instance.batch_size());
+        let size = instance.as_ref().map_or(1, |instance| plan.batch_size(instance.batch_size()));
         let mut planned = Vec::from_iter(queue.returned.pop());
         while planned.is_empty() || (planned.len() < size && queue.programs < limit) {
             let mut job = plan.job(queue.jobs);

@@ -6,7 +6,9 @@ mod guards;
 mod idioms;
 mod literals;
 mod menu;
+mod mutate;
 mod restrict;
+mod short;
 mod splice;
 mod swarm;
 mod term;
@@ -30,6 +32,10 @@ use crate::tuning::TUNING;
 pub struct Generator {
     /// One for each class that the restrictions leave, smallest first; at least one.
     pub(crate) menus: Vec<Menu>,
+    /// For a campaign on compilers.
+    short: Option<short::Weights>,
+    /// What a campaign mutates, in place of generating.
+    seeds: Vec<Program>,
 }
 
 impl Generator {
@@ -44,7 +50,45 @@ impl Generator {
         if menus.is_empty() {
             return Err(RestrictionError::NothingToGenerate(ops.0.iter().copied().collect()));
         }
-        Ok(Self { menus })
+        Ok(Self { menus, short: None, seeds: Vec::new() })
+    }
+
+    /// Makes a campaign run what suits an optimiser or a code generator: mostly short programs at small
+    /// widths, and mutated idioms, one to a job.
+    #[must_use]
+    pub fn for_compilers(self) -> Self {
+        Self { short: Some(short::Weights::new(&self.menus)), ..self }
+    }
+
+    /// Makes a campaign run small mutations of these programs.
+    #[must_use]
+    pub fn mutating(self, seeds: Vec<Program>) -> Self {
+        Self { seeds, ..self.for_compilers() }
+    }
+
+    pub(crate) fn is_for_compilers(&self) -> bool {
+        self.short.is_some()
+    }
+
+    /// A program for a campaign on compilers.
+    pub(crate) fn short_program(&self, rng: &mut fastrand::Rng) -> Option<Program> {
+        let weights = self.short.as_ref()?;
+        let usual = |menu: &Menu, rng: &mut fastrand::Rng| {
+            let mut bytes = [0; 1024];
+            rng.fill(&mut bytes);
+            menu.program(&mut Unstructured::new(&bytes))
+        };
+        let (mut program, mutations) = match rng.u16(..1000) {
+            _ if !self.seeds.is_empty() => (rng.choice(&self.seeds)?.renamed("mutated"), 1..=3),
+            // Long and wide ones take a hundred times as long.
+            0..3 => (usual(rng.choice(&self.menus)?, rng), 0..=0),
+            3..200 => (usual(&self.menus[0], rng), 1..=3),
+            _ => (weights.program(rng).unwrap_or_else(|| usual(&self.menus[0], rng)), 0..=1),
+        };
+        for _ in 0..rng.u8(mutations) {
+            program = weights.mutate(&program, rng).unwrap_or(program);
+        }
+        Some(program).filter(|it| !it.instructions().is_empty())
     }
 
     /// The ops that it can generate: those asked for that exist at the chosen widths.

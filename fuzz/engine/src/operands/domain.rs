@@ -64,13 +64,25 @@ impl Domain {
 pub(super) fn every_row(domains: &[Domain], most: usize) -> Option<Batch> {
     let sizes: Vec<_> = domains.iter().map(Domain::size).collect::<Option<_>>()?;
     let rows = sizes.iter().try_fold(1, |rows: usize, size| rows.checked_mul(*size))?;
-    let row = |mut number: usize| {
-        let digit = |(domain, size): (&Domain, &usize)| {
-            let offset = number % size;
-            number /= size;
-            domain.at(U1024::from(offset))
-        };
-        Vec::from_iter(domains.iter().zip(&sizes).map(digit))
+    if rows > most {
+        return None;
+    }
+    let values = |(domain, size): (&Domain, &usize)| {
+        Vec::from_iter((0..*size).map(|it| domain.at(U1024::from(it))))
     };
-    (rows <= most).then(|| Batch::of_rows(domains.iter().map(|it| it.width), (0..rows).map(row)))
+    let values = Vec::from_iter(domains.iter().zip(&sizes).map(values));
+    let mut batch = Batch::new(domains.iter().map(|it| it.width));
+    let (mut row, mut digits) =
+        (Vec::from_iter(values.iter().map(|it| it[0])), vec![0; domains.len()]);
+    for _ in 0..rows {
+        super::push(&mut batch, &row);
+        for ((value, digit), values) in row.iter_mut().zip(&mut digits).zip(&values) {
+            *digit = (*digit + 1) % values.len();
+            *value = values[*digit];
+            if *digit > 0 {
+                break;
+            }
+        }
+    }
+    Some(batch)
 }
