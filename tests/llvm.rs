@@ -74,7 +74,7 @@ fn lowering_pins_a_compilers_axis() {
     }
     for (options, cause) in [
         ("--on sim --lowering pipeline=others", "has the axis `pipeline`"),
-        ("--on llvm-opt --lowering pipeline=gvn", "pipeline=default|instcombine|others"),
+        ("--on llvm-opt --lowering pipeline=none", "pipeline=default|instcombine|others"),
         ("--on llvm-opt --lowering pipe=others", "unknown axis `pipe`"),
     ] {
         let error = exits(2, &mut limbwise(&folder, &format!("test case.ll {options}"))).stderr;

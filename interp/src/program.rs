@@ -172,6 +172,30 @@ impl Program {
         (0..self.parameters.len()).filter(|at| self.parameter_attributes[*at].is_poison).collect()
     }
 
+    /// Whether the two differ in nothing but names.
+    #[doc(hidden)]
+    pub fn is_same_function(&self, other: &Self) -> bool {
+        // A constant's position says nothing, and the others' follow from their definitions.
+        let same = |a: &[ValueId], b: &[ValueId]| {
+            a.iter()
+                .map(|it| (self.width(*it), self.definition(*it)))
+                .eq(b.iter().map(|it| (other.width(*it), other.definition(*it))))
+        };
+        let is_alike = |(a, b): (&Instruction, &Instruction)| {
+            (a.op, a.flags, a.target, &a.result_attributes)
+                == (b.op, b.flags, b.target, &b.result_attributes)
+                && (0..a.operands.len())
+                    .all(|at| a.operand_attributes(at) == b.operand_attributes(at))
+                && same(&a.operands, &b.operands)
+        };
+        self.instructions.len() == other.instructions.len()
+            && (&self.parameter_attributes, &self.result_attributes)
+                == (&other.parameter_attributes, &other.result_attributes)
+            && same(&self.parameters, &other.parameters)
+            && same(&self.results, &other.results)
+            && self.instructions.iter().zip(&other.instructions).all(is_alike)
+    }
+
     /// The parameters.
     pub fn parameters(&self) -> &[ValueId] {
         &self.parameters

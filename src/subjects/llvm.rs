@@ -1,4 +1,4 @@
-//! `--on llvm-opt`, `llvm-jit` and `llvm-spirv`.
+//! `--on llvm-opt`, `llvm-jit`, `llvm-target:ARCH` and `llvm-spirv`.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,14 @@ use super::kinds::{Kind, Request};
 
 inventory::submit!(Kind::new("llvm-opt", |it| targets(it, Opt)).axes(|| Opt.axes()).compiler());
 inventory::submit!(Kind::new("llvm-jit", |it| targets(it, Jit)).axes(|| Jit.axes()).compiler());
-inventory::submit!(Kind::new("llvm-spirv", |it| targets(it, Spirv)).axes(|| Spirv.axes()));
+inventory::submit!(
+    Kind::new("llvm-spirv", |it| targets(it, Spirv)).axes(|| Spirv.axes()).compiler()
+);
+inventory::submit!(
+    Kind::new("llvm-target:ARCH", |it| targets(it, LlvmTool::Target))
+        .axes(|| LlvmTool::Target.axes())
+        .compiler()
+);
 
 /// Where LLVM is, and how it is run.
 #[derive(Clone, clap::Args)]
@@ -29,7 +36,11 @@ fn targets(request: &Request<'_>, tool: LlvmTool) -> Result<Vec<Target>> {
     let Options { llvm_dir, llvm_args } = &request.options.llvm;
     let arguments = shlex::split(llvm_args.as_deref().unwrap_or_default())
         .context("--llvm-args ends inside a quotation or after a backslash")?;
-    let llvm = Llvm::find(tool, llvm_dir.as_deref(), arguments, request.patience.clone())
-        .with_context(|| format!("{} is unusable", tool.names().0))?;
+    let (directory, patience) = (llvm_dir.as_deref(), request.patience.clone());
+    let found = match tool {
+        LlvmTool::Target => Llvm::find_target(request.argument, directory, arguments, patience),
+        _ => Llvm::find(tool, directory, arguments, patience),
+    };
+    let llvm = found.with_context(|| format!("{} is unusable", tool.names().0))?;
     Ok(vec![Target::new(move |_| llvm.clone())])
 }

@@ -3,6 +3,7 @@
 use arbitrary::Unstructured;
 
 use crate::Variant;
+use crate::tuning::weighted;
 
 /// A key of a variant, and its values, each with how often it is picked. The first is the default.
 pub type Axis = (&'static str, &'static [Weighted]);
@@ -74,6 +75,9 @@ impl Axes {
 
     /// `pins`, and the choices of `base` that can go with them.
     pub fn over(self, pins: &Variant, base: &Variant) -> Variant {
+        if pins.is_empty() && self.conflicts.is_empty() && self.check(base).is_ok() {
+            return base.clone();
+        }
         let unpinned = base.iter().filter(|(key, _)| pins.get(key).is_none());
         unpinned.fold(self.own(pins), |chosen, (key, value)| {
             let mut more = chosen.clone();
@@ -101,9 +105,10 @@ impl Axes {
             if values.iter().any(|(value, _)| can_run((axis.0, value))) {
                 values.retain(|(value, _)| can_run((axis.0, value)));
             }
-            let repeated = values.iter().flat_map(|(value, weight)| vec![*value; *weight as usize]);
-            variant
-                .set(axis.0, choices.choose_iter(Vec::from_iter(repeated)).unwrap_or(axis.1[0].0));
+            let drawn =
+                choices.choose_index(values.iter().map(|it| it.1 as usize).sum()).unwrap_or(0);
+            let values = values.iter().map(|(value, weight)| (*value, u64::from(*weight)));
+            variant.set(axis.0, weighted(values, drawn as u64).unwrap_or(axis.1[0].0));
         }
         variant
     }

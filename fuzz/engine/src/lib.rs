@@ -92,11 +92,11 @@ pub use refine::{Counterexample, Refinement, check_refinement, check_refinement_
 pub use replay::UNFINISHED;
 pub use replay::{Failure, Verdict, replay};
 pub use results::Results;
-#[doc(hidden)]
-pub use subject::TIME_IS_UP;
 pub use subject::{
     Answer, Attachment, Blame, Description, Identity, Job, Kind, Subject, SubjectError,
 };
+#[doc(hidden)]
+pub use subject::{FORM, TIME_IS_UP};
 pub use variant::{Variant, VariantError};
 
 /// A panic reaches the caller by another way, so poison need not spread it.

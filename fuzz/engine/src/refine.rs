@@ -90,7 +90,9 @@ pub(crate) fn refute_with_poison(
 ) -> Option<Counterexample> {
     let inputs =
         inputs.select((0..inputs.rows()).step_by(inputs.rows().div_ceil(LEAST_ROWS).max(1)));
-    poisonable(source).find_map(|position| {
+    // Of a vector's many lanes, a few will do.
+    let step = source.parameters().len().div_ceil(4).max(1);
+    poisonable(source).skip(seed as usize % step).step_by(step).find_map(|position| {
         let [source, target] = [source, target].map(|it| it.clone().with_poison(&[position]));
         refute(&source, &target, [inputs.clone()].into_iter(), seed).ok()?.counterexample
     })

@@ -13,6 +13,9 @@ use crate::{Axes, Finding, Layer, Results, Variant};
 /// A job that is skipped for this reason counts as never started.
 pub const TIME_IS_UP: &str = "the time was up";
 
+/// The axis that says how a function was [reshaped](Subject::reshape).
+pub const FORM: &str = "form";
+
 /// An implementation of wide integers: an adapter, a simulator or a compiler.
 ///
 /// A job may have widths and ops that the campaign was not asked for, since the reducer tries any
@@ -53,6 +56,14 @@ pub trait Subject: Send {
     fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
         let _ = program;
         self.description().axes.draw(&Variant::default(), |_| true, choices)
+    }
+
+    /// The program as another function, such as one on vectors, and how to run that. `None` leaves it as it is.
+    /// The `seed` decides what `pins` leave open, and each of its bytes is simplest at zero.
+    #[doc(hidden)]
+    fn reshape(&self, program: &Program, pins: &Variant, seed: u128) -> Option<(Program, Variant)> {
+        let _ = (program, pins, seed);
+        None
     }
 
     /// The choices in `variant` that are not this subject's defaults. The reducer drops them one at

@@ -1,9 +1,13 @@
 //! One job, run on a subject and compared with the interpreter.
 
-use limbwise_interp::{Batch, Outcomes, Program};
+use limbwise_interp::{Batch, Outcomes, Program, Width};
 
 use crate::compare::{Comparison, compare};
-use crate::{Answer, Job, Kind, Subject, SubjectError, Variant};
+use crate::refine::refute_with_poison;
+use crate::{Answer, Job, Kind, Results, Subject, SubjectError, Variant, check_refinement};
+
+/// A program of at most this many ops gets all its inputs if there are few, and else few of them.
+pub(crate) const SHORT: usize = 16;
 
 pub(crate) const NOTHING_DEFINED: &str = "no input gives a defined result";
 
@@ -21,7 +25,11 @@ pub(crate) struct Trial {
     pub expected: Outcomes,
     pub answer: Answer,
     pub comparison: Comparison,
+    /// What it was [reshaped](Subject::reshape) from, with the seed.
+    pub origin: Option<Origin>,
 }
+
+pub(crate) type Origin = Box<(Program, u128)>;
 
 impl Trial {
     /// Runs the rows that have no undefined behaviour. If none of them has a defined result, the
@@ -57,7 +65,41 @@ impl Trial {
             expected,
             answer,
             comparison,
+            origin: None,
         })
+    }
+
+    /// A failure on other inputs than the job's, which suit its program and may miss a rewrite's poison.
+    pub fn refute(
+        subject: &mut dyn Subject,
+        job: Job<'_>,
+        answer: &Answer,
+        seed: u64,
+    ) -> Result<Option<Self>, SubjectError> {
+        const ALL_ROWS: usize = 1024;
+        let Answer::Results(Results { rewrite: Some(rewrite), .. }) = answer else {
+            return Ok(None);
+        };
+        let bits: u32 = job.program.parameter_widths().map(Width::bits).sum();
+        let rows = match job.program.instructions().len() {
+            _ if bits <= ALL_ROWS.ilog2() => ALL_ROWS,
+            ..=SHORT => 16,
+            _ if job.program.is_flattened() => 16,
+            _ => 128,
+        };
+        let refinement =
+            check_refinement(job.program, rewrite, rows, seed).expect("the types match");
+        let on_poison = || {
+            let inputs = subject.description().takes_poison.then_some(job.inputs)?;
+            refute_with_poison(job.program, rewrite, inputs, seed)
+        };
+        let Some(counterexample) = refinement.counterexample.or_else(on_poison) else {
+            return Ok(None);
+        };
+        let inputs = &Batch::of_row(&counterexample.arguments);
+        let program = &job.program.clone().with_poison(&counterexample.poisoned);
+        Ok(Some(Self::run(subject, Job { program, inputs, ..job })?)
+            .filter(|trial| trial.kind().is_some()))
     }
 
     /// A job without undefined behaviour that has failed in this way.
@@ -69,6 +111,7 @@ impl Trial {
             expected: job.program.eval_batch(job.inputs).expect("a job's inputs fit its program"),
             answer: Answer::Failed(kind, message),
             comparison: Comparison::default(),
+            origin: None,
         }
     }
 

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use limbwise_fuzz::{Answer, Job, Kind, Subject, SubjectError, TIME_IS_UP, Variant};
+use limbwise_fuzz::{Answer, FORM, Job, Kind, Subject, SubjectError, TIME_IS_UP, Variant};
+use limbwise_interp::parts::Options;
 use limbwise_interp::{Batch, Program, Value};
 
 use super::process::{self, Invocation};
-use super::{Llvm, at_least_default, is_hang, release};
+use super::tool::{is_users_text, symbol};
+use super::{Llvm, LlvmTool, at_least_default, is_hang, release};
 
 /// The most estimated work for one process: what a crash wastes, a few times over.
 const BUDGET: Duration = Duration::from_secs(2);
@@ -40,6 +42,13 @@ impl Llvm {
     ) -> Result<Prepared<'a>, String> {
         let variant = self.complete_variant(job.variant);
         self.tool.axes().check(&variant)?;
+        if variant.get(FORM).is_some_and(|form| form != "plain") && job.program.written().is_none()
+        {
+            return Err(
+                "only a campaign writes a function in another form, and not every function"
+                    .to_owned(),
+            );
+        }
         let program = match self.tool.takes_text()
             && release::takes_text(job.program, self.installed.major)
         {
@@ -72,9 +81,16 @@ impl Llvm {
         for (position, job) in jobs.iter().enumerate() {
             match job {
                 Ok(job) => {
-                    // A text is a module of its own.
-                    let alone = job.program.written().map(|_| position);
-                    groups.entry((&job.arguments, alone)).or_default().push((position, job));
+                    let alone = is_users_text(&job.program).then_some(position);
+                    let loop_bound = job
+                        .program
+                        .written()
+                        .map(|it| it.loop_bound)
+                        .filter(|it| *it != Options::DEFAULT_LOOP_BOUND);
+                    groups
+                        .entry((&job.arguments, alone, loop_bound))
+                        .or_default()
+                        .push((position, job));
                 }
                 Err(reason) => _ = answers.insert(position, Answer::Skipped(reason.clone())),
             }
@@ -95,12 +111,19 @@ impl Llvm {
         if let [job] = jobs {
             return Ok(vec![self.answer(job)?]);
         }
-        let hang = match (total_cost(jobs) <= BUDGET).then(|| self.attempt(jobs)).transpose()? {
+        let failure = match (total_cost(jobs) <= BUDGET).then(|| self.attempt(jobs)).transpose()? {
             Some(Ok(answers)) => return Ok(answers),
-            failure => failure.and_then(Result::err).filter(is_hang),
+            failure => failure.and_then(Result::err),
         };
-        let (first, second) = jobs.split_at(jobs.len() / 2);
-        let mut answers = [self.bisect(first)?, self.bisect(second)?].concat();
+        let parts = match failure.as_ref().and_then(|failure| named_job(jobs, failure)) {
+            Some(at) => [&jobs[..at], &jobs[at..=at], &jobs[at + 1..]],
+            None => [&jobs[..jobs.len() / 2], &jobs[jobs.len() / 2..], &[]],
+        };
+        let mut answers = Vec::new();
+        for part in parts.into_iter().filter(|part| !part.is_empty()) {
+            answers.extend(self.bisect(part)?);
+        }
+        let hang = failure.filter(|failure| is_hang(failure) && !self.is_hurried(jobs));
         if let Some(hang) = hang.filter(|_| !answers.iter().any(is_hang)) {
             let is_left =
                 |it: &&mut Answer| matches!(it, Answer::Skipped(why) if why == TIME_IS_UP);
@@ -122,6 +145,7 @@ impl Llvm {
                     cause.unwrap_or_default()
                 )))
             }
+            Err(skipped @ Answer::Skipped(_)) if self.kind == LlvmTool::Target => Ok(skipped),
             Err(answer) => self.check(&job.variant).map(|()| answer),
         }
     }
@@ -135,8 +159,29 @@ impl Llvm {
         &self,
         jobs: &[&Prepared<'_>],
     ) -> Result<Result<Vec<u8>, Answer>, SubjectError> {
-        let deadline = self.patience.allowance().saturating_add(total_cost(jobs) * SLACK);
-        self.invocation(jobs).run(&self.patience.clone().deadline(deadline))
+        let deadline = match self.is_hurried(jobs) {
+            true => Duration::from_secs(1) + total_cost(jobs) * 3,
+            false => self.allowance().saturating_add(total_cost(jobs) * SLACK),
+        };
+        let patience = self.patience.clone().deadline(deadline);
+        match self.invocation(jobs).run(&patience)? {
+            Ok(output) => self.tool.execute(
+                &Vec::from_iter(jobs.iter().map(|job| job.job())),
+                output,
+                &patience,
+            ),
+            failed => Ok(failed),
+        }
+    }
+
+    /// Code generators hang so often that a batch gets little time, and only a job alone can be a hang.
+    fn is_hurried(&self, jobs: &[&Prepared<'_>]) -> bool {
+        self.kind == LlvmTool::Target && jobs.len() > 1
+    }
+
+    fn allowance(&self) -> Duration {
+        let is_short = self.kind == LlvmTool::Target && self.patience.deadline.is_none();
+        if is_short { Duration::from_secs(5) } else { self.patience.allowance() }
     }
 
     pub(super) fn invocation<'a>(&'a self, jobs: &[&'a Prepared<'_>]) -> Invocation<'a> {
@@ -168,6 +213,15 @@ impl Llvm {
             self.invocation(&[&job]).spelled()
         )))
     }
+}
+
+/// The position of the job on whose function LLVM says that it crashed.
+fn named_job(jobs: &[&Prepared<'_>], failure: &Answer) -> Option<usize> {
+    let Answer::Failed(_, message) = failure else { return None };
+    let name =
+        message.rsplit_once(" on function ")?.1.split(['\'', '"']).nth(1)?.trim_start_matches('@');
+    let jobs = Vec::from_iter(jobs.iter().map(|job| job.job()));
+    (0..jobs.len()).find(|at| symbol(&jobs, *at) == name)
 }
 
 fn total_cost(jobs: &[&Prepared<'_>]) -> Duration {

@@ -32,12 +32,7 @@ pub(super) fn find(
     directory: Option<&Path>,
     patience: &Patience,
 ) -> Result<Installed, SubjectError> {
-    let locate = |name: String| match directory {
-        Some(directory) => which::which(path::absolute(directory.join(name)).ok()?).ok(),
-        None => which::which_in_global(name, env::var_os("PATH")).ok()?.next(),
-    };
-    let suffixed = (1..=NEWEST).rev().find_map(|major| locate(format!("{name}-{major}")));
-    let asked = suffixed.into_iter().chain(locate(name.to_owned())).map(|path| ask(path, patience));
+    let asked = locate(name, directory).map(|path| ask(path, patience));
     let newest = asked.max_by_key(|asked| asked.as_ref().map(|installed| installed.major).ok());
     let installed = newest.unwrap_or_else(|| Err(missing(name, directory)))?;
     if installed.major < OLDEST {
@@ -46,6 +41,16 @@ pub(super) fn find(
         return Err(SubjectError::Unusable(reason));
     }
     Ok(installed)
+}
+
+/// The highest `NAME-VERSION`, and then `NAME`.
+pub(super) fn locate(name: &str, directory: Option<&Path>) -> impl Iterator<Item = PathBuf> {
+    let locate = |name: String| match directory {
+        Some(directory) => which::which(path::absolute(directory.join(name)).ok()?).ok(),
+        None => which::which_in_global(name, env::var_os("PATH")).ok()?.next(),
+    };
+    let suffixed = (1..=NEWEST).rev().find_map(|major| locate(format!("{name}-{major}")));
+    suffixed.into_iter().chain(locate(name.to_owned()))
 }
 
 fn missing(name: &str, directory: Option<&Path>) -> SubjectError {

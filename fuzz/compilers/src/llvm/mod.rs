@@ -1,23 +1,27 @@
 //! LLVM's tools as subjects.
 
+mod architectures;
 mod batch;
 mod culprit;
 mod discover;
+mod forms;
+mod harness;
 mod jit;
 mod opt;
 mod process;
 mod release;
 mod shapes;
 mod spirv;
+mod target;
 mod tool;
 
 use std::path::{self, Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use arbitrary::Unstructured;
 use limbwise_fuzz::{
-    Answer, Attachment, Axes, Blame, Description, Identity, Job, Kind, Layer, Subject,
+    Answer, Attachment, Axes, Blame, Description, FORM, Identity, Job, Kind, Layer, Subject,
     SubjectError, Variant, lock,
 };
 use limbwise_interp::Program;
@@ -26,7 +30,8 @@ use self::batch::Prepared;
 use self::discover::Installed;
 use self::shapes::{Avoided, Shape};
 use self::spirv::{Repeats, Spirv};
-use self::tool::Tool;
+use self::target::Target;
+use self::tool::{Tool, is_users_text};
 use crate::Patience;
 
 const BATCH_SIZE: usize = 64;
@@ -43,12 +48,14 @@ pub enum LlvmTool {
     Jit,
     /// The SPIR-V back end, through `llc`.
     Spirv,
+    /// The code generator for some processor, through `llc`: see [`Llvm::find_target`].
+    Target,
 }
 
 impl LlvmTool {
     #[doc(hidden)]
     pub fn axes(self) -> Axes {
-        self.of_release(u32::MAX).axes()
+        self.of_release(u32::MAX).map_or(target::AXES, |tool| tool.axes())
     }
 
     /// The subject as `--on` spells it, and the executable's name without a version.
@@ -58,18 +65,19 @@ impl LlvmTool {
             Self::Opt => ("llvm-opt", "opt"),
             Self::Jit => ("llvm-jit", "lli"),
             Self::Spirv => ("llvm-spirv", "llc"),
+            Self::Target => ("llvm-target", "llc"),
         }
     }
 
-    fn of_release(self, major: u32) -> &'static dyn Tool {
-        match self {
-            Self::Opt if major < 17 => &opt::Opt { major: 16 },
-            Self::Opt if major < 18 => &opt::Opt { major: 17 },
-            Self::Opt => &opt::Opt { major: u32::MAX },
-            Self::Jit => &jit::Jit,
-            Self::Spirv if major < 22 => &Spirv::BEFORE_22,
-            Self::Spirv => &Spirv::SINCE_22,
-        }
+    /// `None` for one that needs to know more.
+    fn of_release(self, major: u32) -> Option<Arc<dyn Tool>> {
+        Some(match self {
+            Self::Opt => Arc::new(opt::Opt { major }),
+            Self::Jit => Arc::new(jit::Jit),
+            Self::Spirv if major < 22 => Arc::new(Spirv::BEFORE_22),
+            Self::Spirv => Arc::new(Spirv::SINCE_22),
+            Self::Target => return None,
+        })
     }
 }
 
@@ -80,7 +88,11 @@ impl LlvmTool {
 #[derive(Clone)]
 pub struct Llvm {
     kind: LlvmTool,
-    tool: &'static dyn Tool,
+    /// As `--on` spells it.
+    name: String,
+    tool: Arc<dyn Tool>,
+    /// The choices that fail on a function that only returns its argument, each with the reason.
+    lacking: Arc<OnceLock<Vec<(Variant, String)>>>,
     installed: Installed,
     /// Where the user said to look. It is absolute, since a finding is replayed from its own folder.
     directory: Option<PathBuf>,
@@ -104,12 +116,44 @@ impl Llvm {
         arguments: Vec<String>,
         patience: Patience,
     ) -> Result<Self, SubjectError> {
+        Self::find_for(tool, std::env::consts::ARCH, directory, arguments, patience)
+    }
+
+    /// As [`find`](Self::find), for the code generator of `x86_64`, `i686`, `aarch64`, `arm`, `riscv64` or
+    /// `ppc64le`. It needs `ld.lld`, and QEMU's user-mode emulator unless that is the host's architecture.
+    pub fn find_target(
+        architecture: &str,
+        directory: Option<&Path>,
+        arguments: Vec<String>,
+        patience: Patience,
+    ) -> Result<Self, SubjectError> {
+        Self::find_for(LlvmTool::Target, architecture, directory, arguments, patience)
+    }
+
+    fn find_for(
+        tool: LlvmTool,
+        architecture: &str,
+        directory: Option<&Path>,
+        arguments: Vec<String>,
+        patience: Patience,
+    ) -> Result<Self, SubjectError> {
         let repeats = (tool == LlvmTool::Spirv).then(Repeats::default);
         let installed = discover::find(tool.names().1, directory, &patience)?;
         let directory = directory.map(|it| path::absolute(it).unwrap_or_else(|_| it.to_owned()));
+        let (kind, name) = (tool, tool.names().0);
+        let (name, tool) = match kind.of_release(installed.major) {
+            Some(tool) => (name.to_owned(), tool),
+            None => {
+                let target =
+                    Target::find(architecture, &installed.path, directory.as_deref(), &arguments)?;
+                (format!("{name}:{architecture}"), Arc::new(target) as _)
+            }
+        };
         let llvm = Self {
-            kind: tool,
-            tool: tool.of_release(installed.major),
+            kind,
+            name,
+            tool,
+            lacking: Arc::default(),
             installed,
             directory,
             arguments,
@@ -125,10 +169,10 @@ impl Llvm {
 
     /// Gives the job back, or the reason why a campaign skips it.
     fn admit<'a>(&self, job: Prepared<'a>) -> Result<Prepared<'a>, String> {
-        if job.program.written().is_some() {
+        if is_users_text(&job.program) {
             return Ok(job);
         }
-        if let Some(shape) = lock(&self.avoided).within(&job.variant, &Shape::of(&job.program)) {
+        if let Some(shape) = lock(&self.avoided).within(&job.variant, || Shape::of(&job.program)) {
             return Err(format!("{} has already failed to compile", shape.describe()));
         }
         if job.cost > MAX_COST {
@@ -136,13 +180,28 @@ impl Llvm {
         }
         Ok(job)
     }
+
+    /// The axes that `pins` leave open, among the values that suit a program in this form.
+    fn draw(&self, program: &Program, pins: &Variant, choices: &mut Unstructured<'_>) -> Variant {
+        let (form, lacking) =
+            (pins.get(FORM).unwrap_or("plain"), self.lacking.get().map_or(&[][..], Vec::as_slice));
+        let can_run = |(key, value): (&str, &str)| {
+            self.tool.can_run(program, form, (key, value))
+                && lacking.iter().all(|it| it.0.get(key) != Some(value))
+        };
+        self.tool.axes().draw(pins, can_run, choices)
+    }
 }
 
 impl Subject for Llvm {
     fn identity(&self) -> Identity {
         let Installed { path, version, host, .. } = &self.installed;
         let (subject, program) = self.kind.names();
-        let mut identity = Identity::new(subject, program, &format!("LLVM {version}"));
+        let program = self
+            .name
+            .split_once(':')
+            .map_or(program.to_owned(), |(_, target)| format!("{program} for {target}"));
+        let mut identity = Identity::new(subject, &program, &format!("LLVM {version}"));
         identity.details.insert("path".to_owned(), path.display().to_string());
         identity.details.extend(host.iter().map(|host| ("host cpu".to_owned(), host.clone())));
         let options = self.description().options.into_iter();
@@ -151,7 +210,7 @@ impl Subject for Llvm {
     }
 
     fn description(&self) -> Description {
-        let mut description = Description::new(self.kind.names().0, self.tool.axes());
+        let mut description = Description::new(&self.name, self.tool.axes());
         description.is_read_back = self.tool.is_read_back();
         description.takes_text = self.tool.takes_text();
         description.takes_poison = self.kind == LlvmTool::Opt;
@@ -173,9 +232,9 @@ impl Subject for Llvm {
         let answer = self.answer(&job)?;
         self.has_hung = is_hang(&answer);
         if matches!(answer, Answer::Failed(Kind::Crash | Kind::Hang | Kind::Rejected, _))
-            && job.program.written().is_none()
+            && !is_users_text(&job.program)
         {
-            lock(&self.avoided).learn(&job.variant, Shape::of(&job.program));
+            lock(&self.avoided).learn(&self.unusual_choices(&job.variant), Shape::of(&job.program));
         }
         Ok(answer)
     }
@@ -199,8 +258,44 @@ impl Subject for Llvm {
     }
 
     fn pick_variant(&self, program: &Program, choices: &mut Unstructured<'_>) -> Variant {
-        let can_run = |choice: (&str, &str)| self.tool.can_run(program, choice);
-        self.tool.axes().draw(&Variant::default(), can_run, choices)
+        self.draw(program, &Variant::default(), choices)
+    }
+
+    fn reshape(&self, program: &Program, pins: &Variant, seed: u128) -> Option<(Program, Variant)> {
+        let (details, forms) = (seed.to_le_bytes(), self.tool.forms());
+        let mut repeated =
+            forms.iter().flat_map(|(form, weight)| std::iter::repeat_n(*form, *weight as usize));
+        let drawn = repeated.nth(usize::from(details[0]) * repeated.clone().count() / 256)?;
+        let form = pins.get(FORM).unwrap_or(drawn);
+        if form == "plain" || program.is_flattened() {
+            return None;
+        }
+        let reshaped = forms::write(
+            &release::fit(program, self.installed.major),
+            form,
+            details,
+            self.installed.major,
+        )?;
+        let mut pins = pins.clone();
+        pins.set(FORM, form);
+        let variant = self.draw(&reshaped, &pins, &mut Unstructured::new(&details[8..]));
+        Some((reshaped, variant))
+    }
+
+    fn probe_limits(&mut self) -> Result<Vec<String>, SubjectError> {
+        let choices = ["selector=global", "selector=fast", "cpu=newer", "cpu=newest"].into_iter();
+        let mut lacking = Vec::new();
+        for choice in choices.filter(|_| self.kind == LlvmTool::Target).flat_map(str::parse) {
+            match self.check(&choice) {
+                Err(SubjectError::Unusable(why)) => lacking.push((choice, why)),
+                checked => checked?,
+            }
+        }
+        let note = |(choice, why): &(Variant, String)| {
+            let cause = why.split_once("its argument: ").map_or(&**why, |it| it.1).lines().next();
+            format!("{choice} is left out: {}", cause.unwrap_or_default())
+        };
+        Ok(self.lacking.get_or_init(|| lacking).iter().map(note).collect())
     }
 
     fn explain(&mut self, job: Job<'_>, answer: &Answer) -> Result<Blame, SubjectError> {
@@ -230,14 +325,19 @@ impl Subject for Llvm {
                 .push("It takes the module for invalid, which may be Limbwise's fault.".to_owned());
             return Ok(Blame::new(Layer::Unknown, evidence));
         }
-        Ok(Blame::new(Layer::Compiler, evidence))
+        let has_run =
+            !matches!(answer, Answer::Failed(_, message) if !message.starts_with(target::COMPILED));
+        let doubt = self.tool.doubt(job.job()).filter(|_| has_run);
+        let layer = if doubt.is_some() { Layer::Unknown } else { Layer::Compiler };
+        Ok(Blame::new(layer, evidence.into_iter().chain(doubt).collect()))
     }
 
     fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {
         let Ok(job) = self.prepare(job, 0) else { return Vec::new() };
         let invocation = self.invocation(&[&job]);
+        let (rest, needed) = self.tool.rerun(job.job());
         let script =
-            format!("#!/bin/sh\ncd \"$(dirname \"$0\")/..\" && {}\n", invocation.spelled());
+            format!("#!/bin/sh\ncd \"$(dirname \"$0\")/..\" && {}{rest}\n", invocation.spelled());
         let files = [
             ("llvm/rerun.sh", script.into()),
             (process::MODULE, invocation.module.into()),
@@ -245,7 +345,7 @@ impl Subject for Llvm {
         ];
         let files = files.into_iter().filter(|(_, contents)| !contents.is_empty());
         let mut files: Vec<_> =
-            files.map(|(path, contents)| Attachment::new(path, contents)).collect();
+            files.map(|(path, contents)| Attachment::new(path, contents)).chain(needed).collect();
         if !self.has_hung
             && let Ok(Ok(output)) = self.output(&[&job])
         {

@@ -1,10 +1,11 @@
 //! The optimiser: what it writes is read back, and must refine what it was given.
 
-use limbwise_fuzz::{Answer, Attachment, Axes, Executions, Job, Kind, Results, Undefined};
+use limbwise_fuzz::{Answer, Attachment, Axes, Executions, FORM, Job, Kind, Results, Undefined};
 use limbwise_interp::Program;
 use limbwise_interp::parts::{self, Fault, Module, Options};
 
-use super::tool::{Tool, option};
+use super::forms;
+use super::tool::{Tool, is_users_text, option, symbol};
 
 /// In `-O2` these see only what InstCombine has left.
 const OTHER_PASSES: &str = "-passes=aggressive-instcombine,correlated-propagation,sccp,bdce,\
@@ -12,29 +13,47 @@ const OTHER_PASSES: &str = "-passes=aggressive-instcombine,correlated-propagatio
 /// Each with how often it is picked. All but the first three are one pass, whose bug `-O2` may hide.
 #[rustfmt::skip]
 const PIPELINES: &[(&str, u32)] = &[
-    ("default", 6), ("instcombine", 28), ("others", 4),
+    ("default", 4), ("instcombine", 28), ("others", 4),
     ("aggressive-instcombine", 1), ("correlated-propagation", 1), ("sccp", 1), ("bdce", 1),
     ("constraint-elimination", 1), ("reassociate", 1), ("early-cse", 1), ("instsimplify", 1), ("gvn", 1),
-    ("simplifycfg", 2), ("jump-threading", 2), ("sroa", 2), ("indvars", 2), ("licm", 2), ("loop-idiom", 2),
-    ("loop-unroll", 2), ("loop-vectorize", 2), ("slp-vectorizer", 2), ("vector-combine", 2),
+    ("simplifycfg", 2), ("jump-threading", 2), ("sroa", 1), ("indvars", 4), ("licm", 2), ("loop-idiom", 1),
+    ("loop-unroll", 2), ("loop-vectorize", 4), ("slp-vectorizer", 40), ("vector-combine", 8),
 ];
-/// The rest need branches, vectors or memory.
-const FOR_STRAIGHT_LINES: usize = 12;
+#[rustfmt::skip]
+const FORMS: &[(&str, u32)] = &[
+    ("plain", 78), ("lanes", 4), ("reduction", 3), ("copies", 2), ("branches", 4), ("loop", 1), ("assume", 8),
+];
+/// Without these the vectorisers know of no vector registers, and would seldom find it worth their while.
+const VECTORISE: [&str; 4] =
+    ["-mtriple=x86_64-linux-gnu", "-mattr=+avx2", "-slp-threshold=-100", "-force-vector-width=4"];
 /// A longer function is not quoted in the evidence.
 const QUOTED_LINES: usize = 8;
 
 pub(super) struct Opt {
-    /// The newest release that has the same rules and options.
     pub major: u32,
 }
 
 impl Tool for Opt {
     fn axes(&self) -> Axes {
-        Axes::new(&[("pipeline", PIPELINES)])
+        Axes::new(&[("pipeline", PIPELINES), forms::AXIS])
     }
 
-    fn can_run(&self, program: &Program, (_, pipeline): (&str, &str)) -> bool {
-        program.is_flattened() || PIPELINES[..FOR_STRAIGHT_LINES].iter().any(|it| it.0 == pipeline)
+    fn forms(&self) -> &'static [(&'static str, u32)] {
+        FORMS
+    }
+
+    fn can_run(&self, program: &Program, form: &str, (key, pipeline): (&str, &str)) -> bool {
+        let needs: &[_] = match pipeline {
+            _ if key != "pipeline" || is_users_text(program) => return true,
+            "simplifycfg" | "jump-threading" => &["branches", "loop"],
+            "sroa" | "slp-vectorizer" => &["copies"],
+            "vector-combine" => &["lanes", "reduction"],
+            "indvars" | "licm" | "loop-idiom" | "loop-unroll" | "loop-vectorize" => &["loop"],
+            "default" => return true,
+            "instcombine" => return !matches!(form, "copies" | "loop"),
+            _ => return form != "copies",
+        };
+        needs.contains(&form)
     }
 
     fn exclusion(&self, job: Job<'_>) -> Option<String> {
@@ -54,7 +73,11 @@ impl Tool for Opt {
             Some("default") | None => Some("-O2"),
             Some(_) => alone.as_deref(),
         };
-        let ours = pipeline.into_iter().chain(["-S"]);
+        let vectorises = matches!(job.variant.get(FORM), Some("copies" | "loop"))
+            || job.variant.get("pipeline") == Some("vector-combine") && !is_users_text(job.program);
+        let is_free =
+            |ours: &&str| vectorises && users.iter().all(|users| option(users) != option(ours));
+        let ours = pipeline.into_iter().chain(VECTORISE.into_iter().filter(is_free)).chain(["-S"]);
         ours.map(str::to_owned).chain(users.iter().cloned()).collect()
     }
 
@@ -66,13 +89,13 @@ impl Tool for Opt {
             ));
         }
         self.read(output, jobs[0], |module| {
-            let answer = |job: &Job<'_>| {
-                let name = job.program.name();
+            let answer = |(at, job): (usize, &Job<'_>)| {
+                let name = &symbol(jobs, at);
                 let lost = || Answer::Failed(Kind::Malformed, format!("the output lacks @{name}"));
                 let optimised = module.function(module.position(name).ok_or_else(lost)?);
                 Ok(optimised.map_or_else(unreadable, |optimised| self.evaluate(*job, optimised)))
             };
-            jobs.iter().map(answer).collect()
+            jobs.iter().enumerate().map(answer).collect()
         })?
     }
 
@@ -131,7 +154,7 @@ impl Opt {
         let executions = Executions::new(&optimised, job.inputs);
         let widths = Vec::from_iter(optimised.result_widths());
         let observe = |row, column| executions.observe(row, column, widths[column]);
-        let has_changed = optimised.to_string() != job.program.to_string();
+        let has_changed = !optimised.is_same_function(job.program);
         Answer::Results(Results::read_back(job, has_changed.then_some(optimised), observe, |why| {
             match why {
                 Undefined::Arbitrary => "depends on undef or frozen poison",

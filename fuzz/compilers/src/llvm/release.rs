@@ -16,7 +16,7 @@ pub(super) fn fit(program: &Program, major: u32) -> Program {
 
 /// Whether the release is given the function's own text. A straight-line one can be made to fit instead.
 pub(super) fn takes_text(program: &Program, major: u32) -> bool {
-    let fits = || fit(program, major).to_string() == program.to_string();
+    let fits = || fit(program, major).is_same_function(program);
     program.written().is_some_and(|written| written.is_flattened || fits())
 }
 

@@ -1,5 +1,6 @@
 //! Remembers what has crashed a tool, so that a campaign does not pay for one bug over and over.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use limbwise_fuzz::Variant;
@@ -53,23 +54,31 @@ impl Shape {
     }
 }
 
-/// The smallest shapes that have failed, each with its variant. A reduction feeds it ever
-/// smaller ones.
+/// The smallest shapes that have failed, each with the unusual choices that it needs. A reduction feeds
+/// it ever smaller ones.
 #[derive(Debug, Default)]
 pub(super) struct Avoided(Vec<(Variant, Shape)>);
 
 impl Avoided {
-    pub fn learn(&mut self, variant: &Variant, shape: Shape) {
+    pub fn learn(&mut self, choices: &Variant, shape: Shape) {
         // A program without ops is part of every other.
-        if !shape.0.is_empty() && self.within(variant, &shape).is_none() {
-            self.0.retain(|(with, known)| with != variant || !shape.0.is_subset(&known.0));
-            self.0.push((variant.clone(), shape));
+        if !shape.0.is_empty() && self.within(choices, || shape.clone()).is_none() {
+            self.0.retain(|(with, known)| !includes(with, choices) || !shape.0.is_subset(&known.0));
+            self.0.push((choices.clone(), shape));
         }
     }
 
     /// A shape that has failed and is part of this one.
-    pub fn within(&self, variant: &Variant, shape: &Shape) -> Option<&Shape> {
-        let mut known = self.0.iter().filter(|(with, _)| with == variant).map(|(_, known)| known);
-        known.find(|known| known.0.is_subset(&shape.0))
+    pub fn within(&self, variant: &Variant, shape: impl FnOnce() -> Shape) -> Option<&Shape> {
+        let shape = LazyCell::new(shape);
+        let found = self
+            .0
+            .iter()
+            .find(|(with, known)| includes(variant, with) && known.0.is_subset(&shape.0));
+        found.map(|(_, known)| known)
     }
+}
+
+fn includes(variant: &Variant, choices: &Variant) -> bool {
+    choices.iter().all(|(key, value)| variant.get(key) == Some(value))
 }

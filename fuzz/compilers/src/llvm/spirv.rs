@@ -34,7 +34,7 @@ impl Tool for Spirv {
         false
     }
 
-    fn can_run(&self, program: &Program, choice: (&str, &str)) -> bool {
+    fn can_run(&self, program: &Program, _form: &str, choice: (&str, &str)) -> bool {
         choice != (APINT, "off") || !needs_extension(program)
     }
 

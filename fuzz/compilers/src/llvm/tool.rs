@@ -1,10 +1,13 @@
 //! What sets one of LLVM's tools apart from the others.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use limbwise_formats::case_file::case_of;
-use limbwise_fuzz::{Answer, Attachment, Axes, Job};
+use limbwise_fuzz::{Answer, Attachment, Axes, Job, SubjectError};
 use limbwise_interp::Program;
+
+use super::forms;
+use crate::Patience;
 
 /// Turns several jobs into one run of a tool, and its output into an answer for each.
 ///
@@ -13,14 +16,19 @@ use limbwise_interp::Program;
 ///
 /// The jobs that reach [`module`](Self::module), [`input`](Self::input) and
 /// [`answers`](Self::answers) have programs named `f0`, `f1` and so on, with only the ops that this
-/// LLVM has, or else there is one job, with its own name and text. They all have the same arguments.
+/// LLVM has, or they are reshaped, or else there is one job, with its own name and text. They all have the same arguments.
 /// Every variant has a listed value for every axis.
 pub(super) trait Tool: Send + Sync {
     /// The choices that a variant makes. Each axis splits the batches further.
     fn axes(&self) -> Axes;
 
-    /// Whether a campaign may pick this key and value for the program.
-    fn can_run(&self, _program: &Program, _choice: (&str, &str)) -> bool {
+    /// How often a campaign writes a program in each form. The first is `plain`.
+    fn forms(&self) -> &'static [(&'static str, u32)] {
+        &[]
+    }
+
+    /// Whether a campaign may pick this key and value for the program, which is in this form.
+    fn can_run(&self, _program: &Program, _form: &str, _choice: (&str, &str)) -> bool {
         true
     }
 
@@ -58,6 +66,26 @@ pub(super) trait Tool: Send + Sync {
         Vec::new()
     }
 
+    /// Does what is left once the tool has written `output`, and gives what `answers` reads.
+    fn execute(
+        &self,
+        _jobs: &[Job<'_>],
+        output: Vec<u8>,
+        _patience: &Patience,
+    ) -> Result<Result<Vec<u8>, Answer>, SubjectError> {
+        Ok(Ok(output))
+    }
+
+    /// The same as a script, which goes on from the tool's command, and the files that it needs.
+    fn rerun(&self, _job: Job<'_>) -> (String, Vec<Attachment>) {
+        Default::default()
+    }
+
+    /// Why a wrong result or a crash of the compiled code may not be the tool's fault.
+    fn doubt(&self, _job: Job<'_>) -> Option<String> {
+        None
+    }
+
     /// Reads the standard output of a run that succeeded: one answer per job, in order. An answer
     /// that is not about one job (the output as a whole is unreadable or malformed) is the `Err`:
     /// the batch is then bisected, and a job that provokes it alone gets it.
@@ -79,12 +107,35 @@ pub(super) trait Tool: Send + Sync {
     }
 }
 
+/// Whether the tool gets it as someone wrote it, so that it is a module of its own.
+pub(super) fn is_users_text(program: &Program) -> bool {
+    program.written().is_some() && program.name() != forms::NAME
+}
+
+/// The name of a job's function in the module.
+pub(super) fn symbol(jobs: &[Job<'_>], at: usize) -> String {
+    match jobs[at].program.name() {
+        forms::NAME if jobs.len() > 1 => format!("{}{at}", forms::NAME),
+        name => name.to_owned(),
+    }
+}
+
 /// The jobs' functions, and one declaration of each intrinsic that they call.
 pub(super) fn functions(jobs: &[Job<'_>]) -> String {
-    if let Some(written) = jobs[0].program.written() {
-        return written.text();
+    let (mut text, mut declarations) = (String::new(), BTreeSet::new());
+    for (at, Job { program, .. }) in jobs.iter().enumerate() {
+        let own = match program.written() {
+            Some(written) if jobs.len() == 1 => return written.text(),
+            Some(written) => written.text().replacen(forms::NAME, &symbol(jobs, at), 1),
+            None => program.to_string(),
+        };
+        let (definition, rest) = own.split_at(own.find("\ndeclare ").unwrap_or(own.len()));
+        text.extend([definition.trim_end(), "\n\n"]);
+        declarations
+            .extend(rest.lines().filter(|line| !line.is_empty()).map(|line| format!("{line}\n")));
     }
-    case_of(jobs.iter().map(|job| job.program.clone())).expect("the names differ").to_string()
+    text.extend(declarations);
+    text
 }
 
 /// The name of the option that an argument sets, without its dashes and its value.

@@ -1,16 +1,13 @@
 //! One job of a campaign on one subject: what it adds to the summary, and what failed.
 
-use limbwise_interp::{Batch, Op, Width};
+use limbwise_interp::{Op, Width};
 
 use super::Counts;
-use super::plan::SHORT;
 use super::task::Task;
-use crate::check_refinement;
 use crate::compare::{Comparison, compare};
 use crate::merge::merge;
-use crate::refine::refute_with_poison;
 use crate::trial::Trial;
-use crate::{Answer, Job, Kind, Results, Subject, SubjectError, Variant};
+use crate::{Answer, Job, Kind, Subject, SubjectError, Variant};
 
 const KEPT_CALLS: usize = 64;
 
@@ -75,7 +72,7 @@ pub(super) fn check(
     report.counts.results = comparison.compared;
     report.counts.undefined = comparison.undefined;
     if comparison.wrong.is_empty()
-        && let Some(failed) = refute(subject, task.job(variant), &answer, seed)?
+        && let Some(failed) = Trial::refute(subject, task.job(variant), &answer, seed)?
     {
         report.add(task, Some(0));
         report.counts.failures = 1;
@@ -113,7 +110,8 @@ pub(super) fn check(
         let (program, inputs, expected) =
             (task.program.clone(), task.inputs.clone(), task.expected.clone());
         let variant = variant.clone();
-        let mut whole = Trial { program, inputs, variant, expected, answer, comparison };
+        let mut whole =
+            Trial { program, inputs, variant, expected, answer, comparison, origin: None };
         // Such a job has too many rows to run again or to save, and they are calls of one function.
         if has_results && subject.runs_by_name() {
             whole.keep_rows(&Vec::from_iter(whole.wrong_rows().into_iter().take(KEPT_CALLS)));
@@ -123,34 +121,6 @@ pub(super) fn check(
     }
     report.counts.failures = failures.len() as u64;
     Ok((report, failures))
-}
-
-/// The job's inputs suit its program. Those that show a rewrite's poison may be others.
-fn refute(
-    subject: &mut dyn Subject,
-    job: Job<'_>,
-    answer: &Answer,
-    seed: u64,
-) -> Result<Option<Trial>, SubjectError> {
-    const ALL_ROWS: usize = 1024;
-    let Answer::Results(Results { rewrite: Some(rewrite), .. }) = answer else { return Ok(None) };
-    let bits: u32 = job.program.parameter_widths().map(Width::bits).sum();
-    let rows = match job.program.instructions().len() {
-        _ if bits <= ALL_ROWS.ilog2() => ALL_ROWS,
-        ..=SHORT => 16,
-        _ => 128,
-    };
-    let refinement = check_refinement(job.program, rewrite, rows, seed).expect("the types match");
-    let on_poison = || {
-        let inputs = subject.description().takes_poison.then_some(job.inputs)?;
-        refute_with_poison(job.program, rewrite, inputs, seed)
-    };
-    let Some(counterexample) = refinement.counterexample.or_else(on_poison) else {
-        return Ok(None);
-    };
-    let inputs = &Batch::of_row(&counterexample.arguments);
-    let program = &job.program.clone().with_poison(&counterexample.poisoned);
-    Ok(run_part(subject, Job { program, inputs, ..job })?.filter(|trial| trial.kind().is_some()))
 }
 
 /// The pack without the members that fail alone, if there are any and it still fails. With them, its

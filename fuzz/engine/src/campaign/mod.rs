@@ -1,6 +1,7 @@
 //! Runs many programs on several subjects, and keeps what fails.
 
 mod check;
+mod feedback;
 mod findings;
 mod plan;
 mod schedule;
@@ -69,7 +70,8 @@ type Joining = Box<dyn Fn() -> Vec<(Identity, Factory)> + Send + Sync>;
 /// A run of many programs on some subjects.
 ///
 /// Every subject gets the same sequence of jobs and an equal share of the time. The sequence
-/// depends on the source and the seed alone. Without a limit, it runs until it is stopped.
+/// depends on the source and the seed alone, and [for compilers](Generator::for_compilers) on the
+/// subject's earlier answers. Without a limit, it runs until it is stopped.
 #[must_use]
 pub struct Campaign {
     source: Source,

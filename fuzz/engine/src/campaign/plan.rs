@@ -1,28 +1,32 @@
-//! The sequence of a campaign's jobs. Each depends on the seed and its own number alone.
+//! The sequence of a campaign's jobs. Each depends on the seed, its own number and, for a compiler, its guide.
 
 use std::ptr;
+use std::sync::Arc;
 
 use arbitrary::Unstructured;
 use fastrand::Rng;
 use limbwise_interp::Program;
 use sha2::{Digest, Sha256};
 
+use super::feedback::{Guide, round_size};
 use super::{Inputs, Source, Task, sweep};
 use crate::generate::Menu;
 use crate::operands::every_input;
+use crate::trial::{NOTHING_DEFINED, SHORT};
 use crate::tuning::{TUNING, weighted};
-use crate::{cost, generate_inputs};
+use crate::{Axes, Generator, Subject, Variant, cost, generate_inputs};
 
+const NOTHING_GENERATED: &str = "no program with a defined result could be generated";
 /// More bytes than a program or a variant reads.
 const BYTES: usize = 1024;
 /// How many programs of a class are generated to learn its mean cost.
 const COST_SAMPLES: u64 = 200;
 /// How often a generated program without any defined result is replaced.
 const ATTEMPTS: usize = 64;
-/// A program of at most this many ops gets all its inputs if there are few, and else few of them.
-pub(super) const SHORT: usize = 16;
 const ALL_ROWS: usize = 64;
 const FEW_ROWS: usize = 24;
+/// One job in so many is not steered around what fails, since a second bug may be in the same op.
+const UNSTEERED: u64 = 8;
 
 pub(super) struct Plan<'a> {
     pub source: &'a Source,
@@ -39,6 +43,7 @@ pub(super) struct JobPlan {
     pub programs: usize,
     /// The position of the menu, of the given program or of the sweep's job.
     pub choice: usize,
+    pub guide: Option<Arc<Guide>>,
     rng: Rng,
 }
 
@@ -65,17 +70,71 @@ impl<'a> Plan<'a> {
                 (choice, members(&generator.menus[choice], &mut rng))
             }
         };
-        JobPlan { number, programs, choice, rng }
+        JobPlan { number, programs, choice, guide: None, rng }
     }
 
-    /// How many jobs to hand to a subject that asks for `usual` at a time.
-    pub fn batch_size(&self, usual: usize) -> usize {
-        let is_short = matches!(self.source, Source::Generated(it) if it.is_for_compilers());
-        if is_short && usual > 1 { 64 * usual } else { usual }
+    /// The generator, if its jobs depend on earlier answers.
+    pub fn guided(&self) -> Option<&Generator> {
+        let Source::Generated(generator) = self.source else { return None };
+        generator.is_for_compilers().then_some(generator)
     }
 
-    /// The job, or the reason why it has nothing to compare.
-    pub fn task(&self, job: &JobPlan) -> Result<Task, String> {
+    /// How many jobs, from this one on, to hand to a subject that asks for `usual` at a time.
+    pub fn batch_size(&self, first: u64, usual: usize, threads: usize) -> usize {
+        match self.guided() {
+            Some(_) if usual > 1 => (round_size(first) as usize / threads).clamp(1, 64 * usual),
+            _ => usual,
+        }
+    }
+
+    /// The job as this subject gets it, or the reason why it has nothing to compare.
+    pub fn task_for(
+        &self,
+        job: &JobPlan,
+        subject: &dyn Subject,
+        axes: Axes,
+        pins: &Variant,
+    ) -> Result<(Task, Variant), String> {
+        let choices = &mut self.rng("variant", job.number);
+        let mut pick = |program: &Program| {
+            axes.over(pins, &subject.pick_variant(program, &mut Unstructured::new(&bytes(choices))))
+        };
+        let (Some(generator), Some(guide)) = (self.guided(), &job.guide) else {
+            let task = self.task(job)?;
+            // A given program is reshaped only if the pins ask for that.
+            let reshaped = subject.reshape(&task.program, pins, u128::from(job.number) << 8);
+            let Some((program, variant)) = reshaped else {
+                let variant = pick(&task.program);
+                return Ok((task, variant));
+            };
+            let origin = Some(Box::new((task.program, u128::from(job.number) << 8)));
+            let task = with_inputs(program, &mut job.rng.clone()).ok_or(NOTHING_DEFINED)?;
+            return Ok((Task { origin, ..task }, variant));
+        };
+        let rng = &mut job.rng.clone();
+        let attempt = |attempt: usize| {
+            let (plain, seed) = (generator.short_program(&guide.corpus, rng)?, rng.u128(..));
+            let is_short = plain.instructions().len() <= SHORT;
+            let (program, variant, origin) =
+                match is_short.then(|| subject.reshape(&plain, pins, seed)).flatten() {
+                    Some((program, variant)) => (program, variant, Some(Box::new((plain, seed)))),
+                    None => {
+                        let variant = pick(&plain);
+                        (plain, variant, None)
+                    }
+                };
+            let is_steered = attempt < ATTEMPTS / 2 && !job.number.is_multiple_of(UNSTEERED);
+            if is_steered && guide.avoids(origin.as_ref().map_or(&program, |it| &it.0), &variant) {
+                return None;
+            }
+            let task =
+                if is_short { with_few_inputs(program, rng) } else { with_inputs(program, rng) };
+            Some((Task { origin, ..task? }, variant))
+        };
+        (0..ATTEMPTS).find_map(attempt).ok_or_else(|| NOTHING_GENERATED.to_owned())
+    }
+
+    fn task(&self, job: &JobPlan) -> Result<Task, String> {
         let rng = &mut job.rng.clone();
         match self.source {
             Source::Programs(programs) => {
@@ -88,19 +147,6 @@ impl<'a> Plan<'a> {
                     format!("no input was found for which @{} has a defined result", program.name())
                 })
             }
-            Source::Generated(generator) if generator.is_for_compilers() => {
-                let task = |_| {
-                    let program = generator.short_program(rng)?;
-                    if program.instructions().len() > SHORT {
-                        return with_inputs(program, rng);
-                    }
-                    let all = every_input(&program, ALL_ROWS);
-                    let inputs =
-                        all.unwrap_or_else(|| generate_inputs(&program, FEW_ROWS, rng.u64(..)));
-                    Task::sifted(program, inputs)
-                };
-                pack([(0..ATTEMPTS).find_map(task)].into_iter())
-            }
             Source::Generated(generator) => {
                 let menu = &generator.menus[job.choice];
                 let members = (0..job.programs).map(|_| member(menu, rng));
@@ -111,11 +157,6 @@ impl<'a> Plan<'a> {
                 pack(cells.iter().map(|(op, width)| with_inputs(sweep::program(*op, *width), rng)))
             }
         }
-    }
-
-    /// The bytes from which a subject picks the job's variant.
-    pub fn variant_choices(&self, job: &JobPlan) -> [u8; BYTES] {
-        bytes(&mut self.rng("variant", job.number))
     }
 
     /// Hashed, so that the jobs of neighbouring seeds have nothing in common.
@@ -133,7 +174,7 @@ impl<'a> Plan<'a> {
 
 fn pack(members: impl Iterator<Item = Option<Task>>) -> Result<Task, String> {
     let members: Option<_> = members.collect();
-    Ok(Task::pack(members.ok_or("no program with a defined result could be generated")?))
+    Ok(Task::pack(members.ok_or(NOTHING_GENERATED)?))
 }
 
 fn members(menu: &Menu, rng: &mut Rng) -> usize {
@@ -166,6 +207,12 @@ fn with_inputs(program: Program, rng: &mut Rng) -> Option<Task> {
     Task::single(program, inputs)
 }
 
+fn with_few_inputs(program: Program, rng: &mut Rng) -> Option<Task> {
+    let inputs = every_input(&program, ALL_ROWS)
+        .unwrap_or_else(|| generate_inputs(&program, FEW_ROWS, rng.u64(..)));
+    Task::sifted(program, inputs)
+}
+
 fn bytes(rng: &mut Rng) -> [u8; BYTES] {
     let mut bytes = [0; BYTES];
     rng.fill(&mut bytes);
@@ -175,7 +222,6 @@ fn bytes(rng: &mut Rng) -> [u8; BYTES] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Generator;
 
     #[test]
     fn each_class_gets_its_share_of_the_estimated_cost() {

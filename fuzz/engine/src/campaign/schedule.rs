@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::check::JobReport;
+use super::feedback::Feedback;
 use super::plan::{JobPlan, Plan};
 use crate::{Counts, Identity, Subject, SubjectError, SubjectSummary};
 
@@ -29,6 +30,7 @@ pub(super) struct Queue {
     /// The given programs that have been run, by position.
     pub checked: BTreeSet<usize>,
     pub by_choice: BTreeMap<usize, Counts>,
+    pub feedback: Feedback,
     busy: usize,
     spent: Duration,
     jobs: u64,
@@ -113,7 +115,10 @@ impl Schedule {
         let limit = self.programs;
         let is_open = |queue: &Queue| {
             let is_due = queue.absence.is_none_or(|(_, last)| last.elapsed() > ABSENT_RETRY);
-            queue.has_work(limit) && is_due && (!time_is_up || queue.jobs == 0)
+            let is_guided = plan.guided().is_none()
+                || !queue.returned.is_empty()
+                || queue.feedback.guide(queue.jobs).is_some();
+            queue.has_work(limit) && is_due && is_guided && (!time_is_up || queue.jobs == 0)
         };
         // This bounds the instances, which may be processes, and still keeps every thread busy.
         let open = self.queues.iter().filter(|queue| is_open(queue)).count();
@@ -123,10 +128,16 @@ impl Schedule {
             .min_by_key(|(_, queue)| (queue.spent, queue.busy))?;
 
         let instance = queue.idle.pop();
-        let size = instance.as_ref().map_or(1, |instance| plan.batch_size(instance.batch_size()));
+        let size = instance
+            .as_ref()
+            .map_or(1, |it| plan.batch_size(queue.jobs, it.batch_size(), threads_each));
         let mut planned = Vec::from_iter(queue.returned.pop());
         while planned.is_empty() || (planned.len() < size && queue.programs < limit) {
             let mut job = plan.job(queue.jobs);
+            if plan.guided().is_some() {
+                let Some(guide) = queue.feedback.guide(queue.jobs) else { break };
+                job.guide = Some(guide);
+            }
             job.programs = (job.programs as u64).min(limit - queue.programs) as usize;
             queue.jobs += 1;
             queue.programs += job.programs as u64;

@@ -5,16 +5,18 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use arbitrary::Unstructured;
-
 use super::check::{JobReport, check, hung_together, run_batch};
+use super::feedback::Lesson;
 use super::findings::Findings;
 use super::plan::{JobPlan, Plan};
 use super::schedule::{Claim, Queue, Schedule};
-use super::{Campaign, CampaignError, Counts, Factory, Progress, Source, SubjectSummary, Summary};
+use super::{
+    Campaign, CampaignError, Counts, Factory, Progress, Source, SubjectSummary, Summary, Task,
+};
+use crate::compare::compare;
 use crate::finding::triage::investigate;
 use crate::trial::Trial;
-use crate::{Answer, Identity, Kind, Subject, SubjectError, TIME_IS_UP, lock};
+use crate::{Answer, Identity, Kind, Subject, SubjectError, TIME_IS_UP, Variant, lock};
 
 const WEDGED: &str = "The device never came back after this program, so it could not be run again. \
     Anything else that ran on the GPU at the time may be the cause.";
@@ -131,15 +133,12 @@ impl<'a> Session<'a> {
             }
             let (mut schedule, time_is_up) = (lock(&self.schedule), self.time_is_up());
             let claim = schedule.claim(&self.plan, time_is_up);
-            if claim.is_some()
-                || time_is_up
-                || self.campaign.joining.is_none()
-                || !schedule.is_unfinished()
-            {
+            let may_wait = self.campaign.joining.is_some() || self.plan.guided().is_some();
+            if claim.is_some() || time_is_up || !may_wait || !schedule.is_unfinished() {
                 return claim;
             }
             drop(schedule);
-            thread::sleep(PROGRESS_INTERVAL);
+            thread::sleep(PROGRESS_INTERVAL / 20);
         }
         None
     }
@@ -171,13 +170,11 @@ impl<'a> Session<'a> {
         };
         let (mut batch, axes) = (Vec::new(), subject.description().axes);
         for job in &*planned {
-            match self.plan.task(job) {
-                Err(reason) => add(job, JobReport { skip: Some(reason), ..JobReport::default() }),
-                Ok(task) => {
-                    let choices = self.plan.variant_choices(job);
-                    let choices = &mut Unstructured::new(&choices);
-                    let picked = subject.pick_variant(&task.program, choices);
-                    batch.push((job, axes.over(&self.campaign.pins, &picked), task));
+            match self.plan.task_for(job, subject, axes, &self.campaign.pins) {
+                Ok((task, variant)) => batch.push((job, variant, task)),
+                Err(reason) => {
+                    self.learn(*queue, [(job.number, Lesson::default())].into());
+                    add(job, JobReport { skip: Some(reason), ..JobReport::default() });
                 }
             }
         }
@@ -190,6 +187,15 @@ impl<'a> Session<'a> {
             }
             (answers, _) => answers?,
         };
+        // Before any reduction, which other threads must not wait for.
+        let lesson = |((job, variant, task), answer): (&(&JobPlan, Variant, Task), &Answer)| {
+            let guide = job.guide.as_ref()?;
+            let passed = matches!(answer, Answer::Results(it)
+                if compare(task.job(variant), &task.expected, it).is_ok_and(|it| it.wrong.is_empty()));
+            let plain = task.origin.as_ref().map_or(&task.program, |it| &it.0);
+            Some((job.number, guide.lesson(plain, variant, answer, passed)))
+        };
+        self.learn(*queue, batch.iter().zip(&answers).filter_map(lesson).collect());
         let is_late = self.time_is_up();
         if is_late && let Some(hung) = hung_together(&jobs, &answers) {
             let known = self.record(subject, *queue, batch[0].0, hung, Some(LATE_HANG))?;
@@ -205,6 +211,7 @@ impl<'a> Session<'a> {
             let (mut report, failures) = check(subject, task, variant, answer, job.number)?;
             let has_failed = !failures.is_empty();
             for failed in failures {
+                let failed = Trial { origin: task.origin.clone(), ..failed };
                 report.known.push(self.record(subject, *queue, job, failed, None)?);
             }
             subject
@@ -216,6 +223,13 @@ impl<'a> Session<'a> {
             }
         }
         Ok(())
+    }
+
+    fn learn(&self, queue: usize, lessons: Vec<(u64, Lesson)>) {
+        if self.plan.guided().is_some() {
+            let feedback = &mut lock(&self.schedule).queues[queue].feedback;
+            lessons.into_iter().for_each(|(job, lesson)| feedback.learn(job, lesson));
+        }
     }
 
     /// What is done once for each subject, before its first job.

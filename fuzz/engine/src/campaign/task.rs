@@ -6,6 +6,7 @@ use std::ops::Range;
 use limbwise_interp::{Batch, Op, Outcomes, Program, Width};
 
 use crate::merge::merge;
+use crate::trial::Origin;
 use crate::{Job, Variant};
 
 /// A program with its inputs and the interpreter's results. No row has undefined behaviour.
@@ -15,6 +16,7 @@ pub(super) struct Task {
     pub expected: Outcomes,
     /// The tasks that were merged into this one, if it is a pack.
     pub members: Vec<Task>,
+    pub origin: Option<Origin>,
 }
 
 impl Task {
@@ -72,7 +74,7 @@ impl Task {
 
     fn new(program: Program, inputs: Batch, members: Vec<Self>) -> Self {
         let expected = program.eval_batch(&inputs).expect("the inputs were made for the program");
-        Self { program, inputs, expected, members }
+        Self { program, inputs, expected, members, origin: None }
     }
 
     fn compares(&self, column: usize) -> bool {

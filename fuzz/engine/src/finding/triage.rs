@@ -251,7 +251,9 @@ fn confirm_and_reduce(
 
 fn rerun(subject: &mut dyn Subject, trial: Trial) -> (Trial, Confirmation) {
     match Trial::run(subject, trial.job()) {
-        Ok(again) if again.fails_like(&trial) => (again, Confirmation::Confirmed),
+        Ok(again) if again.fails_like(&trial) => {
+            (Trial { origin: trial.origin, ..again }, Confirmation::Confirmed)
+        }
         Ok(_) => (trial, Confirmation::Flaky),
         Err(error) => (trial, Confirmation::CutShort(error)),
     }

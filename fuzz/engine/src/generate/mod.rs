@@ -14,6 +14,7 @@ mod swarm;
 mod term;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use arbitrary::Unstructured;
 use limbwise_interp::{Batch, Op, Program};
@@ -70,8 +71,12 @@ impl Generator {
         self.short.is_some()
     }
 
-    /// A program for a campaign on compilers.
-    pub(crate) fn short_program(&self, rng: &mut fastrand::Rng) -> Option<Program> {
+    /// A program for a campaign on compilers, which has kept those in `corpus`.
+    pub(crate) fn short_program(
+        &self,
+        corpus: &[Arc<Program>],
+        rng: &mut fastrand::Rng,
+    ) -> Option<Program> {
         let weights = self.short.as_ref()?;
         let usual = |menu: &Menu, rng: &mut fastrand::Rng| {
             let mut bytes = [0; 1024];
@@ -79,6 +84,7 @@ impl Generator {
             menu.program(&mut Unstructured::new(&bytes))
         };
         let (mut program, mutations) = match rng.u16(..1000) {
+            600.. if !corpus.is_empty() => ((**rng.choice(corpus)?).clone(), 1..=2),
             _ if !self.seeds.is_empty() => (rng.choice(&self.seeds)?.renamed("mutated"), 1..=3),
             // Long and wide ones take a hundred times as long.
             0..3 => (usual(rng.choice(&self.menus)?, rng), 0..=0),

@@ -302,7 +302,7 @@ mod tests {
         let (widths, ops) = ("3,8".parse().unwrap(), "add,shl,icmp,zext,trunc".parse().unwrap());
         let generator = Generator::new(&widths, &ops).unwrap().for_compilers();
         let rng = &mut Rng::with_seed(1);
-        let programs = Vec::from_iter((0..2000).filter_map(|_| generator.short_program(rng)));
+        let programs = Vec::from_iter((0..2000).filter_map(|_| generator.short_program(&[], rng)));
         for program in &programs {
             assert!(
                 program.values().all(|it| [1, 3, 8].contains(&program.width(it).bits())),

@@ -6,6 +6,7 @@
 mod candidate;
 mod edits;
 mod probes;
+mod reshaped;
 mod values;
 
 use std::collections::HashSet;
@@ -17,7 +18,7 @@ use limbwise_interp::{Batch, Program};
 use crate::merge::merge;
 use crate::operands::push;
 use crate::trial::Trial;
-use crate::{Job, Kind, Subject, SubjectError, cost, generate_inputs};
+use crate::{FORM, Job, Kind, Subject, SubjectError, cost, generate_inputs};
 use edits::Edit;
 pub(crate) use values::weight;
 
@@ -108,7 +109,10 @@ impl Reducer<'_> {
             self.shrink_inputs()?;
             return self.minimise_inputs();
         }
-        if self.best.program.is_flattened() && self.subject.description().takes_text {
+        self.reduce_reshaped()?;
+        if self.best.origin.is_some()
+            || self.best.program.is_flattened() && self.subject.description().takes_text
+        {
             self.drop_choices()?;
             return self.shrink_inputs();
         }
@@ -237,7 +241,8 @@ impl Reducer<'_> {
         for dropped in [None].into_iter().chain(keys) {
             // From the whole variant, so that what a dropped choice implied is kept.
             let mut fewer = self.subject.complete_variant(&self.best.variant);
-            fewer.retain(|key, _| dropped.is_some_and(|dropped| dropped != key));
+            let is_fixed = |key: &str| key == FORM && self.best.origin.is_some();
+            fewer.retain(|key, _| is_fixed(key) || dropped.is_some_and(|dropped| dropped != key));
             let variant = &self.subject.complete_variant(&fewer);
             self.attempt(Job { program: &program, inputs: &inputs, variant })?;
         }
@@ -288,9 +293,15 @@ impl Reducer<'_> {
     fn attempt(&mut self, job: Job<'_>) -> Step<bool> {
         let is_best = self.key(job) == self.key(self.best.job());
         let trial = if is_best { None } else { self.run_once(job)? };
-        let Some(mut trial) = trial.filter(|trial| trial.fails_like(&self.best)) else {
+        trial.map_or(Ok(false), |trial| {
+            self.accept(Trial { origin: self.best.origin.clone(), ..trial })
+        })
+    }
+
+    fn accept(&mut self, mut trial: Trial) -> Step<bool> {
+        if !trial.fails_like(&self.best) {
             return Ok(false);
-        };
+        }
         if self.rows_are_independent && trial.kind() == Some(Kind::Mismatch) {
             let mut rows = trial.wrong_rows();
             rows.sort_by_cached_key(|row| {
@@ -336,7 +347,7 @@ impl Reducer<'_> {
 
     fn key(&self, job: Job<'_>) -> u64 {
         self.tried.hasher().hash_one((
-            job.program.to_string(),
+            reshaped::text(job.program),
             job.program.poisoned(),
             job.inputs,
             job.variant,

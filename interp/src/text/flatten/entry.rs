@@ -85,7 +85,7 @@ pub(super) fn call(header: &Header) -> String {
         arguments.push(format!("ptr {passing}{how}({of}) align {align} {pointer}"));
     }
     let (Slot { of, passing, .. }, arguments) = (&header.result, arguments.join(", "));
-    let call = format!("call {passing}{of} {}({arguments})", header.name.text);
+    let call = format!("call {passing}{of} %function({arguments})");
     if of.shape == Shape::Void {
         _ = writeln!(writer.text, "  {call}");
     } else {

@@ -15,7 +15,7 @@ pub struct Written {
     pub is_flattened: bool,
     /// How often a loop may repeat.
     pub loop_bound: u32,
-    /// Instructions that call it on the scalars `%a0`, `%a1`, ..., and define `%r0`, `%r1`, ...
+    /// Instructions that call it, as `%function`, on the scalars `%a0`, `%a1`, ..., and define `%r0`, `%r1`, ...
     pub call: String,
     /// Whether it has memory and no `target datalayout`, so that a host's layout may change it.
     pub assumes_layout: bool,
