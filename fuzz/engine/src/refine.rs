@@ -10,6 +10,7 @@ use limbwise_interp::{
 use crate::operands::{
     defined, every_input, every_input_in_range, generate_inputs, unsifted_inputs,
 };
+use crate::trial::SHORT;
 use crate::{Observed, Undefined, allows};
 
 /// A function that holds many values at once is tested in batches of about this many 64-bit words.
@@ -81,6 +82,18 @@ pub fn check_refinement(
     refute(source, target, batches, seed)
 }
 
+/// After `tried` rows that suit the source: all that there are if those are few, or else some that are
+/// aimed at the target. A short program gets few, since a campaign has thousands like it.
+pub(crate) fn refute_further(source: &Program, target: &Program, tried: usize, seed: u64) -> Option<Counterexample> {
+    let inputs = match every_input(source, 512) {
+        Some(all) if all.rows() <= tried => return None,
+        Some(all) => all,
+        None if source.is_flattened() || source.instructions().len() <= SHORT => unsifted_inputs(target, 16, seed),
+        None => return check_refinement(source, target, 128, seed).ok()?.counterexample,
+    };
+    refute(source, target, [inputs].into_iter(), seed).ok()?.counterexample
+}
+
 /// Tries these inputs with poison for each parameter that is not `noundef`, in turn.
 pub(crate) fn refute_with_poison(
     source: &Program,
@@ -89,7 +102,7 @@ pub(crate) fn refute_with_poison(
     seed: u64,
 ) -> Option<Counterexample> {
     let inputs =
-        inputs.select((0..inputs.rows()).step_by(inputs.rows().div_ceil(LEAST_ROWS).max(1)));
+        inputs.select((0..inputs.rows()).step_by(inputs.rows().div_ceil(POISON_ROWS).max(1) | 1));
     // Of a vector's many lanes, a few will do.
     let step = source.parameters().len().div_ceil(4).max(1);
     poisonable(source).skip(seed as usize % step).step_by(step).find_map(|position| {

@@ -59,10 +59,10 @@ pub trait Subject: Send {
     }
 
     /// The program as another function, such as one on vectors, and how to run that. `None` leaves it as it is.
-    /// The `seed` decides what `pins` leave open, and each of its bytes is simplest at zero.
+    /// `choices` decide the axes that `pins` leave open, and each byte of `seed` a detail, which is simplest at zero.
     #[doc(hidden)]
-    fn reshape(&self, program: &Program, pins: &Variant, seed: u128) -> Option<(Program, Variant)> {
-        let _ = (program, pins, seed);
+    fn reshape(&self, program: &Program, pins: &Variant, choices: &mut Unstructured<'_>, seed: u64) -> Option<(Program, Variant)> {
+        let _ = (program, pins, choices, seed);
         None
     }
 

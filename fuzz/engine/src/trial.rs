@@ -1,10 +1,10 @@
 //! One job, run on a subject and compared with the interpreter.
 
-use limbwise_interp::{Batch, Outcomes, Program, Width};
+use limbwise_interp::{Batch, Outcomes, Program};
 
 use crate::compare::{Comparison, compare};
-use crate::refine::refute_with_poison;
-use crate::{Answer, Job, Kind, Results, Subject, SubjectError, Variant, check_refinement};
+use crate::refine::{refute_further, refute_with_poison};
+use crate::{Answer, Job, Kind, Results, Subject, SubjectError, Variant};
 
 /// A program of at most this many ops gets all its inputs if there are few, and else few of them.
 pub(crate) const SHORT: usize = 16;
@@ -29,7 +29,7 @@ pub(crate) struct Trial {
     pub origin: Option<Origin>,
 }
 
-pub(crate) type Origin = Box<(Program, u128)>;
+pub(crate) type Origin = Box<(Program, u64)>;
 
 impl Trial {
     /// Runs the rows that have no undefined behaviour. If none of them has a defined result, the
@@ -76,26 +76,13 @@ impl Trial {
         answer: &Answer,
         seed: u64,
     ) -> Result<Option<Self>, SubjectError> {
-        const ALL_ROWS: usize = 1024;
-        let Answer::Results(Results { rewrite: Some(rewrite), .. }) = answer else {
-            return Ok(None);
-        };
-        let bits: u32 = job.program.parameter_widths().map(Width::bits).sum();
-        let rows = match job.program.instructions().len() {
-            _ if bits <= ALL_ROWS.ilog2() => ALL_ROWS,
-            ..=SHORT => 16,
-            _ if job.program.is_flattened() => 16,
-            _ => 128,
-        };
-        let refinement =
-            check_refinement(job.program, rewrite, rows, seed).expect("the types match");
+        let Answer::Results(Results { rewrite: Some(rewrite), .. }) = answer else { return Ok(None) };
         let on_poison = || {
             let inputs = subject.description().takes_poison.then_some(job.inputs)?;
             refute_with_poison(job.program, rewrite, inputs, seed)
         };
-        let Some(counterexample) = refinement.counterexample.or_else(on_poison) else {
-            return Ok(None);
-        };
+        let found = refute_further(job.program, rewrite, job.inputs.rows(), seed).or_else(on_poison);
+        let Some(counterexample) = found else { return Ok(None) };
         let inputs = &Batch::of_row(&counterexample.arguments);
         let program = &job.program.clone().with_poison(&counterexample.poisoned);
         Ok(Some(Self::run(subject, Job { program, inputs, ..job })?)

@@ -9,7 +9,7 @@ use process_wrap::std::{self as wrap, ChildWrapper, CommandWrap};
 /// How long a killed child gets to exit. One that is stuck in the kernel never does.
 const REAP_TIME: Duration = Duration::from_secs(5);
 
-pub(crate) struct Group(pub Box<dyn ChildWrapper>);
+pub(crate) struct Group(pub Box<dyn ChildWrapper>, Instant);
 
 impl Group {
     /// In a group of its own, the child does not get the terminal's Ctrl-C and seem to crash.
@@ -22,15 +22,16 @@ impl Group {
             const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
             command.wrap(wrap::CreationFlags(CREATE_NEW_PROCESS_GROUP)).wrap(wrap::JobObject);
         }
-        command.spawn().map(Self)
+        command.spawn().map(|child| Self(child, Instant::now()))
     }
 
     /// Waits for the child alone, since what it started may outlive it.
     pub fn wait(&mut self, timeout: Duration) -> io::Result<Option<ExitStatus>> {
-        let started = Instant::now();
+        // A child that has run for long is asked less often.
+        let (started, pause) = (Instant::now(), (self.1.elapsed() / 50).min(timeout).max(Duration::from_millis(1)));
         loop {
             match self.0.inner_mut().try_wait()? {
-                None if started.elapsed() < timeout => thread::sleep(Duration::from_millis(1)),
+                None if started.elapsed() < timeout => thread::sleep(pause),
                 status => return Ok(status),
             }
         }

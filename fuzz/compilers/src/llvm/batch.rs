@@ -161,7 +161,7 @@ impl Llvm {
     ) -> Result<Result<Vec<u8>, Answer>, SubjectError> {
         let deadline = match self.is_hurried(jobs) {
             true => Duration::from_secs(1) + total_cost(jobs) * 3,
-            false => self.allowance().saturating_add(total_cost(jobs) * SLACK),
+            false => self.allowance(jobs).saturating_add(total_cost(jobs) * SLACK),
         };
         let patience = self.patience.clone().deadline(deadline);
         match self.invocation(jobs).run(&patience)? {
@@ -174,13 +174,17 @@ impl Llvm {
         }
     }
 
-    /// Code generators hang so often that a batch gets little time, and only a job alone can be a hang.
+    /// Code generators and vectorisers hang so often that a batch gets little time. Only a job alone is then a hang.
     fn is_hurried(&self, jobs: &[&Prepared<'_>]) -> bool {
-        self.kind == LlvmTool::Target && jobs.len() > 1
+        jobs.len() > 1 && self.often_hangs(jobs)
     }
 
-    fn allowance(&self) -> Duration {
-        let is_short = self.kind == LlvmTool::Target && self.patience.deadline.is_none();
+    fn often_hangs(&self, jobs: &[&Prepared<'_>]) -> bool {
+        self.kind == LlvmTool::Target || jobs.iter().any(|job| job.variant.get(FORM).is_some_and(|it| it != "plain"))
+    }
+
+    fn allowance(&self, jobs: &[&Prepared<'_>]) -> Duration {
+        let is_short = self.often_hangs(jobs) && self.patience.deadline.is_none();
         if is_short { Duration::from_secs(5) } else { self.patience.allowance() }
     }
 
@@ -196,7 +200,9 @@ impl Llvm {
         // Line ends, which a stream in text mode would change.
         let value = |width| Value::from_u64(width, 0x8a0a_0d0a);
         let inputs = Batch::of_row(&program.parameter_widths().map(value).collect::<Vec<_>>());
-        let job = self.prepare(Job::new(&program, &inputs, variant), 0);
+        let mut variant = variant.clone();
+        variant.retain(|key, _| key != FORM);
+        let job = self.prepare(Job::new(&program, &inputs, &variant), 0);
         let job = job.map_err(SubjectError::Unusable)?;
         let unhurried = Self { patience: at_least_default(&self.patience), ..self.clone() };
         let answer =

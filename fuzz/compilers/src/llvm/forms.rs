@@ -28,7 +28,7 @@ const LOOP_BOUND: u32 = 10;
 pub(super) fn write(
     program: &Program,
     form: &str,
-    details: [u8; 16],
+    details: [u8; 8],
     llvm: u32,
 ) -> Option<Program> {
     let mut writer = Writer {
@@ -61,7 +61,7 @@ pub(super) fn write(
 
 struct Writer<'a> {
     program: &'a Program,
-    details: [u8; 16],
+    details: [u8; 8],
     lanes: Option<usize>,
     /// Which copy of the instructions is being written.
     copy: usize,

@@ -261,24 +261,21 @@ impl Subject for Llvm {
         self.draw(program, &Variant::default(), choices)
     }
 
-    fn reshape(&self, program: &Program, pins: &Variant, seed: u128) -> Option<(Program, Variant)> {
-        let (details, forms) = (seed.to_le_bytes(), self.tool.forms());
-        let mut repeated =
-            forms.iter().flat_map(|(form, weight)| std::iter::repeat_n(*form, *weight as usize));
-        let drawn = repeated.nth(usize::from(details[0]) * repeated.clone().count() / 256)?;
+    fn reshape(&self, program: &Program, pins: &Variant, choices: &mut Unstructured<'_>, seed: u64) -> Option<(Program, Variant)> {
+        let weights = self.tool.forms().iter();
+        let mut forms = weights.flat_map(|(form, weight)| std::iter::repeat_n(*form, *weight as usize));
+        let drawn = forms.nth(usize::from(choices.arbitrary().unwrap_or(0_u8)) * forms.clone().count() / 256)?;
         let form = pins.get(FORM).unwrap_or(drawn);
         if form == "plain" || program.is_flattened() {
             return None;
         }
         let reshaped = forms::write(
             &release::fit(program, self.installed.major),
-            form,
-            details,
-            self.installed.major,
+            form, seed.to_le_bytes(), self.installed.major,
         )?;
         let mut pins = pins.clone();
         pins.set(FORM, form);
-        let variant = self.draw(&reshaped, &pins, &mut Unstructured::new(&details[8..]));
+        let variant = self.draw(&reshaped, &pins, choices);
         Some((reshaped, variant))
     }
 

@@ -24,8 +24,8 @@ const FORMS: &[(&str, u32)] = &[
     ("plain", 78), ("lanes", 4), ("reduction", 3), ("copies", 2), ("branches", 4), ("loop", 1), ("assume", 8),
 ];
 /// Without these the vectorisers know of no vector registers, and would seldom find it worth their while.
-const VECTORISE: [&str; 4] =
-    ["-mtriple=x86_64-linux-gnu", "-mattr=+avx2", "-slp-threshold=-100", "-force-vector-width=4"];
+const VECTORISE: [&str; 3] =
+    ["-mtriple=x86_64-linux-gnu", "-mattr=+avx2", "-force-vector-width=4"];
 /// A longer function is not quoted in the evidence.
 const QUOTED_LINES: usize = 8;
 

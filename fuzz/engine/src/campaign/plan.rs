@@ -95,34 +95,36 @@ impl<'a> Plan<'a> {
         axes: Axes,
         pins: &Variant,
     ) -> Result<(Task, Variant), String> {
-        let choices = &mut self.rng("variant", job.number);
-        let mut pick = |program: &Program| {
-            axes.over(pins, &subject.pick_variant(program, &mut Unstructured::new(&bytes(choices))))
-        };
+        let pick = |program: &Program, choices: &[u8]| axes.over(pins, &subject.pick_variant(program, &mut Unstructured::new(choices)));
+        let rng = &mut job.rng.clone();
         let (Some(generator), Some(guide)) = (self.guided(), &job.guide) else {
-            let task = self.task(job)?;
-            // A given program is reshaped only if the pins ask for that.
-            let reshaped = subject.reshape(&task.program, pins, u128::from(job.number) << 8);
-            let Some((program, variant)) = reshaped else {
-                let variant = pick(&task.program);
+            let (task, seed) = (self.task(job)?, rng.u64(..));
+            // With no choices, a given program is reshaped only if the pins ask for that.
+            let Some((program, variant)) = subject.reshape(&task.program, pins, &mut Unstructured::new(&[]), seed) else {
+                let variant = pick(&task.program, &bytes(&mut self.rng("variant", job.number)));
                 return Ok((task, variant));
             };
-            let origin = Some(Box::new((task.program, u128::from(job.number) << 8)));
-            let task = with_inputs(program, &mut job.rng.clone()).ok_or(NOTHING_DEFINED)?;
-            return Ok((Task { origin, ..task }, variant));
+            let origin = Some(Box::new((task.program, seed)));
+            return Ok((Task { origin, ..with_inputs(program, rng).ok_or(NOTHING_DEFINED)? }, variant));
         };
-        let rng = &mut job.rng.clone();
+        // Neighbours make the same choices, since each variant in a batch takes a process.
+        let first_neighbour = job.number - job.number % (round_size(job.number) / 64).max(16);
+        let shared = &mut self.rng("variant", first_neighbour);
+        let mut choices = shared.u128(..).to_le_bytes();
         let attempt = |attempt: usize| {
-            let (plain, seed) = (generator.short_program(&guide.corpus, rng)?, rng.u128(..));
+            if attempt % 8 == 7 {
+                shared.fill(&mut choices);
+            }
+            let (plain, seed) = (generator.short_program(&guide.corpus, rng)?, rng.u64(..));
             let is_short = plain.instructions().len() <= SHORT;
-            let (program, variant, origin) =
-                match is_short.then(|| subject.reshape(&plain, pins, seed)).flatten() {
-                    Some((program, variant)) => (program, variant, Some(Box::new((plain, seed)))),
-                    None => {
-                        let variant = pick(&plain);
-                        (plain, variant, None)
-                    }
-                };
+            let reshaped = is_short.then(|| subject.reshape(&plain, pins, &mut Unstructured::new(&choices), seed));
+            let (program, variant, origin) = match reshaped.flatten() {
+                Some((program, variant)) => (program, variant, Some(Box::new((plain, seed)))),
+                None => {
+                    let variant = pick(&plain, &choices[1..]);
+                    (plain, variant, None)
+                }
+            };
             let is_steered = attempt < ATTEMPTS / 2 && !job.number.is_multiple_of(UNSTEERED);
             if is_steered && guide.avoids(origin.as_ref().map_or(&program, |it| &it.0), &variant) {
                 return None;

@@ -1,5 +1,6 @@
 //! Reduces a function that a subject reshaped, by editing the program that it came from.
 
+use arbitrary::Unstructured;
 use limbwise_interp::Program;
 
 use super::edits::{self, Edit};
@@ -27,7 +28,7 @@ impl Reducer<'_> {
             if self.try_afresh(&plain, &self.subject.complete_variant(&variant), None)? {
                 break;
             }
-            for byte in 0..16 {
+            for byte in 0..8 {
                 let seed = self.best.origin.as_ref().map_or(seed, |it| it.1);
                 self.try_origin(plain.clone(), seed & !(0xff << (8 * byte)))?;
             }
@@ -54,9 +55,9 @@ impl Reducer<'_> {
         Ok(())
     }
 
-    fn try_origin(&mut self, plain: Program, seed: u128) -> Step<bool> {
+    fn try_origin(&mut self, plain: Program, seed: u64) -> Step<bool> {
         let variant = self.best.variant.clone();
-        match self.subject.reshape(&plain, &variant, seed) {
+        match self.subject.reshape(&plain, &variant, &mut Unstructured::new(&[]), seed) {
             Some((program, _)) if text(&program) != text(&self.best.program) => {
                 self.try_afresh(&program, &variant, Some((plain, seed)))
             }
@@ -69,7 +70,7 @@ impl Reducer<'_> {
         &mut self,
         program: &Program,
         variant: &Variant,
-        origin: Option<(Program, u128)>,
+        origin: Option<(Program, u64)>,
     ) -> Step<bool> {
         let inputs = &generate_inputs(program, FRESH_ROWS, 0);
         let Some(mut trial) = self.run_once(Job { program, inputs, variant })? else {
