@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use limbwise_fuzz::Finding;
+use limbwise_fuzz::{Finding, Group};
 use serde_json::Value;
 
 use crate::terminal::{count, indent, label};
@@ -35,6 +35,31 @@ pub fn headline(finding: &Finding) -> String {
     let function = finding.function.as_ref().map(|function| format!("in {function}"));
     let what = function.as_ref().unwrap_or(&finding.signature);
     format!("{} {what} on {}", finding.kind, label(&finding.subject))
+}
+
+/// A group's smallest member, and where the others are.
+pub fn group_to_text(group: &Group, findings: &[Finding]) -> String {
+    let member = |signature: &String| {
+        findings.iter().find(|it| group.contains(it) && it.signature == *signature)
+    };
+    let mut members = group.signatures.iter().filter_map(member);
+    let mut lines = Vec::from_iter(members.next().map(to_text));
+    if let (Some(evidence), [_, others @ ..]) = (&group.evidence, &group.signatures[..])
+        && !others.is_empty()
+    {
+        lines.push(indent(&format!(
+            "{} with {evidence}",
+            count(others.len() as u64, "more finding")
+        )));
+    }
+    for finding in members {
+        let place = finding
+            .folder
+            .as_ref()
+            .map(|folder| format!("{}: {}", folder.display(), finding.title()));
+        lines.push(indent(&indent(&place.unwrap_or_else(|| to_text(finding)))));
+    }
+    lines.join("\n")
 }
 
 pub fn to_text(finding: &Finding) -> String {

@@ -11,7 +11,7 @@ use limbwise_lower::{Kernel, Lowering, Pins, lower};
 use crate::dispatch::Fault;
 use crate::loop_limit::LoopLimit;
 use crate::supervisor::Supervisor;
-use crate::{Adapter, Runner, blame, execute, reproducer};
+use crate::{Adapter, Runner, blame, execute, reproducer, shrink};
 
 /// Lowers programs to shaders and runs them on one adapter. Its variants are [`Lowering`]s.
 pub struct Gpu {
@@ -72,8 +72,7 @@ impl Subject for Gpu {
                 "the shader could loop for longer than the adapter does".into(),
             ));
         }
-        let code = kernel.shader().into();
-        Ok(match execute::kernel(&mut self.supervisor, &kernel, code, job.inputs)? {
+        Ok(match execute::as_lowered(&mut self.supervisor, &kernel, job.inputs)? {
             Answer::Failed(kind, _) if !kernel.is_portable() => {
                 Answer::Skipped(format!("{kind}, but with more variables than WGSL guarantees"))
             }
@@ -93,7 +92,26 @@ impl Subject for Gpu {
                 return Ok(Blame::new(Layer::Unknown, vec![evidence]));
             }
         };
-        blame::explain(&self.runner, &self.adapter, &mut self.supervisor, job, &kernel, answer)
+        let mut blame = blame::explain(
+            &self.runner,
+            &self.adapter,
+            &mut self.supervisor,
+            job,
+            &kernel,
+            answer,
+        )?;
+        if blame.layer != Layer::Lowering {
+            shrink::add_to(
+                &mut blame,
+                &self.runner,
+                &self.adapter,
+                &mut self.supervisor,
+                job,
+                &kernel,
+                answer,
+            )?;
+        }
+        Ok(blame)
     }
 
     fn probe_limits(&mut self) -> Result<Vec<String>, SubjectError> {

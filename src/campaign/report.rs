@@ -19,7 +19,9 @@ pub fn to_text(
         format!("{}\n{}", label(&subject.identity), indent(&lines.join("\n")))
     };
     let mut parts: Vec<_> = summary.subjects.iter().map(subject_text).collect();
-    parts.extend(new_findings(summary).map(findings::to_text));
+    parts.extend(
+        summary.groups.iter().map(|group| findings::group_to_text(group, &summary.findings)),
+    );
     parts.push(closing(summary, status));
     parts.join("\n\n")
 }
@@ -41,7 +43,7 @@ fn closing(summary: &Summary, status: Option<&Status>) -> String {
     let verdict = match status {
         Some(Status::Success) if any_known => "No new bug found.".into(),
         Some(Status::Success) => "No bug found: they all agreed with the interpreter.".into(),
-        Some(Status::Found) => findings::verdict(new_findings(summary).count()),
+        Some(Status::Found) => findings::verdict(summary.groups.len()),
         None => return closing,
     };
     format!("{closing}\n{verdict}")
@@ -99,6 +101,7 @@ pub fn to_json(summary: &Summary) -> Value {
         "interrupted": summary.interrupted,
         "subjects": Vec::from_iter(subjects().map(|subject| subject_json(summary, subject))),
         "findings": Vec::from_iter(new_findings(summary).map(findings::to_json)),
+        "groups": summary.groups,
         "known": known::to_json(summary),
     })
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use limbwise_formats::case_file::CaseFile;
-use limbwise_fuzz::{Checked, Finding, Identity, Interpreter, Job, Known, Subject, Triage};
+use limbwise_fuzz::{Checked, Finding, Group, Identity, Interpreter, Job, Known, Subject, Triage};
 use limbwise_fuzz::{TriageError, Variant, Verdict, generate_inputs, replay};
 use limbwise_interp::{Batch, Program};
 use limbwise_lower::Pins;
@@ -83,6 +83,7 @@ impl Args {
                 "results": tallies.iter().map(|tally| tally.results).sum::<u64>(),
                 "subjects": tallies,
                 "dataflow": dataflow,
+                "groups": Group::of(found.iter().copied()),
                 "findings": Vec::from_iter(found.iter().copied().map(findings::to_json)),
             }))?;
         } else if is_found {

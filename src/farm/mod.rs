@@ -53,6 +53,10 @@ impl Options {
         stop: &Arc<AtomicBool>,
     ) -> Result<Option<Agent>> {
         let Some(server) = &self.server else { return Ok(None) };
+        ensure!(
+            !subjects.pinned()?.lowering().or_default().is_optimised(),
+            "a farm tests drivers, so optimise=spirv-opt cannot go with --server"
+        );
         let _ = tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).try_init();
         let ca = self.ca_file.as_ref().map(fs_err::read).transpose()?;
         let (client, labels) =

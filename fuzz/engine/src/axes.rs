@@ -41,6 +41,10 @@ impl Axes {
         self.axes.iter().any(|axis| axis.0 == key)
     }
 
+    pub fn values(self, key: &'static str) -> impl Iterator<Item = &'static str> {
+        self.axes.iter().filter(move |axis| axis.0 == key).flat_map(|axis| axis.1).map(|value| value.0)
+    }
+
     /// `variant` without the keys of other subjects.
     pub fn own(self, variant: &Variant) -> Variant {
         let mut own = variant.clone();

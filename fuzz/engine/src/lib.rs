@@ -75,10 +75,15 @@ pub use campaign::{
 pub use compare::Output;
 #[doc(hidden)]
 pub use compare::{Observed, Undefined, allows, is_wrong};
+#[doc(hidden)]
+pub use finding::group::Cause;
+pub use finding::group::Group;
 pub use finding::known::{Known, KnownError, Replayed, Retest};
 #[doc(hidden)]
 pub use finding::report::fenced;
 pub use finding::signature::signature;
+#[doc(hidden)]
+pub use finding::triage::wrong_row;
 pub use finding::triage::{Checked, Triage, TriageError};
 pub use finding::{Finding, Layer, Symptom, WrongRow};
 pub use fuzz_case::FuzzCase;

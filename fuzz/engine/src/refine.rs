@@ -84,11 +84,18 @@ pub fn check_refinement(
 
 /// After `tried` rows that suit the source: all that there are if those are few, or else some that are
 /// aimed at the target. A short program gets few, since a campaign has thousands like it.
-pub(crate) fn refute_further(source: &Program, target: &Program, tried: usize, seed: u64) -> Option<Counterexample> {
+pub(crate) fn refute_further(
+    source: &Program,
+    target: &Program,
+    tried: usize,
+    seed: u64,
+) -> Option<Counterexample> {
     let inputs = match every_input(source, 512) {
         Some(all) if all.rows() <= tried => return None,
         Some(all) => all,
-        None if source.is_flattened() || source.instructions().len() <= SHORT => unsifted_inputs(target, 16, seed),
+        None if source.is_flattened() || source.instructions().len() <= SHORT => {
+            unsifted_inputs(target, 16, seed)
+        }
         None => return check_refinement(source, target, 128, seed).ok()?.counterexample,
     };
     refute(source, target, [inputs].into_iter(), seed).ok()?.counterexample

@@ -8,7 +8,7 @@ use arbitrary::Unstructured;
 use limbwise_interp::{Batch, Case, Program};
 use serde::{Deserialize, Serialize};
 
-use crate::{Axes, Finding, Layer, Results, Variant};
+use crate::{Axes, Cause, Finding, Layer, Results, Variant};
 
 /// A job that is skipped for this reason counts as never started.
 pub const TIME_IS_UP: &str = "the time was up";
@@ -61,7 +61,13 @@ pub trait Subject: Send {
     /// The program as another function, such as one on vectors, and how to run that. `None` leaves it as it is.
     /// `choices` decide the axes that `pins` leave open, and each byte of `seed` a detail, which is simplest at zero.
     #[doc(hidden)]
-    fn reshape(&self, program: &Program, pins: &Variant, choices: &mut Unstructured<'_>, seed: u64) -> Option<(Program, Variant)> {
+    fn reshape(
+        &self,
+        program: &Program,
+        pins: &Variant,
+        choices: &mut Unstructured<'_>,
+        seed: u64,
+    ) -> Option<(Program, Variant)> {
         let _ = (program, pins, choices, seed);
         None
     }
@@ -217,6 +223,21 @@ pub enum Answer {
     Skipped(String),
 }
 
+impl Answer {
+    /// A failure's kind, and the first line of its message apart from numbers. Whole words go, since an
+    /// address has letters among its digits.
+    #[doc(hidden)]
+    pub fn gist(&self) -> Option<(Kind, Vec<&str>)> {
+        let Self::Failed(kind, message) = self else { return None };
+        let words =
+            message.lines().next().unwrap_or_default().split(|c: char| !c.is_alphanumeric());
+        Some((
+            *kind,
+            words.filter(|word| !word.is_empty() && !word.contains(char::is_numeric)).collect(),
+        ))
+    }
+}
+
 /// The way in which a job failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -287,12 +308,21 @@ pub struct Blame {
     pub layer: Layer,
     /// What was tried and seen, one sentence each.
     pub evidence: Vec<String>,
+    /// What puts it in one group with other failures.
+    #[doc(hidden)]
+    pub cause: Option<Cause>,
+    /// The smallest reproducer with its command and its symptom, in Markdown, if there is a better one than the case.
+    #[doc(hidden)]
+    pub report: String,
+    /// If there are any, they take the place of the subject's [attachments](Subject::attachments).
+    #[doc(hidden)]
+    pub attachments: Vec<Attachment>,
 }
 
 impl Blame {
     /// Blames `layer` on this evidence.
     pub fn new(layer: Layer, evidence: Vec<String>) -> Self {
-        Self { layer, evidence }
+        Self { layer, evidence, cause: None, report: String::new(), attachments: Vec::new() }
     }
 }
 

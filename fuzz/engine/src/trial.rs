@@ -76,12 +76,15 @@ impl Trial {
         answer: &Answer,
         seed: u64,
     ) -> Result<Option<Self>, SubjectError> {
-        let Answer::Results(Results { rewrite: Some(rewrite), .. }) = answer else { return Ok(None) };
+        let Answer::Results(Results { rewrite: Some(rewrite), .. }) = answer else {
+            return Ok(None);
+        };
         let on_poison = || {
             let inputs = subject.description().takes_poison.then_some(job.inputs)?;
             refute_with_poison(job.program, rewrite, inputs, seed)
         };
-        let found = refute_further(job.program, rewrite, job.inputs.rows(), seed).or_else(on_poison);
+        let found =
+            refute_further(job.program, rewrite, job.inputs.rows(), seed).or_else(on_poison);
         let Some(counterexample) = found else { return Ok(None) };
         let inputs = &Batch::of_row(&counterexample.arguments);
         let program = &job.program.clone().with_poison(&counterexample.poisoned);
@@ -118,7 +121,7 @@ impl Trial {
     pub fn fails_like(&self, other: &Self) -> bool {
         self.kind().is_some()
             && self.kind() == other.kind()
-            && self.message_words() == other.message_words()
+            && self.answer.gist() == other.answer.gist()
     }
 
     /// The rows with a wrong result, in order.
@@ -146,12 +149,5 @@ impl Trial {
                 compare(self.job(), &self.expected, &kept).expect("the shape is kept");
             self.answer = Answer::Results(kept);
         }
-    }
-
-    /// Whole words go, since an address has letters among its digits.
-    fn message_words(&self) -> Option<Vec<&str>> {
-        let Answer::Failed(_, message) = &self.answer else { return None };
-        let words = message.lines().next()?.split(|c: char| !c.is_alphanumeric());
-        Some(words.filter(|word| !word.is_empty() && !word.contains(char::is_numeric)).collect())
     }
 }

@@ -28,7 +28,8 @@ impl Group {
     /// Waits for the child alone, since what it started may outlive it.
     pub fn wait(&mut self, timeout: Duration) -> io::Result<Option<ExitStatus>> {
         // A child that has run for long is asked less often.
-        let (started, pause) = (Instant::now(), (self.1.elapsed() / 50).min(timeout).max(Duration::from_millis(1)));
+        let (started, pause) =
+            (Instant::now(), (self.1.elapsed() / 50).min(timeout).max(Duration::from_millis(1)));
         loop {
             match self.0.inner_mut().try_wait()? {
                 None if started.elapsed() < timeout => thread::sleep(pause),

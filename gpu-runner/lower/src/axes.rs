@@ -123,6 +123,26 @@ axes! {
         Implicit "implicit" 1,
         Explicit "explicit" 1,
     }
+    /// Other ways to write the same code.
+    style: Style {
+        Plain "plain" 5,
+        /// Independent ops of one kind as one op on two to four lanes.
+        Vectors "vectors" 1,
+        /// Selects as branches.
+        Branches "branches" 1,
+        /// Loop counts that the compiler cannot know.
+        HiddenCounts "hidden-counts" 1,
+        /// Every value that is used once inside the expression that uses it.
+        Nested "nested" 1,
+        /// Other ops of the same meaning, such as a negation and a sum for a difference.
+        Respelled "respelled" 2,
+    }
+    /// What the shader passes through on its way to the driver.
+    optimise: Optimise {
+        None "none" 1,
+        /// Only if it is pinned, so that a driver's tests do not fail for another tool's bug.
+        SpirvOpt "spirv-opt" 0,
+    }
 }
 
 /// Pairs of values that exclude each other.
@@ -134,6 +154,8 @@ const CONFLICTS: &[[(&str, &str); 2]] = &[
     [("guards", "wgsl"), ("emit", "spirv")],
     [("guards", "wgsl"), ("native", "off")],
     [("zero", "explicit"), ("emit", "spirv")],
+    [("style", "nested"), ("emit", "spirv")],
+    [("optimise", "spirv-opt"), ("emit", "wgsl")],
 ];
 
 /// What an adapter can run beyond WGSL on 32-bit integers.
@@ -174,6 +196,12 @@ impl Lowering {
     /// default, and no value that the others imply.
     pub fn unusual_choices(self) -> Variant {
         Self::AXES.unusual(&self.to_variant())
+    }
+
+    /// Whether a runner passes the shader through `spirv-opt -O`.
+    #[doc(hidden)]
+    pub fn is_optimised(self) -> bool {
+        self.optimise == Optimise::SpirvOpt
     }
 
     /// Why an adapter with these capabilities must skip this lowering, if it must.

@@ -2,9 +2,9 @@ use limbwise_fuzz::{Attachment, Job, Results};
 use limbwise_interp::{Batch, Program, Value};
 
 use crate::axes::{Emit, Guards};
-use crate::ir::Module;
 use crate::ir::execute::Machine;
 use crate::ir::scalar::Rules;
+use crate::ir::{Id, Module};
 use crate::layout::Layout;
 use crate::{Error, Lowering, program, write};
 
@@ -20,9 +20,9 @@ pub(crate) const LOOP_BUDGET: u64 = 65_000;
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub(crate) module: Module,
-    lowering: Lowering,
-    inputs: Layout,
-    outputs: Layout,
+    pub(crate) lowering: Lowering,
+    pub(crate) inputs: Layout,
+    pub(crate) outputs: Layout,
 }
 
 /// What is handed to a device.
@@ -50,7 +50,8 @@ impl Shader {
 pub fn lower(program: &Program, lowering: Lowering) -> Result<Kernel, Error> {
     let inputs = Layout::new(program.parameter_widths(), lowering);
     let outputs = Layout::new(program.result_widths(), lowering);
-    let module = program::lower(program, lowering, &inputs, &outputs)?;
+    let mut module = program::lower(program, lowering, &inputs, &outputs)?;
+    module.restyle(lowering.style);
     if module.loop_cost() > LOOP_BUDGET {
         return Err(Error::LoopBudget);
     }
@@ -67,15 +68,20 @@ impl Kernel {
     pub fn shader(&self) -> Shader {
         match self.lowering.emit {
             Emit::Wgsl => Shader::Wgsl(self.wgsl()),
-            Emit::Spirv => Shader::Spirv(write::spirv(&self.module)),
+            Emit::Spirv => Shader::Spirv(write::spirv(&self.module, self.lowering.style)),
         }
     }
 
     /// The shader as readable WGSL. WGSL has no native carries, so functions stand in for them.
     pub fn wgsl(&self) -> String {
         // A server knows a shader by its hash, so an axis that came later is named only if it changes the text.
-        let axes = self.lowering.to_string().replace(",zero=implicit", "");
-        format!("// lowering: {axes}\n{}", write::wgsl(&self.module, self.lowering.zero))
+        let axes = [",zero=implicit", ",style=plain", ",optimise=none"]
+            .iter()
+            .fold(self.lowering.to_string(), |axes, default| axes.replace(default, ""));
+        format!(
+            "// lowering: {axes}\n{}",
+            write::wgsl(&self.module, self.lowering.zero, self.lowering.style)
+        )
     }
 
     /// The files that show what was run.
@@ -169,7 +175,7 @@ impl Kernel {
     /// # Panics
     /// If `inputs` does not have the types of the program's parameters.
     pub fn simulate(&self, inputs: &Batch) -> Result<Results, Error> {
-        self.simulate_with(inputs, self.lowering.guards == Guards::Wgsl)
+        self.simulate_with(inputs, self.lowering.guards == Guards::Wgsl, |_, _, _| {})
     }
 
     /// Whether these inputs reach a division that only WGSL's own rule defines.
@@ -178,15 +184,33 @@ impl Kernel {
     /// If `inputs` does not have the types of the program's parameters.
     #[doc(hidden)]
     pub fn needs_wgsl_division(&self, inputs: &Batch) -> bool {
-        self.simulate_with(inputs, false).is_err() && self.simulate(inputs).is_ok()
+        self.simulate_with(inputs, false, |_, _, _| {}).is_err() && self.simulate(inputs).is_ok()
     }
 
-    fn simulate_with(&self, inputs: &Batch, total_division: bool) -> Result<Results, Error> {
+    /// `listener` is told the function, the scalar and the value of each definition.
+    pub(crate) fn simulate_with(
+        &self,
+        inputs: &Batch,
+        total_division: bool,
+        listener: impl FnMut(usize, Id, u64),
+    ) -> Result<Results, Error> {
         let rules = Rules { negative_remainder: self.lowering.emit == Emit::Wgsl, total_division };
         let packed = self.inputs.pack(inputs, 0..inputs.rows());
         let mut outputs = self.pattern(inputs.rows());
-        let mut machine = Machine::new(&self.module, rules, &packed, &mut outputs, |_, _, _| {});
-        let run = (0..inputs.rows()).try_for_each(|row| machine.invoke(row));
+        let mut machine = Machine::new(&self.module, rules, &packed, &mut outputs, listener);
+        let run = self
+            .module
+            .check_scopes()
+            .and_then(|()| (0..inputs.rows()).try_for_each(|row| machine.invoke(row)));
+        let run = run.and(
+            machine
+                .written
+                .iter()
+                .all(|it| *it)
+                .then_some(())
+                .ok_or("an output that is never written"),
+        );
+        drop(machine);
         run.map_err(|cause| Error::Undefined(cause.to_owned()))?;
         Ok(self.outputs.unpack(&outputs, inputs.rows()))
     }

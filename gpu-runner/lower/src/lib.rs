@@ -31,6 +31,7 @@ mod ops;
 mod pins;
 pub mod polyfill;
 mod program;
+mod shrink;
 mod simulator;
 mod write;
 
@@ -39,6 +40,8 @@ pub use error::Error;
 pub use kernel::{Kernel, Shader, lower};
 pub use narrow::narrow;
 pub use pins::Pins;
+#[doc(hidden)]
+pub use shrink::Shrunk;
 pub use simulator::Simulator;
 #[doc(hidden)]
 pub use write::declare_spirv_interface;

@@ -3,6 +3,7 @@
 mod browser;
 mod experiments;
 pub(crate) mod foreign;
+mod optimiser;
 mod relation;
 mod rules;
 mod validate;
@@ -44,6 +45,10 @@ pub(crate) fn explain(
     if adapter.backend == Backend::Browser {
         return browser::explain(runner, adapter, Experiments::new(job, failure)?, kernel, kind);
     }
+    if kernel.lowering().is_optimised() {
+        let here = &mut Target { adapter, relation: Relation::Itself, supervisor };
+        return optimiser::explain(runner, here, Experiments::new(job, failure)?, kernel);
+    }
     let mut investigation = Investigation {
         job,
         kernel,
@@ -69,11 +74,9 @@ fn still_hangs(
     kernel: &Kernel,
 ) -> Result<bool, SubjectError> {
     let with_long_deadline = runner.clone().with_deadline(Duration::from_secs(120));
-    let code = kernel.shader().into();
-    let answer = execute::kernel(
+    let answer = execute::as_lowered(
         &mut with_long_deadline.supervise(adapter.clone()),
         kernel,
-        code,
         job.inputs,
     )?;
     Ok(matches!(answer, Answer::Failed(Kind::Hang, _)))
@@ -187,6 +190,7 @@ impl Investigation<'_> {
         variant.set("emit", "spirv");
         variant.set("guards", "ours");
         variant.set("zero", "implicit");
+        variant.retain(|key, value| (key, value) != ("style", "nested"));
         let kernel = Kernel::of_job(Job::new(self.job.program, self.job.inputs, &variant)).ok();
         let Some(kernel) = kernel.filter(|kernel| self.experiments.simulator_is_right(kernel))
         else {

@@ -10,6 +10,16 @@ use crate::Adapter;
 use crate::dispatch::{Code, Dispatch, Fault};
 use crate::supervisor::{Cost, Supervisor};
 
+/// Runs a kernel as its lowering says.
+pub(crate) fn as_lowered(
+    supervisor: &mut Supervisor,
+    lowered: &Kernel,
+    inputs: &Batch,
+) -> Result<Answer, SubjectError> {
+    crate::optimise::shader(lowered)?
+        .map_or_else(Ok, |shader| kernel(supervisor, lowered, shader.into(), inputs))
+}
+
 /// Runs `code`, which has the buffers of `kernel` and about its size.
 pub(crate) fn kernel(
     supervisor: &mut Supervisor,

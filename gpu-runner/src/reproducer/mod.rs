@@ -4,7 +4,8 @@ mod page;
 mod project;
 
 use limbwise_fuzz::{Attachment, Identity, Job};
-use limbwise_lower::{Kernel, Language, Shader, translate};
+use limbwise_interp::{Batch, Value};
+use limbwise_lower::{Kernel, Language, Shader, Shrunk, translate};
 
 use crate::Backend;
 
@@ -41,15 +42,38 @@ pub fn reproducer(identity: &Identity, job: Job<'_>) -> Vec<Attachment> {
 }
 
 pub(crate) fn attachments(identity: &Identity, job: Job<'_>, kernel: &Kernel) -> Vec<Attachment> {
+    files(identity, kernel, job.inputs, kernel.expected(job))
+}
+
+pub(crate) fn of_shrunk(
+    identity: &Identity,
+    Shrunk { kernel, inputs, expected, .. }: &Shrunk,
+) -> Vec<Attachment> {
+    let row = |row| expected.values().row(row).iter().map(Value::to_u64).collect();
+    files(identity, kernel, inputs, Some((0..inputs.rows()).map(row).collect()))
+}
+
+fn files(
+    identity: &Identity,
+    kernel: &Kernel,
+    inputs: &Batch,
+    expected: Option<Vec<Vec<Option<u64>>>>,
+) -> Vec<Attachment> {
     let Some(&backend) =
         Backend::ALL.iter().chain(&[Backend::Browser]).find(|it| it.name() == identity.backend)
     else {
         return Vec::new();
     };
     let mut files = kernel.attachments();
-    let Some(expected) = kernel.expected(job) else { return files };
+    let Some(expected) = expected else { return files };
     let mut attach = |path: &str, contents| files.push(Attachment::new(path, contents));
-    let shader = kernel.shader();
+    let shader = crate::optimise::shader(kernel)
+        .ok()
+        .and_then(Result::ok)
+        .unwrap_or_else(|| kernel.shader());
+    if kernel.lowering().is_optimised() {
+        attach("unoptimised.spv", kernel.shader().into_bytes());
+    }
     let guide = match &shader {
         Shader::Spirv(_) => {
             attach("shader.spv", shader.clone().into_bytes());
@@ -67,7 +91,7 @@ pub(crate) fn attachments(identity: &Identity, job: Job<'_>, kernel: &Kernel) ->
         _ => unreachable!("the shader's language is newer than this runner"),
     };
 
-    let (element_size, inputs) = (kernel.element_size(), kernel.input_rows(job.inputs));
+    let (element_size, inputs) = (kernel.element_size(), kernel.input_rows(inputs));
     let buffers = Buffers { element_size, inputs, expected };
     files.extend(buffers.attachments(identity, &shader, guide));
     files
@@ -169,7 +193,7 @@ impl Buffers {
 
 #[test]
 fn a_reproducer_needs_no_device_but_a_back_end_and_a_lowering() {
-    use limbwise_interp::{Batch, Flags, Op, Program, Value, Width};
+    use limbwise_interp::{Flags, Op, Program, Width};
     let width = Width::new(96).unwrap();
     let program = &Program::of_op(Op::Add, Flags::NONE, width, None).unwrap();
     let inputs = &Batch::of_row(&[Value::all_ones(width); 2]);

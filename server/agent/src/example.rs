@@ -26,6 +26,9 @@ impl CheckedCase {
         within_limits(text, &case)?;
         let variant = case.lowering().unwrap_or_default().parse();
         let variant = variant.map_err(|error| format!("its lowering is wrong: {error}"))?;
+        if Variant::get(&variant, "optimise").is_some_and(|it| it != "none") {
+            return Err("a farm tests drivers, and this passes through another tool".into());
+        }
         for run in case.runs() {
             if program.eval(run.arguments()).ok().as_deref() != Some(run.expected()) {
                 return Err(format!("its line {} contradicts the interpreter", run.line()));

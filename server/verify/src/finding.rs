@@ -101,6 +101,9 @@ fn choices(case: &Case, backend: &str) -> Result<Variant, Refusal> {
         return Ok(variant);
     }
     let lowering = Lowering::from_variant(&variant).map_err(|error| refuse(error.to_string()))?;
+    if lowering.is_optimised() {
+        return Err(refuse("a farm tests drivers, and not spirv-opt".into()));
+    }
     Ok(lowering.unusual_choices())
 }
 

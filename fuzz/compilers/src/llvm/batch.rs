@@ -160,8 +160,8 @@ impl Llvm {
         jobs: &[&Prepared<'_>],
     ) -> Result<Result<Vec<u8>, Answer>, SubjectError> {
         let deadline = match self.is_hurried(jobs) {
-            true => Duration::from_secs(1) + total_cost(jobs) * 3,
-            false => self.allowance(jobs).saturating_add(total_cost(jobs) * SLACK),
+            true => Duration::from_secs(1) + total_cost(jobs) * 5,
+            false => self.allowance().saturating_add(total_cost(jobs) * SLACK),
         };
         let patience = self.patience.clone().deadline(deadline);
         match self.invocation(jobs).run(&patience)? {
@@ -174,18 +174,15 @@ impl Llvm {
         }
     }
 
-    /// Code generators and vectorisers hang so often that a batch gets little time. Only a job alone is then a hang.
+    /// A batch gets little time, so that a hang is soon found. Only a job alone can then be one.
     fn is_hurried(&self, jobs: &[&Prepared<'_>]) -> bool {
-        jobs.len() > 1 && self.often_hangs(jobs)
+        jobs.len() > 1 && self.patience.deadline.is_none()
     }
 
-    fn often_hangs(&self, jobs: &[&Prepared<'_>]) -> bool {
-        self.kind == LlvmTool::Target || jobs.iter().any(|job| job.variant.get(FORM).is_some_and(|it| it != "plain"))
-    }
-
-    fn allowance(&self, jobs: &[&Prepared<'_>]) -> Duration {
-        let is_short = self.often_hangs(jobs) && self.patience.deadline.is_none();
-        if is_short { Duration::from_secs(5) } else { self.patience.allowance() }
+    /// Code generators often hang, and a reduction waits for each time.
+    fn allowance(&self) -> Duration {
+        let is_short = self.kind == LlvmTool::Target && self.patience.deadline.is_none();
+        if is_short { Duration::from_secs(3) } else { self.patience.allowance() }
     }
 
     pub(super) fn invocation<'a>(&'a self, jobs: &[&'a Prepared<'_>]) -> Invocation<'a> {

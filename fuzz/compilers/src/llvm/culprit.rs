@@ -1,16 +1,19 @@
 //! Names the pass that first makes a function wrong, by stopping `opt` early.
 
-use limbwise_fuzz::{Answer, SubjectError, is_wrong};
+use limbwise_fuzz::{Answer, Cause, SubjectError, is_wrong};
 
-use super::Llvm;
 use super::batch::Prepared;
 use super::process::Invocation;
+use super::{Llvm, cause};
 
 impl Llvm {
-    /// A sentence on the pass, for a job whose results are wrong. `None` if they are wrong before any
+    /// A sentence on the pass, and its rewrite, for a job whose results are wrong. `None` if they are wrong before any
     /// pass has run, or if the tool does not list its passes.
-    pub(super) fn culprit(&self, job: &Prepared<'_>) -> Result<Option<String>, SubjectError> {
-        let (_, passes) = self.stopped_after(job, i32::MAX as usize)?;
+    pub(super) fn culprit(
+        &self,
+        job: &Prepared<'_>,
+    ) -> Result<Option<(String, Cause)>, SubjectError> {
+        let (_, passes, _) = self.stopped_after(job, i32::MAX as usize)?;
         if passes.is_empty() || self.stopped_after(job, 0)?.0 {
             return Ok(None);
         }
@@ -20,17 +23,25 @@ impl Llvm {
             *if self.stopped_after(job, middle)?.0 { &mut wrong } else { &mut right } = middle;
         }
         let pass = &passes[wrong - 1];
-        Ok(Some(format!(
-            "It goes wrong in `{pass}`: with `-opt-bisect-limit={wrong}`, and not with {right}."
+        let cause = cause::of_rewrite(
+            pass,
+            &self.stopped_after(job, right)?.2,
+            &self.stopped_after(job, wrong)?.2,
+        );
+        Ok(Some((
+            format!(
+                "It goes wrong in `{pass}`: with `-opt-bisect-limit={wrong}`, and not with {right}."
+            ),
+            cause,
         )))
     }
 
-    /// Whether the results are wrong after this many passes, and the names of those that ran.
+    /// Whether the results are wrong after this many passes, the names of those that ran, and the output.
     fn stopped_after(
         &self,
         job: &Prepared<'_>,
         limit: usize,
-    ) -> Result<(bool, Vec<String>), SubjectError> {
+    ) -> Result<(bool, Vec<String>, String), SubjectError> {
         let arguments = [&job.arguments[..], &[format!("-opt-bisect-limit={limit}")]].concat();
         let invocation = Invocation { arguments: &arguments, ..self.invocation(&[job]) };
         let ended = invocation.end(&self.patience)?;
@@ -41,6 +52,10 @@ impl Llvm {
             let (_, rest) = line.strip_prefix("BISECT: running pass (")?.split_once(") ")?;
             Some(rest.split(" on ").next()?.to_owned())
         };
-        Ok((is_wrong, ended.stderr.lines().filter_map(name).collect()))
+        Ok((
+            is_wrong,
+            ended.stderr.lines().filter_map(name).collect(),
+            String::from_utf8_lossy(&ended.stdout).into_owned(),
+        ))
     }
 }

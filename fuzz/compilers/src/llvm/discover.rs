@@ -45,12 +45,19 @@ pub(super) fn find(
 
 /// The highest `NAME-VERSION`, and then `NAME`.
 pub(super) fn locate(name: &str, directory: Option<&Path>) -> impl Iterator<Item = PathBuf> {
-    let locate = |name: String| match directory {
+    suffixed(name, directory).take(1).chain(executable(name, directory))
+}
+
+/// Each `NAME-VERSION`, the highest first.
+pub(super) fn suffixed(name: &str, directory: Option<&Path>) -> impl Iterator<Item = PathBuf> {
+    (1..=NEWEST).rev().filter_map(move |major| executable(&format!("{name}-{major}"), directory))
+}
+
+fn executable(name: &str, directory: Option<&Path>) -> Option<PathBuf> {
+    match directory {
         Some(directory) => which::which(path::absolute(directory.join(name)).ok()?).ok(),
         None => which::which_in_global(name, env::var_os("PATH")).ok()?.next(),
-    };
-    let suffixed = (1..=NEWEST).rev().find_map(|major| locate(format!("{name}-{major}")));
-    suffixed.into_iter().chain(locate(name.to_owned()))
+    }
 }
 
 fn missing(name: &str, directory: Option<&Path>) -> SubjectError {

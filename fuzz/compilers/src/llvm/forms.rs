@@ -25,12 +25,7 @@ const PREDICATES: [&str; 8] = ["ult", "slt", "ugt", "sgt", "ne", "eq", "ule", "s
 const LOOP_BOUND: u32 = 10;
 
 /// `None` if the form does not suit the program. Each byte of `details` makes one choice.
-pub(super) fn write(
-    program: &Program,
-    form: &str,
-    details: [u8; 8],
-    llvm: u32,
-) -> Option<Program> {
+pub(super) fn write(program: &Program, form: &str, details: [u8; 8], llvm: u32) -> Option<Program> {
     let mut writer = Writer {
         program,
         details,
@@ -102,12 +97,12 @@ impl Writer<'_> {
             return self.return_results();
         }
         let (result, op) = (program.results()[0], self.pick(6, &COMBINERS));
-        let (width, of) = (program.width(result), self.type_of(program.width(result)));
-        let call = self.call(
-            &width.to_string(),
-            &format!("vector.reduce.{op}.v{lanes}{width}"),
-            &[(of, self.operand(result))],
-        );
+        let (mut width, mut value) = (program.width(result), self.operand(result));
+        // Conditions are counted, or used as masks, more often than they are combined as they are.
+        if let (Width::BOOL, cast @ ("zext" | "sext"), Ok(to)) = (width, self.pick(3, &["", "zext", "sext"]), Width::new(self.pick(5, &[8, 32]))) {
+            (value, width) = (self.define(format!("{cast} {} {value} to {}", self.type_of(width), self.type_of(to))), to);
+        }
+        let call = self.call(&width.to_string(), &format!("vector.reduce.{op}.v{lanes}{width}"), &[(self.type_of(width), value)]);
         let reduced = self.define(call);
         self.line(format!("ret {width} {reduced}"));
         width.to_string()

@@ -2,6 +2,8 @@
 
 mod architectures;
 mod batch;
+mod blame;
+mod cause;
 mod culprit;
 mod discover;
 mod forms;
@@ -11,6 +13,7 @@ mod opt;
 mod process;
 mod release;
 mod shapes;
+mod shrink;
 mod spirv;
 mod target;
 mod tool;
@@ -21,8 +24,8 @@ use std::time::{Duration, Instant};
 
 use arbitrary::Unstructured;
 use limbwise_fuzz::{
-    Answer, Attachment, Axes, Blame, Description, FORM, Identity, Job, Kind, Layer, Subject,
-    SubjectError, Variant, lock,
+    Answer, Attachment, Axes, Blame, Description, FORM, Identity, Job, Kind, Subject, SubjectError,
+    Variant, lock,
 };
 use limbwise_interp::Program;
 
@@ -261,17 +264,27 @@ impl Subject for Llvm {
         self.draw(program, &Variant::default(), choices)
     }
 
-    fn reshape(&self, program: &Program, pins: &Variant, choices: &mut Unstructured<'_>, seed: u64) -> Option<(Program, Variant)> {
+    fn reshape(
+        &self,
+        program: &Program,
+        pins: &Variant,
+        choices: &mut Unstructured<'_>,
+        seed: u64,
+    ) -> Option<(Program, Variant)> {
         let weights = self.tool.forms().iter();
-        let mut forms = weights.flat_map(|(form, weight)| std::iter::repeat_n(*form, *weight as usize));
-        let drawn = forms.nth(usize::from(choices.arbitrary().unwrap_or(0_u8)) * forms.clone().count() / 256)?;
+        let mut forms =
+            weights.flat_map(|(form, weight)| std::iter::repeat_n(*form, *weight as usize));
+        let drawn = forms
+            .nth(usize::from(choices.arbitrary().unwrap_or(0_u8)) * forms.clone().count() / 256)?;
         let form = pins.get(FORM).unwrap_or(drawn);
         if form == "plain" || program.is_flattened() {
             return None;
         }
         let reshaped = forms::write(
             &release::fit(program, self.installed.major),
-            form, seed.to_le_bytes(), self.installed.major,
+            form,
+            seed.to_le_bytes(),
+            self.installed.major,
         )?;
         let mut pins = pins.clone();
         pins.set(FORM, form);
@@ -299,34 +312,7 @@ impl Subject for Llvm {
         if let Some(repeats) = &self.repeats {
             repeats.reported(job, answer);
         }
-        let job = self.prepare(job, 0).map_err(SubjectError::Unusable)?;
-        self.check(&job.variant)?;
-        let mut evidence = vec![
-            format!(
-                "The command, in the finding's folder: `{}`",
-                self.invocation(&[&job]).spelled()
-            ),
-            "The same command handles a function that only returns its argument.".to_owned(),
-        ];
-        if !is_hang(answer)
-            && let Ok(output) = self.output(&[&job])?
-        {
-            evidence.extend(self.tool.evidence(job.job(), &output));
-        }
-        if self.tool.can_stop_early() && matches!(answer, Answer::Results(_)) {
-            evidence.extend(self.culprit(&job)?);
-        }
-        if matches!(answer, Answer::Failed(Kind::Rejected, message) if process::blames_module(message))
-        {
-            evidence
-                .push("It takes the module for invalid, which may be Limbwise's fault.".to_owned());
-            return Ok(Blame::new(Layer::Unknown, evidence));
-        }
-        let has_run =
-            !matches!(answer, Answer::Failed(_, message) if !message.starts_with(target::COMPILED));
-        let doubt = self.tool.doubt(job.job()).filter(|_| has_run);
-        let layer = if doubt.is_some() { Layer::Unknown } else { Layer::Compiler };
-        Ok(Blame::new(layer, evidence.into_iter().chain(doubt).collect()))
+        self.blame(job, answer)
     }
 
     fn attachments(&self, job: Job<'_>) -> Vec<Attachment> {

@@ -24,8 +24,7 @@ const FORMS: &[(&str, u32)] = &[
     ("plain", 78), ("lanes", 4), ("reduction", 3), ("copies", 2), ("branches", 4), ("loop", 1), ("assume", 8),
 ];
 /// Without these the vectorisers know of no vector registers, and would seldom find it worth their while.
-const VECTORISE: [&str; 3] =
-    ["-mtriple=x86_64-linux-gnu", "-mattr=+avx2", "-force-vector-width=4"];
+const VECTORISE: [&str; 3] = ["-mtriple=x86_64-linux-gnu", "-mattr=+avx2", "-force-vector-width=4"];
 /// A longer function is not quoted in the evidence.
 const QUOTED_LINES: usize = 8;
 
@@ -77,7 +76,9 @@ impl Tool for Opt {
             || job.variant.get("pipeline") == Some("vector-combine") && !is_users_text(job.program);
         let is_free =
             |ours: &&str| vectorises && users.iter().all(|users| option(users) != option(ours));
-        let ours = pipeline.into_iter().chain(VECTORISE.into_iter().filter(is_free)).chain(["-S"]);
+        // Older releases do not take the layout from the triple.
+        let layout = Some("-data-layout=e-m:e-i64:64-n8:16:32:64-S128").filter(|it| self.major < 17 && is_free(it));
+        let ours = pipeline.into_iter().chain(VECTORISE.into_iter().filter(is_free)).chain(layout).chain(["-S"]);
         ours.map(str::to_owned).chain(users.iter().cloned()).collect()
     }
 

@@ -93,11 +93,13 @@ impl Target {
                 .chain(rest.iter().map(|it| it.to_string()))
                 .collect::<Vec<_>>()
         };
-                // In Thumb code, the register of a system call's number is reserved.
+        // In Thumb code, the register of a system call's number is reserved.
         let cpu = self.cpu(job).0.into_iter().filter(|it| !it.ends_with("+thumb-mode")).collect();
         [
-            [words(&self.llc, &["-O1", "-global-isel=0", harness, "-o=harness.o"]),
-                cpu, self.abi.clone(),
+            [
+                words(&self.llc, &["-O1", "-global-isel=0", harness, "-o=harness.o"]),
+                cpu,
+                self.abi.clone(),
             ]
             .concat(),
             words(&self.linker, &["--threads=1", "harness.o", "module.o", "-o", "test"]),

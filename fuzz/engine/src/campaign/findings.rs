@@ -1,5 +1,6 @@
 //! A campaign's findings: one per subject and signature, saved as soon as each is seen.
 
+use std::collections::HashSet;
 use std::io;
 
 use super::Campaign;
@@ -8,8 +9,9 @@ use crate::finding::known::Familiar;
 use crate::finding::triage::Found;
 use crate::{Finding, Kind};
 
-/// The most new findings of one kind on one subject. Per kind, so that none hides another.
-const LIMIT: usize = 20;
+/// The most new groups and findings of one kind on one subject. Per kind, so that none hides another.
+const MOST_GROUPS: usize = 20;
+const MOST_FINDINGS: usize = 100;
 
 pub(super) struct Findings<'a> {
     campaign: &'a Campaign,
@@ -37,13 +39,29 @@ impl<'a> Findings<'a> {
     pub fn has_room(&mut self, subject: usize, kind: Kind) -> bool {
         let is_alike =
             |e: &&Entry| e.subject == subject && e.finding.kind == kind && !e.finding.known;
-        let has_room = self.entries.iter().filter(is_alike).count() < LIMIT;
+        let groups =
+            Vec::from_iter(self.entries.iter().filter(is_alike).map(|entry| &entry.finding.group));
+        let has_room =
+            groups.len() < MOST_FINDINGS && HashSet::<_>::from_iter(groups).len() < MOST_GROUPS;
         self.unrecorded += u64::from(!has_room);
         has_room
     }
 
     pub fn record(&mut self, subject: usize, job: u64, found: Found) {
         let Found { mut finding, pattern, attachments } = found;
+        let familiar = Familiar {
+            pattern,
+            signature: finding.signature.clone(),
+            group: finding.group.clone(),
+            reduced: None,
+            known: finding.folder.clone(),
+            kind: finding.kind,
+            has_wrong_values: false,
+        };
+        // It was known only by what it reduced to, which need not be done again.
+        if finding.known && finding.cause.is_some() {
+            self.familiar[subject].push(familiar.clone());
+        }
         // A function is the same code on every adapter.
         let is_shared = finding.function.is_some();
         let is_same = |e: &&mut Entry| {
@@ -59,14 +77,6 @@ impl<'a> Findings<'a> {
             if !is_shared && !self.has_room(subject, finding.kind) {
                 return;
             }
-            let signature = finding.signature.clone();
-            let familiar = Familiar {
-                pattern,
-                signature,
-                known: None,
-                kind: finding.kind,
-                has_wrong_values: false,
-            };
             let queues = if is_shared { 0..self.familiar.len() } else { subject..subject + 1 };
             self.familiar[queues].iter_mut().for_each(|queue| queue.push(familiar.clone()));
             let save = |out| folder::create(out, &finding, &attachments, &self.campaign.command);

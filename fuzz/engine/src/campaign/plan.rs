@@ -95,17 +95,24 @@ impl<'a> Plan<'a> {
         axes: Axes,
         pins: &Variant,
     ) -> Result<(Task, Variant), String> {
-        let pick = |program: &Program, choices: &[u8]| axes.over(pins, &subject.pick_variant(program, &mut Unstructured::new(choices)));
+        let pick = |program: &Program, choices: &[u8]| {
+            axes.over(pins, &subject.pick_variant(program, &mut Unstructured::new(choices)))
+        };
         let rng = &mut job.rng.clone();
         let (Some(generator), Some(guide)) = (self.guided(), &job.guide) else {
             let (task, seed) = (self.task(job)?, rng.u64(..));
             // With no choices, a given program is reshaped only if the pins ask for that.
-            let Some((program, variant)) = subject.reshape(&task.program, pins, &mut Unstructured::new(&[]), seed) else {
+            let Some((program, variant)) =
+                subject.reshape(&task.program, pins, &mut Unstructured::new(&[]), seed)
+            else {
                 let variant = pick(&task.program, &bytes(&mut self.rng("variant", job.number)));
                 return Ok((task, variant));
             };
             let origin = Some(Box::new((task.program, seed)));
-            return Ok((Task { origin, ..with_inputs(program, rng).ok_or(NOTHING_DEFINED)? }, variant));
+            return Ok((
+                Task { origin, ..with_inputs(program, rng).ok_or(NOTHING_DEFINED)? },
+                variant,
+            ));
         };
         // Neighbours make the same choices, since each variant in a batch takes a process.
         let first_neighbour = job.number - job.number % (round_size(job.number) / 64).max(16);
@@ -117,7 +124,8 @@ impl<'a> Plan<'a> {
             }
             let (plain, seed) = (generator.short_program(&guide.corpus, rng)?, rng.u64(..));
             let is_short = plain.instructions().len() <= SHORT;
-            let reshaped = is_short.then(|| subject.reshape(&plain, pins, &mut Unstructured::new(&choices), seed));
+            let reshaped = is_short
+                .then(|| subject.reshape(&plain, pins, &mut Unstructured::new(&choices), seed));
             let (program, variant, origin) = match reshaped.flatten() {
                 Some((program, variant)) => (program, variant, Some(Box::new((plain, seed)))),
                 None => {

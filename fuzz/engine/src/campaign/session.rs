@@ -16,7 +16,7 @@ use super::{
 use crate::compare::compare;
 use crate::finding::triage::investigate;
 use crate::trial::Trial;
-use crate::{Answer, Identity, Kind, Subject, SubjectError, TIME_IS_UP, Variant, lock};
+use crate::{Answer, Group, Identity, Kind, Subject, SubjectError, TIME_IS_UP, Variant, lock};
 
 const WEDGED: &str = "The device never came back after this program, so it could not be run again. \
     Anything else that ran on the GPU at the time may be the cause.";
@@ -312,11 +312,13 @@ impl<'a> Session<'a> {
 
     fn finish(self) -> Result<Summary, CampaignError> {
         let (mut schedule, mut findings) = (lock(&self.schedule), lock(&self.findings));
+        let found = findings.close();
         let summary = Summary {
             seed: self.campaign.seed,
             elapsed: self.started.elapsed(),
             totals: schedule.totals(),
-            findings: findings.close(),
+            groups: Group::of(found.iter().filter(|finding| !finding.known)),
+            findings: found,
             subjects: schedule.queues.drain(..).map(|queue| self.summarise(queue)).collect(),
             unrecorded: findings.unrecorded,
             interrupted: self.interrupted.load(Ordering::Relaxed),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use limbwise_interp::{Op, Width};
 use serde::Serialize;
 
-use crate::{Description, Finding, Identity, Replayed};
+use crate::{Description, Finding, Group, Identity, Replayed};
 
 /// How much was checked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -89,6 +89,8 @@ pub struct Summary {
     pub subjects: Vec<SubjectSummary>,
     /// The findings, by subject and then by the first job that showed them.
     pub findings: Vec<Finding>,
+    /// The findings that are not known, by cause.
+    pub groups: Vec<Group>,
     /// The failed jobs that no finding counts, since their subject reached the limit for that kind.
     pub unrecorded: u64,
     /// Whether it was stopped before its time or its number of programs was up.

@@ -91,6 +91,7 @@ impl Finding {
     pub fn to_json(&self) -> serde_json::Value {
         let mut json = json!({
             "signature": self.signature,
+            "group": self.group,
             "kind": self.kind,
             "layer": self.layer,
             "evidence": self.evidence,
@@ -112,6 +113,10 @@ fn record(finding: &Finding) -> String {
     let mut record = finding.to_json();
     record["version"] = VERSION.into();
     record["choices"] = finding.choices.to_string().into();
+    if let Some(cause) = &finding.cause {
+        (record["cause"], record["reduced"]) =
+            (cause.evidence.as_str().into(), cause.reduced.clone().into());
+    }
     if let Symptom::WrongRows(rows) = &finding.symptom {
         record["rows"] = rows.iter().map(row_record).collect();
     }

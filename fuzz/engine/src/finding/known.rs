@@ -21,6 +21,8 @@ pub struct Known(Vec<Saved>);
 struct Saved {
     folder: PathBuf,
     signature: String,
+    group: String,
+    reduced: Option<String>,
     kind: Kind,
     subject: Identity,
     has_wrong_values: bool,
@@ -71,6 +73,9 @@ pub struct Replayed {
 pub(crate) struct Familiar {
     pub pattern: Pattern,
     pub signature: String,
+    pub group: String,
+    /// Stands for its reduced shader or rewrite.
+    pub reduced: Option<String>,
     /// Its folder, if it is from an earlier run.
     pub known: Option<PathBuf>,
     pub kind: Kind,
@@ -155,6 +160,8 @@ impl Known {
                 familiar.push(Familiar {
                     pattern,
                     signature: signature.clone(),
+                    group: saved.group.clone(),
+                    reduced: saved.reduced.clone(),
                     known: Some(folder.clone()),
                     kind: *kind,
                     has_wrong_values: saved.has_wrong_values,
@@ -177,6 +184,8 @@ impl<'a> FromIterator<&'a Finding> for Known {
         let saved = |finding: &Finding| Saved {
             folder: finding.folder.clone().unwrap_or_default(),
             signature: finding.signature.clone(),
+            group: finding.group.clone(),
+            reduced: finding.cause.as_ref().and_then(|cause| cause.reduced.clone()),
             kind: finding.kind,
             subject: finding.subject.clone(),
             has_wrong_values: matches!(finding.symptom, Symptom::WrongRows(_)),
@@ -199,6 +208,8 @@ impl Saved {
             kind: Kind,
             #[serde(default)]
             subject: Identity,
+            group: Option<String>,
+            reduced: Option<String>,
             rows: Option<serde::de::IgnoredAny>,
         }
         let invalid = |file: &str, cause: &dyn ToString| {
@@ -212,7 +223,7 @@ impl Saved {
         if version > VERSION {
             return Err(invalid(RECORD, &format!("format {version} is from a later Limbwise")));
         }
-        let Record { signature, kind, subject, rows } =
+        let Record { signature, kind, subject, group, reduced, rows } =
             serde_json::from_str(text).map_err(|error| invalid(RECORD, &error))?;
         let case = Case::parse_exact(&fs::read_to_string(folder.join(CASE))?, None)
             .map_err(|error| invalid(CASE, &error))?;
@@ -229,6 +240,17 @@ impl Saved {
         let variant =
             case.lowering().unwrap_or_default().parse().map_err(|error| invalid(CASE, &error))?;
         let (folder, has_wrong_values) = (folder.to_owned(), rows.is_some());
-        Ok(Self { folder, signature, kind, subject, has_wrong_values, case, variant })
+        let group = group.unwrap_or_else(|| signature.clone());
+        Ok(Self {
+            folder,
+            signature,
+            group,
+            reduced,
+            kind,
+            subject,
+            has_wrong_values,
+            case,
+            variant,
+        })
     }
 }

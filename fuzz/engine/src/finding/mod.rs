@@ -1,6 +1,7 @@
 //! What is kept of a failure.
 
 pub(crate) mod folder;
+pub(crate) mod group;
 pub(crate) mod known;
 pub(crate) mod report;
 pub(crate) mod signature;
@@ -14,7 +15,7 @@ use limbwise_interp::{Case, Outcome, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::compare::fields;
-use crate::{Description, Identity, Kind, Output, Variant};
+use crate::{Cause, Description, Identity, Kind, Output, Variant};
 
 /// A failure of one subject, with all that is needed to see it again.
 #[derive(Clone, Debug)]
@@ -22,6 +23,11 @@ use crate::{Description, Identity, Kind, Output, Variant};
 pub struct Finding {
     /// Its [`signature`](crate::signature): equal for one bug, whatever the subject.
     pub signature: String,
+    /// The id of its [`Group`](crate::Group): the signature itself, unless there is evidence of its cause.
+    pub group: String,
+    pub(crate) cause: Option<Cause>,
+    /// The subject's own reproducer, in Markdown.
+    pub(crate) reproducer: String,
     /// How the job failed.
     pub kind: Kind,
     /// The function that failed, if the subject [runs by name](crate::Subject::runs_by_name).
@@ -49,7 +55,7 @@ pub struct Finding {
     pub choices: Variant,
     /// What was seen.
     pub symptom: Symptom,
-    /// How long it took to confirm and reduce.
+    /// How long it took to confirm, reduce and blame.
     pub reduction: Duration,
     /// Where it is saved, if it is.
     pub folder: Option<PathBuf>,

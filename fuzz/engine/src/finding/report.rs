@@ -1,11 +1,12 @@
 //! A finding for people: the wrong limbs marked, and a report to paste into a tracker.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use limbwise_interp::Value;
 
 use crate::compare::fields;
-use crate::{Finding, Output, Symptom, WrongRow};
+use crate::{Finding, Kind, Output, Symptom, WrongRow};
 
 const LIMBS_PER_LINE: usize = 8;
 
@@ -68,7 +69,11 @@ impl Finding {
     #[doc(hidden)]
     pub fn title(&self) -> String {
         let ops = self.case.programs().iter().flat_map(|program| program.instructions());
-        let ops: Vec<_> = ops.take(6).map(|op| format!("{} {}", op.op(), op.width())).collect();
+        let mut ops = Vec::from_iter(ops.map(|op| format!("{} {}", op.op(), op.width())));
+        // Lanes and passes of a loop repeat their ops.
+        let (mut seen, repeats) = (HashSet::new(), self.case.programs()[0].is_flattened());
+        ops.retain(|op| seen.insert(op.clone()) || !repeats);
+        ops.truncate(6);
         let title = if ops.is_empty() { "a program without ops".to_owned() } else { fields(&ops) };
         self.function.clone().unwrap_or(title.trim_matches(['{', '}']).to_owned())
     }
@@ -86,28 +91,38 @@ impl Finding {
         let system: String = named.into_iter().chain(details).map(line).collect();
         let system = system + concat!("limbwise: ", env!("CARGO_PKG_VERSION"));
 
+        let case = format!(
+            "{}\n\n{}",
+            fenced("llvm", &self.case.to_string()),
+            fenced("text", &self.symptom.detail())
+        );
+        let choices = (!self.choices.is_empty())
+            .then(|| format!("It passes if any of these is at its default: {}.", self.choices));
+        let evidence = Vec::from_iter(
+            self.evidence.iter().cloned().chain(choices.filter(|_| !self.interrupted)),
+        )
+        .join("\n");
+        let what = if self.kind == Kind::Mismatch {
+            "Wrong result".to_owned()
+        } else {
+            format!("Integer {}", self.kind)
+        };
         let mut sections = vec![
-            format!("# Integer {} in `{}`", self.kind, self.title()),
-            fenced("text", &self.symptom.detail()),
-            format!("## Program\n\n{}", fenced("llvm", &self.case.to_string())),
+            format!("# {what} in `{}`", self.title()),
+            format!("## Versions\n\n{}", fenced("text", &system)),
             format!(
-                "## Layer at fault: {}\n\n{}",
-                self.layer,
-                fenced("text", &self.evidence.join("\n"))
+                "## Reproducer\n\n{}",
+                if self.reproducer.is_empty() { &case } else { &self.reproducer }
             ),
-            format!("## System\n\n{}", fenced("text", &system)),
+            format!("## Layer at fault: {}\n\n{}", self.layer, fenced("text", &evidence)),
             format!(
-                "## To see it again\n\n{}\n\nWhere there is a `repro` folder, `cargo run` in it needs \
-                 only wgpu; a `repro.html` needs only the browser. Signature: `{}`.",
-                self.how_to_replay(),
-                self.signature
+                "---\n\n## With Limbwise\n\nSignature `{}`, in group `{}`. {}",
+                self.signature,
+                self.group,
+                self.how_to_replay()
             ),
         ];
-        if self.choices.iter().next().is_some() {
-            let choices = fenced("text", &self.choices.to_string());
-            sections
-                .insert(3, format!("Of its lowering, only this is not the default:\n\n{choices}"));
-        }
+        sections.extend((!self.reproducer.is_empty()).then_some(case));
         if !command.is_empty() {
             sections.push(format!("It was found by:\n\n{}", fenced("sh", command)));
         }

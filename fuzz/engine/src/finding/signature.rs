@@ -47,9 +47,7 @@ impl Pattern {
     }
 
     pub fn signature(&self) -> String {
-        let hash =
-            Sha256::digest(format!("{VERSION} {}\n{}\n{}", self.kind, self.choices, self.shape));
-        hash[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+        digest(&format!("{VERSION} {}\n{}\n{}", self.kind, self.choices, self.shape))
     }
 
     /// Whether `failure` is this one, perhaps with further choices that have not been dropped yet.
@@ -59,6 +57,10 @@ impl Pattern {
             && self.shape == failure.shape
             && self.choices.iter().all(is_chosen)
     }
+}
+
+pub(super) fn digest(text: &str) -> String {
+    Sha256::digest(text)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn shape(program: &Program) -> String {

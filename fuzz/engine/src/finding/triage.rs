@@ -11,12 +11,12 @@ use limbwise_interp::Case;
 use super::folder;
 use super::known::Familiar;
 use super::signature::Pattern;
-use crate::compare::outputs;
+use crate::compare::{compare, outputs};
 use crate::reduce::{IsFamiliar, Reduced, RightRows, reduce};
 use crate::trial::{NOTHING_DEFINED, Trial};
 use crate::{
-    Answer, Attachment, Blame, Finding, Job, Kind, Known, Layer, Subject, SubjectError, Symptom,
-    WrongRow,
+    Answer, Attachment, Blame, Finding, Job, Kind, Known, Layer, Results, Subject, SubjectError,
+    Symptom, WrongRow,
 };
 
 /// How many wrong rows a finding shows.
@@ -156,7 +156,6 @@ pub(crate) fn investigate(
     let kind = if confirmation == Confirmation::Flaky { Kind::Flaky } else { seen };
     let pattern = Pattern::on(subject, kind, &trial.program, &trial.variant);
     let same = familiar.iter().find(|it| it.covers(&pattern, seen, kind == Kind::Flaky));
-    let reduction = started.elapsed();
     let unknown = |why: String| Blame::new(Layer::Unknown, vec![why]);
     let mut interrupted = false;
     let mut unfinished = |why| {
@@ -174,13 +173,25 @@ pub(crate) fn investigate(
             .explain(trial.job(), &trial.answer)
             .unwrap_or_else(|error| unfinished(cut_short(&error))),
     };
-    let mut attachments = Vec::new();
+    let reduction = started.elapsed();
+    let reduced = blame.cause.as_ref().and_then(|cause| cause.reduced.as_ref());
+    let is_alike =
+        |it: &&Familiar| it.known.is_some() && reduced.is_some() && it.reduced.as_ref() == reduced;
+    let same = same.or(familiar.iter().find(is_alike));
+    let mut attachments = blame.attachments;
     if same.is_none() {
-        attachments = subject.attachments(trial.job());
+        if attachments.is_empty() {
+            attachments = subject.attachments(trial.job());
+        }
         attachments.push(Attachment::new("original.ll", original.to_string()));
     }
+    let signature = same.map_or_else(|| pattern.signature(), |same| same.signature.clone());
+    let group = same.map(|same| &same.group).or(blame.cause.as_ref().map(|cause| &cause.group));
     let finding = Finding {
-        signature: same.map_or_else(|| pattern.signature(), |same| same.signature.clone()),
+        group: group.unwrap_or(&signature).clone(),
+        signature,
+        cause: blame.cause,
+        reproducer: blame.report,
         kind,
         function: subject.runs_by_name().then(|| trial.program.name().to_owned()),
         layer: blame.layer,
@@ -257,6 +268,13 @@ fn rerun(subject: &mut dyn Subject, trial: Trial) -> (Trial, Confirmation) {
         Ok(_) => (trial, Confirmation::Flaky),
         Err(error) => (trial, Confirmation::CutShort(error)),
     }
+}
+
+/// The first wrong row, as a report shows it.
+pub fn wrong_row(job: Job<'_>, actual: &Results) -> String {
+    let mut trial = Trial::failed(job, Kind::Mismatch, String::new());
+    trial.comparison = compare(job, &trial.expected, actual).unwrap_or_default();
+    symptom(&Trial { answer: Answer::Results(actual.clone()), ..trial }).detail()
 }
 
 fn symptom(trial: &Trial) -> Symptom {

@@ -28,9 +28,17 @@ impl Reducer<'_> {
             if self.try_afresh(&plain, &self.subject.complete_variant(&variant), None)? {
                 break;
             }
+            // The axis lists the simpler forms first.
+            let own = self.best.variant.get(FORM).unwrap_or_default().to_owned();
+            for form in self.subject.description().axes.values(FORM).take_while(|form| *form != own) {
+                variant.set(FORM, form);
+                if self.try_origin(plain.clone(), seed, &variant)? {
+                    break;
+                }
+            }
             for byte in 0..8 {
                 let seed = self.best.origin.as_ref().map_or(seed, |it| it.1);
-                self.try_origin(plain.clone(), seed & !(0xff << (8 * byte)))?;
+                self.try_origin(plain.clone(), seed & !(0xff << (8 * byte)), &self.best.variant.clone())?;
             }
             PASSES.into_iter().try_for_each(|propose| self.edit_origin(propose))?;
         }
@@ -48,18 +56,17 @@ impl Reducer<'_> {
             );
             let Some(edit) = propose(&plain).into_iter().nth(next) else { break };
             match edit.apply(&plain) {
-                Some((edited, _)) if self.try_origin(edited.clone(), *seed)? => {}
+                Some((edited, _)) if self.try_origin(edited.clone(), *seed, &self.best.variant.clone())? => {}
                 _ => next += 1,
             }
         }
         Ok(())
     }
 
-    fn try_origin(&mut self, plain: Program, seed: u64) -> Step<bool> {
-        let variant = self.best.variant.clone();
-        match self.subject.reshape(&plain, &variant, &mut Unstructured::new(&[]), seed) {
+    fn try_origin(&mut self, plain: Program, seed: u64, variant: &Variant) -> Step<bool> {
+        match self.subject.reshape(&plain, variant, &mut Unstructured::new(&[]), seed) {
             Some((program, _)) if text(&program) != text(&self.best.program) => {
-                self.try_afresh(&program, &variant, Some((plain, seed)))
+                self.try_afresh(&program, variant, Some((plain, seed)))
             }
             _ => Ok(false),
         }

@@ -8,7 +8,6 @@ use std::collections::{HashMap, HashSet};
 use std::mem;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Not, Rem, Shl, Shr, Sub};
 
-use super::scalar::{self, Rules};
 use super::{
     Binary, Binding, Call, CarryLane, CarryOp, Expression, Function, Id, Item, Loop, Name, Place,
     Scalar, Statement, Ty, Unary, Variable, VariableId,
@@ -198,21 +197,7 @@ impl Builder {
     }
 
     fn fold(&self, ty: Ty, expression: Expression) -> Option<Val<'_>> {
-        let known = |id| self.value(id).known();
-        let ty_of = |id| self.value(id).ty();
-        let rules = Rules { negative_remainder: true, total_division: false };
-        let folded = match expression {
-            Expression::Row | Expression::Load(_) | Expression::Select(..) => return None,
-            Expression::Unary(op, a) => op.apply(ty, known(a)?),
-            Expression::Binary(op, a, b) => op.apply(ty_of(a), known(a)?, known(b)?, rules),
-            Expression::Cast(a) => Ok(ty_of(a).cast(ty, known(a)?)),
-            Expression::Extract(a, b, c) => scalar::extract(ty, known(a)?, known(b)?, known(c)?),
-            Expression::Insert(a, b, c, d) => {
-                scalar::insert(ty, known(a)?, known(b)?, known(c)?, known(d)?)
-            }
-        };
-        // What is undefined stays in the code, for the simulator to refuse.
-        let bits = folded.ok()?;
+        let bits = expression.fold(ty, |id| self.value(id).ty(), |id| self.value(id).known())?;
         let from_program =
             ty != Ty::Bool && expression.operands().any(|id| self.value(id).is_literal());
         Some(if from_program { self.literal(ty, bits) } else { self.constant(ty, bits) })

@@ -21,6 +21,8 @@ pub struct Machine<'a, L> {
     memory: Vec<u64>,
     inputs: &'a [u64],
     outputs: &'a mut [u64],
+    /// For each output, whether it has been written.
+    pub written: Vec<bool>,
     row: u64,
 }
 
@@ -44,7 +46,17 @@ impl<'a, L: FnMut(usize, Id, u64)> Machine<'a, L> {
             Frame { scalars, addresses }
         };
         let frames = module.functions.iter().map(&mut frame).collect();
-        Self { listener, module, rules, frames, memory: vec![0; size], inputs, outputs, row: 0 }
+        Self {
+            listener,
+            module,
+            rules,
+            frames,
+            memory: vec![0; size],
+            inputs,
+            written: vec![false; outputs.len()],
+            outputs,
+            row: 0,
+        }
     }
 
     /// Runs the invocation for one row.
@@ -161,6 +173,7 @@ impl<'a, L: FnMut(usize, Id, u64)> Machine<'a, L> {
         if let Place::Output(index) = place {
             let index = self.get(at, index) as usize;
             *self.outputs.get_mut(index).ok_or("an output index out of range")? = bits;
+            self.written[index] = true;
             return Ok(());
         }
         let (variable, address) = self.locate(at, place)?;

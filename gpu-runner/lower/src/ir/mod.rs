@@ -4,7 +4,9 @@ pub mod build;
 pub mod execute;
 mod measure;
 mod prune;
+pub mod restyle;
 pub mod scalar;
+mod scope;
 #[cfg(test)]
 mod tests;
 
@@ -182,6 +184,13 @@ impl Item {
             Self::Variable(_) => None,
         }
     }
+
+    pub fn variable(self) -> Option<VariableId> {
+        match self {
+            Self::Scalar(_) => None,
+            Self::Variable(id) => Some(id),
+        }
+    }
 }
 
 impl Place {
@@ -201,6 +210,27 @@ impl Place {
 }
 
 impl Expression {
+    /// Its value, if its operands are constants. What is undefined stays in the code, for the simulator to refuse.
+    pub fn fold(
+        self,
+        ty: Ty,
+        ty_of: impl Fn(Id) -> Ty,
+        known: impl Fn(Id) -> Option<u64>,
+    ) -> Option<u64> {
+        let rules = scalar::Rules { negative_remainder: true, total_division: false };
+        let folded = match self {
+            Self::Row | Self::Load(_) | Self::Select(..) => return None,
+            Self::Unary(op, a) => op.apply(ty, known(a)?),
+            Self::Binary(op, a, b) => op.apply(ty_of(a), known(a)?, known(b)?, rules),
+            Self::Cast(a) => Ok(ty_of(a).cast(ty, known(a)?)),
+            Self::Extract(a, b, c) => scalar::extract(ty, known(a)?, known(b)?, known(c)?),
+            Self::Insert(a, b, c, d) => {
+                scalar::insert(ty, known(a)?, known(b)?, known(c)?, known(d)?)
+            }
+        };
+        folded.ok()
+    }
+
     pub fn operands(self) -> impl Iterator<Item = Id> {
         let operands = match self {
             Self::Row => [None; 4],
@@ -233,6 +263,92 @@ impl Statement {
             Self::Loop(repeat) => vec![repeat.end],
             Self::Call(call) => call.arguments.iter().filter_map(|item| item.scalar()).collect(),
         }
+    }
+
+    /// The scalars that it defines for the statements after it.
+    pub fn defined(&self) -> Vec<Id> {
+        match self {
+            Self::Let(id, _) => vec![*id],
+            Self::Carry(_, lanes) => lanes.iter().flat_map(|lane| lane.results).collect(),
+            Self::Call(call) => call.results.iter().filter_map(|item| item.scalar()).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The variables that it declares.
+    pub fn declared(&self) -> Vec<VariableId> {
+        match self {
+            Self::Declare(variable, _) => vec![*variable],
+            Self::Call(call) => call.results.iter().filter_map(|item| item.variable()).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The variables that the statement itself reads or writes.
+    pub fn variables(&self) -> Vec<VariableId> {
+        match self {
+            Self::Let(_, Expression::Load(place)) | Self::Store(place, _) => {
+                Vec::from_iter(place.variable())
+            }
+            Self::Call(call) => call
+                .arguments
+                .iter()
+                .filter_map(|item| item.variable())
+                .chain(call.pointers.iter().copied())
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Replaces every scalar and variable that it names, without those of a nested body.
+    pub fn rename(
+        &mut self,
+        scalar: &mut dyn FnMut(&mut Id),
+        variable: &mut dyn FnMut(&mut VariableId),
+    ) {
+        let (mut scalars, mut variables, mut place) = (Vec::new(), Vec::new(), None);
+        match self {
+            Self::Note(_) => {}
+            Self::Let(id, expression) => {
+                scalars.push(id);
+                match expression {
+                    Expression::Row => {}
+                    Expression::Load(from) => place = Some(from),
+                    Expression::Unary(_, a) | Expression::Cast(a) => scalars.push(a),
+                    Expression::Binary(_, a, b) => scalars.extend([a, b]),
+                    Expression::Select(a, b, c) | Expression::Extract(a, b, c) => {
+                        scalars.extend([a, b, c])
+                    }
+                    Expression::Insert(a, b, c, d) => scalars.extend([a, b, c, d]),
+                }
+            }
+            Self::Carry(_, lanes) => scalars.extend(
+                lanes.iter_mut().flat_map(|it| it.operands.iter_mut().chain(&mut it.results)),
+            ),
+            Self::Declare(id, elements) => {
+                (scalars, variables) = (elements.iter_mut().collect(), vec![id])
+            }
+            Self::Store(to, value) => (scalars, place) = (vec![value], Some(to)),
+            Self::If(condition, _) => scalars.push(condition),
+            Self::Loop(repeat) => scalars.extend([&mut repeat.counter, &mut repeat.end]),
+            Self::Call(call) => {
+                variables.extend(&mut call.pointers);
+                for item in call.arguments.iter_mut().chain(&mut call.results) {
+                    match item {
+                        Item::Scalar(id) => scalars.push(id),
+                        Item::Variable(id) => variables.push(id),
+                    }
+                }
+            }
+        }
+        match place {
+            Some(Place::Whole(id)) => variables.push(id),
+            Some(Place::Element(id, index)) => _ = (variables.push(id), scalars.push(index)),
+            Some(Place::Input(index) | Place::Output(index)) => scalars.push(index),
+            None => {}
+        }
+        scalars.into_iter().for_each(scalar);
+        variables.into_iter().for_each(variable);
     }
 
     pub fn body(&self) -> &[Statement] {

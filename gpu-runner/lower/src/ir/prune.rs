@@ -3,7 +3,7 @@
 use super::{Function, Statement};
 
 impl Function {
-    pub(super) fn prune(&mut self) {
+    pub fn prune(&mut self) {
         let mut read = vec![false; self.scalars.len()];
         self.results.iter().filter_map(|it| it.scalar()).for_each(|id| read[id.0 as usize] = true);
         prune_block(&mut self.body, &mut read);

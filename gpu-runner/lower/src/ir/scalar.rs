@@ -17,8 +17,9 @@ pub enum Ty {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unary {
     Not,
-    /// Of a signed integer, as is `Abs`. The most negative number stays as it is.
+    /// The most negative number stays as it is.
     Negate,
+    /// Of a signed integer.
     Abs,
     LeadingZeros,
     TrailingZeros,

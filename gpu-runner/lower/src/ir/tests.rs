@@ -112,7 +112,7 @@ fn the_simulator_and_narrowing_follow_every_form_of_call() {
 #[test]
 fn every_form_of_call_is_valid_wgsl() {
     for wgsl in [
-        write::wgsl(&library().module(), crate::axes::Zero::Explicit),
+        write::wgsl(&library().module(), crate::axes::Zero::Explicit, crate::axes::Style::Plain),
         library().source(Lang::Wgsl),
     ] {
         translate(&wgsl, Language::Spirv).unwrap_or_else(|error| panic!("{error}\n{wgsl}"));
@@ -132,7 +132,8 @@ fn every_form_of_call_gives_the_right_value_in_rust() {
 #[test]
 #[ignore = "needs spirv-val and glslangValidator"]
 fn every_form_of_call_is_valid_spirv_glsl_and_hlsl() {
-    let spirv = Shader::Spirv(write::spirv(&library().module())).into_bytes();
+    let spirv =
+        Shader::Spirv(write::spirv(&library().module(), crate::axes::Style::Plain)).into_bytes();
     assert_accepts("spirv-val --target-env vulkan1.0", "calls.spv", &spirv);
     let glsl = format!("#version 450\n{}", library().source(Lang::Glsl));
     assert_accepts("glslangValidator", "calls.comp", glsl.as_bytes());

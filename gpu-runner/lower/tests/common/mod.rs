@@ -59,4 +59,12 @@ pub const AXIS_VALUES: &[&str] = &[
     "spare=lazy",
     "zero=implicit",
     "zero=explicit",
+    "style=plain",
+    "style=vectors",
+    "style=branches",
+    "style=hidden-counts",
+    "style=nested",
+    "style=respelled",
+    "optimise=none",
+    "optimise=spirv-opt",
 ];

@@ -9,6 +9,7 @@ use rspirv::spirv::{
 
 use super::Writer;
 use super::opcodes::{self, Opcode};
+use crate::axes::Style;
 use crate::ir::{
     self, Binding, Call, CarryLane, CarryOp, Expression, Function, Id, Item, Loop, Module, Place,
     Statement, Ty, Unary, VariableId,
@@ -16,10 +17,22 @@ use crate::ir::{
 
 type Result<T> = std::result::Result<T, Error>;
 
-pub(super) fn write(writer: &mut Writer, module: &Module, function: &Function) -> Result<Word> {
+pub(super) fn write(
+    writer: &mut Writer,
+    module: &Module,
+    function: &Function,
+    style: Style,
+) -> Result<Word> {
     let scalars = vec![0; function.scalars.len()];
-    let mut body =
-        Body { writer, module, function, scalars, variables: Vec::new(), counters: HashMap::new() };
+    let mut body = Body {
+        writer,
+        module,
+        function,
+        style,
+        scalars,
+        variables: Vec::new(),
+        counters: HashMap::new(),
+    };
     let id = body.begin()?;
     body.block(&function.body)?;
     let values: Vec<_> = function.results.iter().map(|it| body.load(*it)).collect::<Result<_>>()?;
@@ -39,6 +52,7 @@ struct Body<'a> {
     writer: &'a mut Writer,
     module: &'a Module,
     function: &'a Function,
+    style: Style,
     scalars: Vec<Word>,
     /// A pointer to each variable.
     variables: Vec<Word>,
@@ -88,9 +102,18 @@ impl Body<'_> {
         Ok(id)
     }
 
-    fn block(&mut self, block: &[Statement]) -> Result<()> {
-        for statement in block {
+    fn block(&mut self, mut block: &[Statement]) -> Result<()> {
+        while let Some(statement) = block.first() {
+            let lanes = if self.style == Style::Vectors {
+                ir::restyle::lanes(self.function, block)
+            } else {
+                1
+            };
+            let run = block.split_off(..lanes).unwrap_or_default();
             match statement {
+                Statement::Let(id, Expression::Binary(op, a, _)) if lanes > 1 => {
+                    self.on_vectors(opcodes::binary(*op, self.ty_of(*a)), self.ty_of(*id), run)?;
+                }
                 Statement::Note(..) => {}
                 Statement::Let(id, expression) => {
                     self.scalars[id.0 as usize] = self.expression(self.ty_of(*id), *expression)?;
@@ -105,6 +128,26 @@ impl Body<'_> {
                 Statement::Loop(repeat) => self.repeat(repeat)?,
                 Statement::Call(call) => self.call(call)?,
             }
+        }
+        Ok(())
+    }
+
+    fn on_vectors(&mut self, opcode: Opcode, ty: Ty, run: &[Statement]) -> Result<()> {
+        let vector = |body: &mut Self, ty| {
+            let lane = body.writer.ty(ty);
+            body.writer.builder.type_vector(lane, run.len() as u32)
+        };
+        let mut operands = Vec::new();
+        for side in 0..2 {
+            let lanes = Vec::from_iter(run.iter().map(|statement| statement.operands()[side]));
+            let (of, lanes) = (vector(self, self.ty_of(lanes[0])), self.scalars(&lanes));
+            operands.push(self.composite(of, &lanes)?);
+        }
+        let (of, lane) = (vector(self, ty), self.writer.ty(ty));
+        let result = self.typed_op(opcode, of, &operands)?;
+        for (position, id) in (0..).zip(run.iter().flat_map(Statement::defined)) {
+            self.scalars[id.0 as usize] =
+                self.writer.builder.composite_extract(lane, None, result, [position])?;
         }
         Ok(())
     }
@@ -301,6 +344,10 @@ impl Body<'_> {
 
     fn op(&mut self, opcode: Opcode, ty: Ty, operands: &[Word]) -> Result<Word> {
         let ty = self.writer.ty(ty);
+        self.typed_op(opcode, ty, operands)
+    }
+
+    fn typed_op(&mut self, opcode: Opcode, ty: Word, operands: &[Word]) -> Result<Word> {
         match opcode {
             Opcode::Core(op) => self.emit(op, ty, operands),
             Opcode::Glsl(op) => {

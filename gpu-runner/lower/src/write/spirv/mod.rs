@@ -13,13 +13,14 @@ use rspirv::spirv::{
     StorageClass, Word,
 };
 
+use crate::axes::Style;
 use crate::ir::{Function, Item, Module, Ty, Variable};
 use crate::kernel::WORKGROUP_SIZE;
 
-pub fn spirv(module: &Module) -> Vec<u32> {
+pub fn spirv(module: &Module, style: Style) -> Vec<u32> {
     let mut writer = Writer::new(module.element);
     for function in &module.functions {
-        let id = function::write(&mut writer, module, function)
+        let id = function::write(&mut writer, module, function, style)
             .expect("blocks are opened and closed in order");
         writer.functions.push(id);
     }

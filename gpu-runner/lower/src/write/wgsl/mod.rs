@@ -10,22 +10,24 @@ use spelling::{
 };
 
 use super::code::{Code, Form};
-use crate::axes::Zero;
+use crate::axes::{Style, Zero};
 use crate::ir::{
     self, Binding, Call, CarryLane, CarryOp, Expression, Function, Id, Item, Loop, Module, Place,
-    Statement, Ty, VariableId,
+    Statement, Ty, Unary, VariableId,
 };
 
 /// An expression longer than this gets a line of its own.
 const INLINE_LENGTH: usize = 64;
+/// The same with `style=nested`, which keeps brackets within the depth that WGSL guarantees.
+const NESTED_LENGTH: usize = 240;
 
-pub fn wgsl(module: &Module, zero: Zero) -> String {
+pub fn wgsl(module: &Module, zero: Zero, style: Style) -> String {
     let mut text = spelling::buffers(module.element);
     let mut emulations = BTreeSet::new();
     let functions: Vec<_> = module
         .functions
         .iter()
-        .map(|f| Writer::function(module, f, zero, &mut emulations))
+        .map(|f| Writer::function(module, f, zero, style, &mut emulations))
         .collect();
     for function in emulations.iter().chain(&functions) {
         text.push('\n');
@@ -38,6 +40,7 @@ struct Writer<'a> {
     module: &'a Module,
     function: &'a Function,
     zero: Zero,
+    style: Style,
     emulations: &'a mut BTreeSet<String>,
     text: String,
     depth: usize,
@@ -54,6 +57,7 @@ impl<'a> Writer<'a> {
         module: &'a Module,
         function: &'a Function,
         zero: Zero,
+        style: Style,
         emulations: &'a mut BTreeSet<String>,
     ) -> String {
         let mut uses = vec![0; function.scalars.len()];
@@ -64,6 +68,7 @@ impl<'a> Writer<'a> {
             module,
             function,
             zero,
+            style,
             emulations,
             text: String::new(),
             depth: 0,
@@ -115,9 +120,18 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn block(&mut self, block: &[Statement]) {
-        for statement in block {
+    fn block(&mut self, mut block: &[Statement]) {
+        while let Some(statement) = block.first() {
+            let lanes = if self.style == Style::Vectors {
+                ir::restyle::lanes(self.function, block)
+            } else {
+                1
+            };
+            let run = block.split_off(..lanes).unwrap_or_default();
             match statement {
+                Statement::Let(_, Expression::Binary(op, ..)) if lanes > 1 => {
+                    self.on_vectors(*op, run)
+                }
                 Statement::Note(text) => self.line(&format!("// {text}")),
                 Statement::Let(id, expression) => self.define(*id, *expression),
                 Statement::Carry(op, lanes) => lanes.iter().for_each(|lane| self.carry(*op, lane)),
@@ -139,12 +153,31 @@ impl<'a> Writer<'a> {
 
     fn define(&mut self, id: Id, expression: Expression) {
         let code = self.expression(self.function.scalar(id).ty, expression);
-        let anonymous = self.function.scalar(id).name.is_none();
-        if anonymous && self.uses[id.0 as usize] == 1 && code.text.len() <= INLINE_LENGTH {
+        let is_anonymous = self.function.scalar(id).name.is_none();
+        let longest = if self.style == Style::Nested {
+            NESTED_LENGTH
+        } else {
+            INLINE_LENGTH * usize::from(is_anonymous)
+        };
+        if self.uses[id.0 as usize] == 1 && code.text.len() <= longest {
             self.pending.insert(id.0, code);
         } else {
             self.bind(Item::Scalar(id), &code.text);
         }
+    }
+
+    fn on_vectors(&mut self, op: ir::Binary, run: &[Statement]) {
+        let [a, b] = [0, 1].map(|side| {
+            let lanes = Vec::from_iter(run.iter().map(|statement| statement.operands()[side]));
+            format!("vec{}({})", run.len(), self.arguments(&lanes))
+        });
+        let name = self.fresh("lanes");
+        self.line(&match binary_spelling(op) {
+            Spelling::Operator(sign) => format!("let {name} = {a} {sign} {b};"),
+            Spelling::Function(function) => format!("let {name} = {function}({a}, {b});"),
+        });
+        let fields = run.iter().flat_map(Statement::defined).zip(["x", "y", "z", "w"]);
+        self.names.extend(fields.map(|(id, field)| (Item::Scalar(id), format!("{name}.{field}"))));
     }
 
     fn bind(&mut self, item: Item, text: &str) {
@@ -221,6 +254,10 @@ impl<'a> Writer<'a> {
         match expression {
             Expression::Row => Code::atom("id.x".to_owned()),
             Expression::Load(place) => Code::atom(self.place(place)),
+            Expression::Unary(Unary::Negate, a) if !ty.is_signed() => Code::new(
+                format!("{} - {}", constant(ty, 0).text, self.operand(a)),
+                Form::Infix("-"),
+            ),
             Expression::Unary(op, a) => match unary_spelling(op, ty) {
                 Spelling::Operator(sign) => {
                     Code::new([sign, &self.operand(a)].concat(), Form::Prefix)
