@@ -33,6 +33,9 @@ enum Action {
         /// Allow triage too
         #[arg(long)]
         admin: bool,
+        /// Allow nothing but reading a private server; its holder is no machine
+        #[arg(long, conflicts_with = "admin")]
+        read_only: bool,
     },
     /// List the tokens' names
     #[command(after_help = "Example:\n  limbwise token list --db farm.db")]
@@ -48,8 +51,14 @@ enum Action {
 impl Args {
     pub fn execute(self) -> Result<()> {
         match self.action {
-            Action::Create { name, admin } => {
-                let role = if admin { Role::Admin } else { Role::Machine };
+            Action::Create { name, admin, read_only } => {
+                let role = if admin {
+                    Role::Admin
+                } else if read_only {
+                    Role::Reader
+                } else {
+                    Role::Machine
+                };
                 terminal::print(self.database.create()?.create_token(&name, role)?)
             }
             Action::List => list(&self.database.open()?.tokens()?),
@@ -68,7 +77,7 @@ fn list(tokens: &[Token]) -> Result<()> {
     }
     let width = tokens.iter().map(|token| token.name.chars().count()).max().unwrap_or(0);
     tokens.iter().try_for_each(|Token { name, role, created, revoked, .. }| {
-        let role = if *role == Role::Admin { "admin" } else { "machine" };
+        let role = format!("{role:?}").to_lowercase();
         let created = format_rfc3339_seconds(*created);
         let revoked = revoked.map(|time| format!("  revoked {}", format_rfc3339_seconds(time)));
         terminal::print(format!(

@@ -91,10 +91,10 @@ fn an_export_is_imported() {
 #[test]
 fn a_later_export_is_refused() {
     let stored = version_1();
-    let later = read(&stored, "farm.jsonl").replace("export\":1", "export\":2");
+    let later = read(&stored, "farm.jsonl").replace("export\":1", "export\":3");
     fs::write(stored.path().join("farm.jsonl"), later).unwrap();
     let refused = exits(2, &mut limbwise(&stored, "db import farm.jsonl --db new.db")).stderr;
-    assert!(refused.contains("the export has format 2"), "{refused}");
+    assert!(refused.contains("the export has format 3"), "{refused}");
 }
 
 #[test]

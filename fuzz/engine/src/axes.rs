@@ -42,7 +42,11 @@ impl Axes {
     }
 
     pub fn values(self, key: &'static str) -> impl Iterator<Item = &'static str> {
-        self.axes.iter().filter(move |axis| axis.0 == key).flat_map(|axis| axis.1).map(|value| value.0)
+        self.axes
+            .iter()
+            .filter(move |axis| axis.0 == key)
+            .flat_map(|axis| axis.1)
+            .map(|value| value.0)
     }
 
     /// `variant` without the keys of other subjects.

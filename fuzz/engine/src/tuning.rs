@@ -42,6 +42,8 @@ pub(crate) struct Tuning {
     pub wide: Class,
     /// How many tiny programs make a pack.
     pub pack: RangeInclusive<usize>,
+    /// That one of those is written as for an optimiser, since a driver has one too.
+    pub short_member: Chance,
 
     /// That a program may use a given family of ops.
     pub keep_family: Chance,
@@ -178,6 +180,7 @@ pub(crate) static TUNING: Tuning = Tuning {
         },
     },
     pack: 6..=10,
+    short_member: Chance(400),
 
     keep_family: Chance(500),
     keywords_only: Chance(400),

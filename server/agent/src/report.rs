@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use limbwise_fuzz::{Finding, Identity, Output, SubjectSummary, Symptom};
+use limbwise_fuzz::{Finding, Group, Identity, Output, SubjectSummary, Symptom};
 use limbwise_protocol as wire;
 use limbwise_protocol::{Report, WrongResult, digest, width_class};
 use serde::Serialize;
@@ -51,7 +51,14 @@ pub(crate) fn finding(finding: &Finding, device: &dyn Device) -> Result<wire::Fi
     let case = finding.case.to_string();
     let checked = CheckedCase::parse(&case)?;
     let wrong = wrong_results(finding);
+    let cause = Group::of([finding]).pop().and_then(|group| group.evidence);
     Ok(wire::Finding {
+        group: if finding.group == finding.signature {
+            String::new()
+        } else {
+            finding.group.clone()
+        },
+        cause: name(&cause.unwrap_or_default()),
         signature: finding.signature.clone(),
         kind: finding.kind.to_string(),
         layer: finding.layer.to_string(),

@@ -93,6 +93,12 @@ pub struct Finding {
     /// Stands for the exact shader that was run; empty for a subject that has none.
     #[serde(default)]
     pub shader_hash: String,
+    /// Sixteen hexadecimal digits that findings with one cause share, if there is evidence of that.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub group: String,
+    /// What the group's members have in common.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub cause: String,
 }
 
 /// One result that differs from the interpreter's.

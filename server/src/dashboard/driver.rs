@@ -1,21 +1,28 @@
 //! One driver: its grid of ops and widths, its findings and its history.
 
 use askama::Template;
+use axum::Form;
 use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::Redirect;
 use limbwise_interp::Op;
+use serde::Deserialize;
 
 use super::findings::FindingsTable;
 use super::format::{Looks, Short};
 use super::heat::HeatMap;
-use super::{Page, render};
+use super::{ErrorPage, Page, render};
+use crate::http::auth::Visitor;
 use crate::read::Result;
 use crate::read::coverage::{self, Coverage, Tally};
-use crate::read::drivers::{self, Day, DriverDetail};
+use crate::read::drivers::{self, Build, Day, DriverDetail};
 use crate::read::findings::{self, Filter};
+use crate::read::history::{self, Change};
 use crate::read::request::Id;
-use crate::read::terms::Standing;
+use crate::read::terms::Marked;
 use crate::read::time::{DAY, Time};
-use crate::{AppState, Reader};
+use crate::store::upkeep;
+use crate::{AppState, Problem, Reader};
 
 const FINDINGS_SHOWN: usize = 10;
 const NEIGHBOURS: usize = 4;
@@ -32,6 +39,19 @@ struct DriverPage {
     previous: Option<String>,
     neighbours: Option<HeatMap>,
     chart: Chart,
+    /// Its adapter's, the earliest first.
+    builds: Vec<Build>,
+    admin_key: Option<String>,
+    history: Vec<Change>,
+}
+
+/// The form that moves a build.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Move {
+    key: String,
+    /// The build that it is to follow, `first`, or `reset` to withdraw an admin's order.
+    after: String,
 }
 
 /// One family's ops, each with a tally for every width class.
@@ -55,10 +75,43 @@ struct Bar {
     height: i64,
 }
 
-pub(super) async fn show(_: Reader, State(app): State<AppState>, id: Result<Id>) -> Page {
+pub(super) async fn order(
+    visitor: Visitor,
+    State(app): State<AppState>,
+    id: Id,
+    headers: HeaderMap,
+    Form(form): Form<Move>,
+) -> Result<Redirect, ErrorPage> {
+    let who = visitor.admin(&headers, &form.key)?;
+    let adapter = drivers::build(&app.pool, id.as_str()).await?.adapter_id;
+    let builds = drivers::of_adapter(&app.pool, &adapter).await?.into_iter();
+    let mut order =
+        Vec::from_iter(builds.map(|build| build.id).filter(|other| other != id.as_str()));
+    let place = match order.iter().position(|other| *other == form.after) {
+        Some(before) => before + 1,
+        None if matches!(&*form.after, "first" | "reset") => 0,
+        None => return Err(Problem::refused("choose another build of this adapter").into()),
+    };
+    order.insert(place, id.to_string());
+    upkeep::order_builds(
+        &app.store,
+        who,
+        &adapter,
+        Some(&order[..]).filter(|_| form.after != "reset"),
+    )
+    .await?;
+    Ok(Redirect::to(&format!("/drivers/{id}#builds")))
+}
+
+pub(super) async fn show(
+    _: Reader,
+    visitor: Visitor,
+    State(app): State<AppState>,
+    id: Result<Id>,
+) -> Page {
     let (id, pool) = (id?, &app.pool);
     let mut driver = drivers::detail(pool, id.as_str()).await?;
-    let open = Filter { driver: Some(id), triage: Some(Standing::Open), ..Filter::default() };
+    let open = Filter { driver: Some(id), mark: Some(Marked::Any), ..Filter::default() };
     let findings = findings::list(pool, &open, FINDINGS_SHOWN).await?;
 
     let builds = drivers::of_adapter(pool, &driver.build.adapter_id).await?;
@@ -72,10 +125,13 @@ pub(super) async fn show(_: Reader, State(app): State<AppState>, id: Result<Id>)
         whole: driver.grid.tally(Op::ALL, &coverage::classes()),
         grids: grids(&driver.grid),
         has_more_findings: findings.next.is_some(),
-        findings: FindingsTable { rows: findings.items },
+        findings: FindingsTable { rows: findings.items, driver: open.driver },
         previous: builds[..place].last().map(|build| build.id.clone()),
         neighbours,
         chart: Chart::new(std::mem::take(&mut driver.history), driver.build.last_seen),
+        admin_key: visitor.admin_key(),
+        history: history::of(pool, &driver.build.adapter_id).await?,
+        builds,
         driver,
     })
 }

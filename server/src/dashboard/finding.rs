@@ -1,34 +1,56 @@
 //! One finding.
 
 use askama::Template;
+use axum::Form;
 use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Redirect, Response};
 use limbwise_fuzz::Variant;
 use limbwise_interp::Program;
 use limbwise_lower::{Lowering, Shader, lower};
 use limbwise_protocol::digest;
 use serde::Deserialize;
 
+use super::findings::FindingsTable;
 use super::format::{Looks, Short};
-use super::{Page, render};
+use super::{ErrorPage, Page, render};
+use crate::http::auth::Visitor;
 use crate::read::drivers::{self, Build};
-use crate::read::example::{self, Difference, StoredExample};
+use crate::read::example::{Choice, Difference, StoredExample};
 use crate::read::finding::{self, FindingDetail, OnAdapter};
-use crate::read::findings::FindingSummary;
+use crate::read::findings::{self, Filter, FindingSummary};
+use crate::read::history::{self, Change};
 use crate::read::request::{Id, Params};
 use crate::read::terms::{Kind, Layer, Standing};
 use crate::read::{Result, compute};
-use crate::{AppState, Reader};
+use crate::store::upkeep;
+use crate::{AppState, Problem, Reader};
 
 /// A longer program's shader takes too long to make on every page view.
 const MAX_OPS_TO_LOWER: usize = 12;
 const SHADER_BYTES_SHOWN: usize = 128 << 10;
 const DIFFERENCES_SHOWN: usize = 8;
+const RELATED_SHOWN: usize = 10;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub(super) struct View {
     example: Option<Id>,
+    driver: Option<Id>,
     #[serde(default)]
     shader: bool,
+}
+
+/// The triage form.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Triage {
+    key: String,
+    /// `reported`, which is `open` with a tracker link, or else a [`Standing`].
+    standing: String,
+    tracker: String,
+    original: String,
+    #[serde(skip)]
+    complaint: Option<String>,
 }
 
 #[derive(Template)]
@@ -38,6 +60,13 @@ struct FindingPage {
     examples: Vec<StoredExample>,
     example: StoredExample,
     seen_on: Build,
+    /// The driver that the reader came from, and whether the example fails there.
+    opened_from: Option<(Build, bool)>,
+    /// Absent unless an admin is signed in.
+    form: Option<Triage>,
+    history: Vec<Change>,
+    members: FindingsTable,
+    duplicates: FindingsTable,
     differences: Vec<Difference>,
     shader: Listing,
     affected: Vec<OnAdapter>,
@@ -62,15 +91,98 @@ struct Made {
 
 pub(super) async fn show(
     _: Reader,
+    visitor: Visitor,
     State(app): State<AppState>,
     id: Result<Id>,
     view: Result<Params<View>>,
 ) -> Page {
-    let (id, Params(view)) = (id?, view?);
-    let FindingDetail { summary: finding, examples, adapters } =
-        finding::detail(&app.pool, &id).await?;
-    let example = example::choose(&examples, view.example.as_ref())?;
-    let seen_on = drivers::build(&app.pool, &example.driver_id).await?;
+    page(app, id?, view?.0, visitor.admin_key().map(|key| Triage { key, ..Triage::default() }))
+        .await
+}
+
+pub(super) async fn triage(
+    visitor: Visitor,
+    State(app): State<AppState>,
+    id: Id,
+    headers: HeaderMap,
+    Form(form): Form<Triage>,
+) -> Result<Response, ErrorPage> {
+    let who = visitor.admin(&headers, &form.key)?;
+    let (tracker, original) =
+        (Some(form.tracker.trim()).filter(|it| !it.is_empty()), form.original.trim());
+    let change = |standing, original, tracker| {
+        upkeep::triage(&app.store, who, id.as_str(), standing, original, tracker)
+    };
+    let changed = match (&*form.standing, tracker) {
+        ("open", None) => change("open", None, None).await,
+        ("open", Some(_)) => Err(Problem::refused("choose reported to keep the link, or clear it")),
+        ("reported", None) => Err(Problem::refused("a reported finding needs its tracker link")),
+        ("reported", _) => change("open", None, tracker).await,
+        ("duplicate", _) if original.is_empty() => {
+            Err(Problem::refused("a duplicate needs the id of its original"))
+        }
+        ("duplicate", _) => change("duplicate", Some(original), tracker).await,
+        ("invalid", _) => change("invalid", None, tracker).await,
+        _ => Err(Problem::refused("choose open, reported, duplicate or invalid")),
+    };
+    match changed {
+        Ok(()) => Ok(Redirect::to(&format!("/findings/{id}#triage")).into_response()),
+        Err(problem) if problem.status < 500 => {
+            let page = page(
+                app,
+                id,
+                View::default(),
+                Some(Triage { complaint: Some(problem.detail), ..form }),
+            )
+            .await?;
+            Ok((StatusCode::UNPROCESSABLE_ENTITY, page).into_response())
+        }
+        Err(problem) => Err(problem.into()),
+    }
+}
+
+pub(super) async fn split(
+    visitor: Visitor,
+    State(app): State<AppState>,
+    id: Id,
+    headers: HeaderMap,
+    Form(form): Form<Triage>,
+) -> Result<Redirect, ErrorPage> {
+    upkeep::split(&app.store, visitor.admin(&headers, &form.key)?, id.as_str()).await?;
+    Ok(Redirect::to(&format!("/findings/{id}#triage")))
+}
+
+async fn page(app: AppState, id: Id, view: View, mut form: Option<Triage>) -> Page {
+    let pool = &app.pool;
+    let FindingDetail { summary: finding, examples, adapters } = finding::detail(pool, &id).await?;
+    let choice = Choice { example: view.example, driver: view.driver };
+    let (example, failing_on) = choice.among(pool, &examples).await?;
+    let mut builds = adapters.iter().flat_map(|adapter| &adapter.builds).map(|on| &on.build);
+    let opened_from = choice.driver.and_then(|id| builds.find(|build| build.id == id.as_str()));
+    let opened_from = opened_from.map(|build| (build.clone(), failing_on.is_some()));
+    let seen_on = drivers::build(pool, &example.driver_id).await?;
+    let related = async |filter: Filter| {
+        Ok::<_, ErrorPage>(FindingsTable {
+            rows: findings::list(pool, &filter, RELATED_SHOWN).await?.items,
+            driver: None,
+        })
+    };
+    let members = related(Filter {
+        group: finding.group.clone().try_into().ok().or(Some(id.clone())),
+        ..Filter::default()
+    })
+    .await?;
+    let duplicates =
+        related(Filter { duplicate_of: Some(id.clone()), ..Filter::default() }).await?;
+    let history = history::of(pool, id.as_str()).await?;
+    if let Some(form) = form.as_mut().filter(|form| form.complaint.is_none()) {
+        let is_reported = finding.triage == Standing::Open && finding.tracker.is_some();
+        form.standing = if is_reported { "reported" } else { finding.triage.name() }.to_owned();
+        (form.tracker, form.original) = (
+            finding.tracker.clone().unwrap_or_default(),
+            finding.duplicate_of.clone().unwrap_or_default(),
+        );
+    }
     let (affected, others) = adapters.into_iter().partition(|on| on.first_bad.is_some());
     compute(move || {
         let (case, variant) = example.case()?;
@@ -90,6 +202,11 @@ pub(super) async fn show(
             examples,
             example,
             seen_on,
+            opened_from,
+            form,
+            history,
+            members,
+            duplicates,
             differences,
             shader,
             affected,
@@ -112,6 +229,17 @@ fn make(program: &Program, variant: &Variant) -> Result<Made, limbwise_lower::Er
 }
 
 impl FindingPage {
+    /// The query string of its downloads.
+    fn chosen(&self) -> String {
+        let driver = self.opened_from.as_ref().map(|(build, _)| format!("&driver={}", build.id));
+        format!("example={}{}", self.example.id, driver.unwrap_or_default())
+    }
+
+    fn is_for_browser(&self) -> bool {
+        let failing = self.opened_from.as_ref().filter(|(_, fails)| *fails);
+        failing.map_or(&self.seen_on, |(build, _)| build).description.backend == "browser"
+    }
+
     fn other_drivers(&self) -> usize {
         self.others.iter().map(|adapter| adapter.builds.len()).sum()
     }

@@ -1,22 +1,27 @@
 //! The list of findings.
 
+use std::collections::HashMap;
+
 use askama::Template;
 use axum::extract;
+use axum::http::StatusCode;
 use limbwise_interp::Op;
 
 use super::format::{Looks, Short};
-use super::{Page, render};
-use crate::read::Result;
+use super::{ErrorPage, Page, render};
 use crate::read::drivers::{self, Adapter, Build};
 use crate::read::findings::{self, Filter, FindingSummary, Format};
-use crate::read::request::{Params, limit};
+use crate::read::request::{Id, List, PageParams, limit};
 use crate::read::terms::{Kind, Layer, Standing, State};
+use crate::read::{Error, Result};
 use crate::{AppState, Reader};
 
 #[derive(Template)]
 #[template(path = "findings-table.html")]
 pub(super) struct FindingsTable {
     pub rows: Vec<FindingSummary>,
+    /// Whose examples its links open.
+    pub driver: Option<Id>,
 }
 
 #[derive(Template)]
@@ -26,6 +31,8 @@ struct Findings {
     selects: Vec<Select>,
     driver: Option<Build>,
     table: FindingsTable,
+    /// Why the filter was refused.
+    complaint: Option<String>,
     /// Query strings.
     csv: String,
     newest: Option<String>,
@@ -49,41 +56,87 @@ impl Select {
 pub(super) async fn show(
     _: Reader,
     extract::State(app): extract::State<AppState>,
-    filter: Result<Params<Filter>>,
-) -> Page {
-    let Params(filter) = filter?;
-    let list = findings::list(&app.pool, &filter, limit(filter.limit)?).await?;
+    filter: Result<PageParams<Filter>>,
+) -> Result<(StatusCode, Page), ErrorPage> {
+    let PageParams(filter) = filter?;
+    let (list, complaint, status) =
+        match findings::list(&app.pool, &filter, limit(filter.limit)?).await {
+            Err(Error::Parameter(why)) => {
+                (List { items: Vec::new(), next: None }, Some(why), StatusCode::BAD_REQUEST)
+            }
+            list => (list?, None, StatusCode::OK),
+        };
     let adapters = drivers::adapters(&app.pool).await?;
     let mut builds = adapters.iter().flat_map(|adapter| &adapter.builds);
     let driver = filter.driver.as_ref().and_then(|id| builds.find(|build| build.id == id.as_str()));
     let at = |cursor| Filter { cursor, ..filter.clone() };
-    render(&Findings {
+    let page = render(&Findings {
+        complaint,
         selects: selects(&filter, &adapters),
         driver: driver.cloned(),
-        table: FindingsTable { rows: list.items },
+        table: FindingsTable { rows: list.items, driver: filter.driver.clone() },
         csv: Filter { format: Some(Format::Csv), limit: None, ..at(None) }.query(),
         newest: filter.cursor.is_some().then(|| at(None).query()),
         older: list.next.map(|cursor| at(Some(cursor)).query()),
         filter,
-    })
+    });
+    Ok((status, page))
 }
 
 fn selects(filter: &Filter, adapters: &[Adapter]) -> Vec<Select> {
-    let option =
-        |adapter: &Adapter| (adapter.id.clone(), format!("{} ({})", adapter.name, adapter.backend));
-    let adapter = Select {
-        name: "adapter",
-        chosen: filter.adapter.as_ref().map(ToString::to_string).unwrap_or_default(),
-        options: adapters.iter().map(option).collect(),
+    let name = |adapter: &Adapter| format!("{} ({})", adapter.name, adapter.backend);
+    let mut counts = HashMap::<_, u32>::new();
+    adapters.iter().for_each(|adapter| *counts.entry(name(adapter)).or_default() += 1);
+    let option = |adapter: &Adapter| {
+        (
+            adapter.id.clone(),
+            if counts[&name(adapter)] > 1 {
+                format!("{} · {}", name(adapter), adapter.id)
+            } else {
+                name(adapter)
+            },
+        )
     };
-    vec![
-        adapter,
+    let builds = adapters.iter().flat_map(|adapter| adapter.builds.iter().rev());
+    let text = |id: &Option<Id>| id.as_ref().map(Id::to_string).unwrap_or_default();
+    let yes_or_no =
+        [("true", "yes"), ("false", "no")].map(|(value, text)| (value.into(), text.into()));
+    let mut selects = vec![
+        Select {
+            name: "adapter",
+            chosen: text(&filter.adapter),
+            options: adapters.iter().map(option).collect(),
+        },
+        Select {
+            name: "driver",
+            chosen: text(&filter.driver),
+            options: builds.map(|build| (build.id.clone(), build.full_name())).collect(),
+        },
         Select::of_terms("state", State::ALL, filter.state),
         Select::of_terms("kind", Kind::ALL, filter.kind),
         Select::of_terms("layer", Layer::ALL, filter.layer),
         Select::of_terms("op", Op::ALL, filter.op.as_ref()),
         Select::of_terms("triage", Standing::ALL, filter.triage),
-    ]
+        Select {
+            options: yes_or_no.into(),
+            ..Select::of_terms::<bool>("reported", &[], filter.reported)
+        },
+    ];
+    // Only links set these. Each can be taken off by itself.
+    let linked = [
+        ("exact", filter.exact.map(|it| it.to_string())),
+        ("mark", filter.mark.map(|it| it.to_string())),
+        ("family", filter.family.clone()),
+        ("widths", filter.widths.clone()),
+        ("group", filter.group.as_ref().map(Id::to_string)),
+        ("duplicate_of", filter.duplicate_of.as_ref().map(Id::to_string)),
+    ];
+    selects.extend(
+        linked
+            .into_iter()
+            .filter_map(|(name, value)| Some(Select::of_terms(name, &[value.clone()?], value))),
+    );
+    selects
 }
 
 impl FindingSummary {

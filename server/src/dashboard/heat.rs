@@ -33,7 +33,7 @@ impl HeatMap {
             rows.push(Row {
                 starts_adapter: rows.last().is_none_or(|r| r.build.adapter_id != build.adapter_id),
                 tallies: ops.iter().map(|ops| coverage.tally(ops, &coverage::classes())).collect(),
-                findings: coverage.findings,
+                findings: coverage.findings(),
                 build,
             });
         }
@@ -41,15 +41,17 @@ impl HeatMap {
     }
 }
 
-impl Row {
-    /// Unless it is already shown as the driver's name.
-    fn system(&self) -> Option<&str> {
-        let system = self.build.description.details.get("os")?.trim();
-        (system != self.build.version()).then_some(system)
-    }
-}
-
 impl Tally {
+    /// The `mark` with which a list has the findings that it counts.
+    pub(super) fn marked(&self) -> Option<&'static str> {
+        match self.mark {
+            Mark::Failing => Some("failing"),
+            Mark::Flaky => Some("flaky"),
+            Mark::Tools => Some("tools"),
+            Mark::Clean | Mark::Partial | Mark::Untested => None,
+        }
+    }
+
     /// The number beside the symbol.
     pub(super) fn figure(&self) -> String {
         match self.mark {

@@ -78,7 +78,7 @@ pub(super) async fn show(
         open_findings: findings::count_open(&app.pool).await?,
         heat,
         pager,
-        newest: FindingsTable { rows },
+        newest: FindingsTable { rows, driver: None },
     })
 }
 
@@ -101,5 +101,5 @@ impl Search {
 fn searchable(build: &Build) -> String {
     let driver = &build.description;
     let system = driver.details.get("os").map_or("", String::as_str);
-    format!("{} {} {system}", driver.adapter, build.title()).to_lowercase()
+    format!("{} {} {} {system}", driver.backend, driver.adapter, build.title()).to_lowercase()
 }

@@ -7,7 +7,7 @@ use super::format::{Looks, Short};
 use super::{Page, render};
 use crate::read::Result;
 use crate::read::machines::{self, Machine};
-use crate::read::request::{List, Paging, Params};
+use crate::read::request::{List, PageParams, Paging};
 use crate::{AppState, Reader};
 
 #[derive(Template)]
@@ -20,8 +20,8 @@ struct Machines {
 pub(super) async fn show(
     _: Reader,
     State(app): State<AppState>,
-    paging: Result<Params<Paging>>,
+    paging: Result<PageParams<Paging>>,
 ) -> Page {
-    let Params(paging) = paging?;
+    let PageParams(paging) = paging?;
     render(&Machines { list: machines::list(&app.pool, &paging).await?, paging })
 }

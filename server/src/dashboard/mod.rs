@@ -1,5 +1,6 @@
 //! The pages. They need no script, and nothing from another host.
 
+mod account;
 mod compare;
 mod driver;
 mod finding;
@@ -14,8 +15,8 @@ use askama::Template;
 use axum::Router;
 use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
-use axum::response::{Html, IntoResponse, Response};
-use axum::routing::get;
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
 
 use crate::read::Error;
 use crate::{AppState, Problem};
@@ -28,6 +29,13 @@ pub(crate) fn routes() -> Router<AppState> {
         .route("/", get(home::show))
         .route("/findings", get(findings::show))
         .route("/findings/{id}", get(finding::show))
+        .route("/findings/{id}/triage", post(finding::triage))
+        .route("/findings/{id}/split", post(finding::split))
+        .route("/drivers/{id}/order", post(driver::order))
+        .route("/account", get(account::show).post(account::sign_in))
+        .route("/account/sign-out", post(account::sign_out))
+        .route("/drivers", get(async || Redirect::to("/")))
+        .route("/findings/", get(async || Redirect::to("/findings")))
         .route("/drivers/{id}", get(driver::show))
         .route("/compare", get(compare::show))
         .route("/machines", get(machines::show))
@@ -38,13 +46,27 @@ pub(crate) fn routes() -> Router<AppState> {
 type Page = Result<Html<String>, ErrorPage>;
 
 fn render(page: &impl Template) -> Page {
-    page.render().map(Html).map_err(|error| ErrorPage { problem: Problem::internal(error) })
+    page.render().map(Html).map_err(|error| Problem::internal(error).into())
+}
+
+/// What a browser gets in place of a problem document. `address` is where it was going.
+pub(crate) fn error_page(problem: Problem, address: Option<String>) -> Response {
+    match problem.status {
+        401 => account::ask_to_sign_in(address.unwrap_or_default(), "Sign in to go on."),
+        _ => ErrorPage { problem }.into_response(),
+    }
 }
 
 #[derive(Template)]
 #[template(path = "error.html")]
 struct ErrorPage {
     problem: Problem,
+}
+
+impl From<Problem> for ErrorPage {
+    fn from(problem: Problem) -> Self {
+        Self { problem }
+    }
 }
 
 impl From<Error> for ErrorPage {

@@ -3,7 +3,6 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use limbwise_verify as verify;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -47,21 +46,12 @@ pub(super) async fn triage(
     Json(change): Json<TriageChange>,
 ) -> Result<StatusCode, Problem> {
     let (original, tracker) = (change.duplicate_of.as_deref(), change.tracker.as_deref());
-    let triage = match (change.triage, original) {
-        (Triage::Open, None) => "open",
-        (Triage::Invalid, None) => "invalid",
-        (Triage::Duplicate, Some(original)) => {
-            verify::key("`duplicate_of`", original).map(|()| "duplicate")?
-        }
-        _ => {
-            return Err(Problem::refused(
-                "a duplicate needs `duplicate_of`, and nothing else takes it",
-            ));
-        }
+    let triage = match change.triage {
+        Triage::Open => "open",
+        Triage::Duplicate => "duplicate",
+        Triage::Invalid => "invalid",
     };
-    tracker.map(verify::link).transpose()?;
-    upkeep::triage(&state.store, &id, triage, original, tracker).await?;
-    tracing::info!(admin = admin.name, finding = id, triage, "triaged a finding");
+    upkeep::triage(&state.store, &admin.name, &id, triage, original, tracker).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -91,7 +81,6 @@ pub(super) async fn order(
     Path(id): Path<String>,
     Json(order): Json<BuildOrder>,
 ) -> Result<StatusCode, Problem> {
-    upkeep::order_builds(&state.store, &id, &order.drivers).await?;
-    tracing::info!(admin = admin.name, adapter = id, "ordered an adapter's builds");
+    upkeep::order_builds(&state.store, &admin.name, &id, Some(&order.drivers)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -9,9 +9,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota};
 
+use crate::store::sessions;
 use crate::store::tokens::{self, Caller};
 use crate::{AppState, Problem, Role};
 
+pub(crate) const COOKIE: &str = "limbwise_session";
 const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(10).unwrap();
 
 pub(super) type Limiter = DefaultKeyedRateLimiter<String>;
@@ -32,11 +34,39 @@ pub(crate) struct Admin {
     pub name: String,
 }
 
+/// A browser, which may have signed in. That lets it read, and post the pages' forms.
+pub(crate) struct Visitor(pub Option<Session>);
+
+pub(crate) struct Session {
+    pub holder: Caller,
+    pub secret: String,
+}
+
+impl FromRequestParts<AppState> for Visitor {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, Problem> {
+        let lines = parts
+            .headers
+            .get_all(header::COOKIE)
+            .iter()
+            .map(|line| String::from_utf8_lossy(line.as_bytes()));
+        let cookies = Vec::from_iter(lines).join(";");
+        let secret = cookies
+            .split(';')
+            .find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='));
+        let Some(secret) = secret.map(str::to_owned) else { return Ok(Self(None)) };
+        Ok(Self(
+            sessions::holder(&state.store, &secret).await?.map(|holder| Session { holder, secret }),
+        ))
+    }
+}
+
 impl FromRequestParts<AppState> for Reader {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, Problem> {
-        if state.options.private {
+        if state.options.private && Visitor::from_request_parts(parts, state).await?.0.is_none() {
             let secret = bearer(parts).or_else(|| password(parts));
             authenticate(state, secret, "Basic realm=\"Limbwise: the password is a token\"")
                 .await?;
@@ -51,6 +81,9 @@ impl FromRequestParts<AppState> for Machine {
 
     async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, Problem> {
         let holder = authenticate(state, bearer(parts), "Bearer").await?;
+        if holder.role == Role::Reader {
+            return Err(Problem::new(StatusCode::FORBIDDEN, "this token can only read"));
+        }
         if let Err(early) = state.limiter.check_key(&holder.name) {
             let seconds = early.wait_time_from(state.limiter.clock().now()).as_secs() + 1;
             let detail = format!("a token may make {} requests a second", state.options.rate);

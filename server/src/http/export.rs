@@ -40,7 +40,7 @@ pub(super) async fn export(
         None => Hashes::Withheld,
         secret => match auth::authenticate(&state, secret, "Bearer").await?.role {
             Role::Admin => Hashes::Included,
-            Role::Machine => Hashes::Withheld,
+            Role::Machine | Role::Reader => Hashes::Withheld,
         },
     };
     let permit = state.exporters.clone().try_acquire_owned().map_err(|_| {

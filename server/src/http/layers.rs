@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, Request, State};
-use axum::http::{HeaderName, HeaderValue, StatusCode, header};
-use axum::middleware::{Next, from_fn, from_fn_with_state, map_response};
+use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use limbwise_protocol::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES};
@@ -23,7 +23,7 @@ const SECURITY_HEADERS: [(HeaderName, &str); 3] = [
          base-uri 'none'; frame-ancestors 'none'",
     ),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    (header::REFERRER_POLICY, "no-referrer"),
+    (header::REFERRER_POLICY, "same-origin"),
 ];
 
 pub(super) fn wrap(routes: Router<AppState>, state: &AppState) -> Router<AppState> {
@@ -32,7 +32,7 @@ pub(super) fn wrap(routes: Router<AppState>, state: &AppState) -> Router<AppStat
         .layer(from_fn(reject_malformed))
         .layer(from_fn_with_state(state.clone(), limit_time))
         .layer(CatchPanicLayer::new())
-        .layer(map_response(finish))
+        .layer(from_fn(finish))
         .layer(from_fn_with_state(state.clone(), monitor::observe))
 }
 
@@ -72,9 +72,20 @@ async fn reject_malformed(request: Request, next: Next) -> Result<Response, Prob
     Ok(next.run(request).await)
 }
 
-async fn finish(response: Response) -> Response {
+async fn finish(request: Request, next: Next) -> Response {
+    let accepted = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok());
+    let is_browser = accepted.is_some_and(|accepted| accepted.contains("text/html"));
+    let address = request
+        .uri()
+        .path_and_query()
+        .filter(|_| request.method() == Method::GET)
+        .map(ToString::to_string);
+    let response = next.run(request).await;
     let mut response =
         if is_bare_error(&response) { into_problem(response).await } else { response };
+    if let Some(problem) = response.extensions_mut().remove::<Problem>().filter(|_| is_browser) {
+        response = crate::dashboard::error_page(problem, address);
+    }
     for (name, value) in SECURITY_HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }

@@ -28,7 +28,7 @@ pub(crate) struct AppState {
     /// For reading. Writes go through [`Store::write`].
     pub pool: sqlx::AnyPool,
     pub options: Arc<Options>,
-    store: Store,
+    pub store: Store,
     ingest: Ingest,
     limiter: Arc<auth::Limiter>,
     metrics: Arc<monitor::Metrics>,

@@ -9,9 +9,11 @@ use axum::response::{IntoResponse, Response};
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
+use crate::read::{findings, machines};
 use crate::{AppState, Problem, Reader};
 
 const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -26,6 +28,8 @@ pub(super) struct Metrics {
     pub reports: Counter,
     pub duplicates: Counter,
     pub commits: Counter,
+    /// Read from the database at each scrape.
+    gauges: [Gauge; 3],
 }
 
 impl Metrics {
@@ -46,7 +50,17 @@ impl Metrics {
             registry.register(name, help, counter.clone());
             counter
         });
-        Self { registry, requests, seconds, reports, duplicates, commits }
+        let gauges = [
+            ("silent_machines", "Machines that have reported, but not in the last ten minutes"),
+            ("open_findings", "Findings that are neither duplicates nor invalid"),
+            ("regressions", "Open findings that have regressed on some driver"),
+        ]
+        .map(|(name, help)| {
+            let gauge = Gauge::default();
+            registry.register(name, help, gauge.clone());
+            gauge
+        });
+        Self { registry, requests, seconds, reports, duplicates, commits, gauges }
     }
 }
 
@@ -74,6 +88,13 @@ pub(super) async fn observe(
 }
 
 pub(super) async fn metrics(_: Reader, State(state): State<AppState>) -> Result<Response, Problem> {
+    let pool = &state.pool;
+    let counts = [
+        machines::count_silent(pool).await?,
+        findings::count_open(pool).await?,
+        findings::count_regressed(pool).await?,
+    ];
+    state.metrics.gauges.iter().zip(counts).for_each(|(gauge, count)| _ = gauge.set(count));
     let mut text = String::new();
     encode(&mut text, &state.metrics.registry).map_err(Problem::internal)?;
     Ok(([(header::CONTENT_TYPE, OPENMETRICS)], text).into_response())

@@ -1,8 +1,8 @@
 //! Errors as RFC 9457 problem documents.
 
-use axum::Json;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use limbwise_verify::Refusal;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -78,6 +78,7 @@ impl IntoResponse for Problem {
     fn into_response(mut self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         let extra = self.header.take().map(|header| [*header]);
-        (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], extra, Json(self)).into_response()
+        (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], extra, Extension(self.clone()), Json(self))
+            .into_response()
     }
 }

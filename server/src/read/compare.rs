@@ -80,6 +80,8 @@ pub(crate) async fn of(pool: &AnyPool, from: &Id, to: &Id) -> Result<Comparison>
     let (mut fixed, mut regressed) = Default::default();
     if from.precedes(&to) {
         fixed = same_shader_passes(pool, &from, &to).await?;
+    }
+    if from.is_known_to_precede(&to) {
         regressed = same_shader_passes(pool, &to, &from).await?;
     }
     let rows: Vec<(String, String, String, String, String, String)> =

@@ -9,17 +9,17 @@ use sqlx::AnyPool;
 use utoipa::ToSchema;
 
 use super::statement::Statement;
-use super::terms::{Kind, Layer, State};
+use super::terms::{Kind, Layer, Marked, State};
 use super::{Result, from_json};
 
 #[derive(Default)]
 pub(crate) struct Coverage {
     /// The programs that passed, by op and width class.
     passed: HashMap<String, HashMap<String, u64>>,
-    /// The open findings that fail here, by op and width class.
+    /// The findings that fail here and are not invalid, by op and width class.
     faults: HashMap<(Op, &'static str), Vec<Fault>>,
-    /// How many they are, with those that point at no op.
-    pub findings: usize,
+    /// Their ids by number, with those that point at no op.
+    findings: BTreeMap<usize, String>,
 }
 
 /// An open finding that fails on a driver.
@@ -52,7 +52,7 @@ pub(crate) struct Cell {
     pub state: Mark,
     /// The programs that passed.
     pub passed: u64,
-    /// The open findings that give it its state.
+    /// The findings that give it its state. Duplicates count, and invalid ones do not.
     pub findings: usize,
 }
 
@@ -88,6 +88,35 @@ impl Coverage {
         };
         let findings = faults.iter().filter(|fault| fault.mark == mark).count();
         Tally { mark, passed, findings, tested, cells }
+    }
+
+    /// How many findings fail here.
+    pub fn findings(&self) -> usize {
+        self.findings.len()
+    }
+
+    /// The ids of the findings that [`tally`](Self::tally) counts under this mark. With no `cells`, those anywhere.
+    pub(super) fn marking(
+        &self,
+        marked: Marked,
+        cells: Option<(&[Op], &[&str])>,
+    ) -> BTreeSet<&str> {
+        let mark = match marked {
+            Marked::Any if cells.is_none() => {
+                return self.findings.values().map(String::as_str).collect();
+            }
+            Marked::Any => None,
+            Marked::Failing => Some(Mark::Failing),
+            Marked::Flaky => Some(Mark::Flaky),
+            Marked::Tools => Some(Mark::Tools),
+        };
+        let inside = self.faults.iter().filter(|((op, class), _)| {
+            cells.is_none_or(|(ops, classes)| ops.contains(op) && classes.contains(class))
+        });
+        let faults = inside
+            .flat_map(|(_, faults)| faults)
+            .filter(|fault| mark.is_none_or(|mark| fault.mark == mark));
+        faults.map(|fault| &*self.findings[&fault.number]).collect()
     }
 
     fn add(&mut self, failure: &OpenFailure, state: State) {
@@ -159,8 +188,8 @@ pub(crate) async fn of(pool: &AnyPool, drivers: &[&str]) -> Result<Vec<Coverage>
             examples.entry(example.number).or_default().push(example);
         }
         let (coverage, state) = (all.entry(driver).or_default(), State::try_from(state)?);
-        for finding in findings.split(' ').filter_map(|id| by_finding.get(id)) {
-            coverage.findings += 1;
+        for (id, finding) in findings.split(' ').filter_map(|id| by_finding.get_key_value(id)) {
+            coverage.findings.insert(finding.number, id.clone());
             // The finding's own ops are used where the examples that failed here have been dropped.
             for failure in examples.remove(&finding.number).unwrap_or_else(|| vec![finding]) {
                 coverage.add(failure, state);

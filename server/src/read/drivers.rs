@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::coverage::{self, Cell, Coverage};
 use super::statement::Statement;
-use super::terms::State;
+use super::terms::{Ordering, State};
 use super::time::{DAY, Time};
 use super::{Error, Result, from_json};
 
@@ -29,8 +29,15 @@ pub(crate) struct Build {
     pub reports: i64,
     pub programs: i64,
     pub results: i64,
+    /// What the order of its adapter's builds rests on.
+    pub ordering: Ordering,
     #[serde(skip)]
     position: i64,
+    #[serde(skip)]
+    rank: Option<i64>,
+    /// Whether another build would have its full name.
+    #[serde(skip)]
+    has_namesake: bool,
 }
 
 /// A kind of device with one line of drivers.
@@ -69,10 +76,10 @@ pub(crate) struct Day {
 }
 
 const SELECT: &str = "SELECT id, adapter_id, description, position, first_seen, last_seen, reports, \
-    programs, results FROM drivers";
+    programs, results, rank, (SELECT COALESCE(ordering, 'sighting') FROM adapters WHERE id = adapter_id) AS ordering FROM drivers";
 
 /// The driver's version, or else the system's: Metal gives no other.
-pub(super) fn version(Driver { driver, details, .. }: &Driver) -> &str {
+pub(crate) fn version(Driver { driver, details, .. }: &Driver) -> &str {
     let names = [Some(driver), details.get("os")].into_iter().flatten();
     names.map(|name| name.trim()).find(|name| !name.is_empty()).unwrap_or("unnamed driver")
 }
@@ -86,6 +93,31 @@ impl Build {
     pub fn title(&self) -> String {
         let labels = self.description.labels.iter().map(|(key, value)| format!(" {key}={value}"));
         labels.fold(self.version().to_owned(), |title, label| title + &label)
+    }
+
+    /// What tells it from other builds of one version: its system, and its id if that is not enough.
+    pub fn distinction(&self) -> String {
+        let system = self
+            .description
+            .details
+            .get("os")
+            .map(|os| os.trim())
+            .filter(|os| *os != self.version());
+        Vec::from_iter(system.into_iter().chain(self.has_namesake.then_some(&*self.id))).join(" · ")
+    }
+
+    /// No other build's, if it comes from [`adapters`].
+    pub fn full_name(&self) -> String {
+        let adapter = format!("{} ({})", self.adapter_name(), self.description.backend);
+        Vec::from_iter(
+            [self.title(), self.distinction(), adapter].into_iter().filter(|part| !part.is_empty()),
+        )
+        .join(" · ")
+    }
+
+    /// Whether it precedes the other by more than a guess.
+    pub fn is_known_to_precede(&self, other: &Self) -> bool {
+        self.adapter_id == other.adapter_id && self.rank.is_some() && self.rank < other.rank
     }
 
     pub fn adapter_name(&self) -> &str {
@@ -112,6 +144,9 @@ impl Build {
             programs: row.try_get("programs")?,
             results: row.try_get("results")?,
             position: row.try_get("position")?,
+            rank: row.try_get("rank")?,
+            ordering: row.try_get::<String, _>("ordering")?.try_into()?,
+            has_namesake: false,
         })
     }
 }
@@ -121,6 +156,10 @@ async fn fetch(pool: &AnyPool, statement: Statement) -> Result<Vec<Build>> {
     let rows = statement.rows(pool).await?.into_iter();
     let mut builds = rows.map(Build::from_row).collect::<Result<Vec<_>>>()?;
     builds.sort_by(|a, b| a.order().cmp(&b.order()));
+    let (names, mut counts) =
+        (Vec::from_iter(builds.iter().map(Build::full_name)), BTreeMap::<_, u32>::new());
+    names.iter().for_each(|name| *counts.entry(name).or_default() += 1);
+    builds.iter_mut().zip(&names).for_each(|(build, name)| build.has_namesake = counts[name] > 1);
     Ok(builds)
 }
 

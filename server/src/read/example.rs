@@ -26,8 +26,10 @@ pub(crate) struct StoredExample {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub(crate) struct Choice {
-    /// One of the finding's examples. The default is the smallest.
+    /// One of the finding's examples. The default is one that fails on the `driver`, or else the smallest.
     pub example: Option<Id>,
+    /// The driver to reproduce it on.
+    pub driver: Option<Id>,
 }
 
 /// A wrong result beside the right one.
@@ -58,10 +60,30 @@ pub(super) async fn of_finding(pool: &AnyPool, id: &Id) -> Result<Vec<StoredExam
     rows.into_iter().map(example).collect()
 }
 
-pub(crate) fn choose(examples: &[StoredExample], id: Option<&Id>) -> Result<StoredExample> {
-    let chosen = examples.iter().find(|example| id.is_none_or(|id| id.as_str() == example.id));
-    let name = || id.map_or_else(|| "of this finding".to_owned(), Id::to_string);
-    chosen.cloned().ok_or_else(|| Error::Missing("example", name()))
+impl Choice {
+    /// The example, and the driver that was asked for if it fails there.
+    pub async fn among(
+        &self,
+        pool: &AnyPool,
+        examples: &[StoredExample],
+    ) -> Result<(StoredExample, Option<String>)> {
+        let driver = self.driver.as_ref().map_or("", Id::as_str);
+        let sql = "SELECT example_id FROM verdicts WHERE finding_id = $1 AND driver_id = $2 AND verdict IN ('failing', 'flaky')";
+        let select = sqlx::query_scalar(sql)
+            .bind(examples.first().map_or("", |it| &it.reported.signature))
+            .bind(driver);
+        let failing: Vec<String> = select.fetch_all(pool).await?;
+        let allowed = examples
+            .iter()
+            .filter(|example| self.example.as_ref().is_none_or(|id| id.as_str() == example.id));
+        let chosen = allowed.min_by_key(|example| {
+            (!failing.contains(&example.id), failing.is_empty() || example.driver_id != driver)
+        });
+        let name =
+            || self.example.as_ref().map_or_else(|| "of this finding".to_owned(), Id::to_string);
+        let chosen = chosen.ok_or_else(|| Error::Missing("example", name()))?;
+        Ok((chosen.clone(), failing.contains(&chosen.id).then(|| driver.to_owned())))
+    }
 }
 
 impl StoredExample {

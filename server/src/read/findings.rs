@@ -9,9 +9,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::request::{Id, List};
 use super::statement::Statement;
-use super::terms::{Kind, Layer, Standing, State};
+use super::terms::{Kind, Layer, Marked, Standing, State};
 use super::time::Time;
-use super::{Error, Result, drivers, from_json};
+use super::{Error, Result, coverage, drivers, from_json};
 
 #[derive(Clone, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -24,10 +24,24 @@ pub(crate) struct Filter {
     /// `failing` includes `regressed`, and `passing` includes `fixed`. With an adapter or a driver,
     /// the default is failing or flaky.
     pub state: Option<State>,
+    /// Whether `failing` and `passing` are those states alone.
+    pub exact: Option<bool>,
+    /// Only those that mark the `driver`'s coverage so, in the cells of the `op` or `family` and the `widths`.
+    pub mark: Option<Marked>,
+    /// With `mark`: a family of ops, such as `Shift`.
+    pub family: Option<String>,
+    /// With `mark`: a width class, such as `65-128`.
+    pub widths: Option<String>,
     pub kind: Option<Kind>,
     pub layer: Option<Layer>,
     pub triage: Option<Standing>,
-    /// Only those whose smallest example has this op, such as `icmp.slt`.
+    /// Only those with a tracker link, or only those without.
+    pub reported: Option<bool>,
+    /// Only the members of this group.
+    pub group: Option<Id>,
+    /// Only the duplicates of this finding.
+    pub duplicate_of: Option<Id>,
+    /// Only those with this op, such as `icmp.slt`, in their smallest example or in one that fails on the `driver`.
     pub op: Option<String>,
     /// Only those first seen since then: a UTC time in RFC 3339, a date, or a span such as `7d`.
     pub since: Option<String>,
@@ -52,6 +66,12 @@ pub(crate) enum Format {
 pub(crate) struct FindingSummary {
     /// Its signature.
     pub id: String,
+    /// Its group's id, which is its own if it is in none.
+    pub group: String,
+    /// How many findings that group has.
+    pub group_size: i64,
+    /// What they have in common.
+    pub cause: Option<String>,
     pub kind: Kind,
     pub layer: Layer,
     /// Those of its smallest example.
@@ -89,6 +109,7 @@ pub(crate) struct DriverCounts {
 
 const SELECT: &str =
     "SELECT id, kind, layer, ops, first_seen, last_seen, hits, triage, duplicate_of, tracker,
+    COALESCE(group_id, id) AS group_id, cause, (SELECT COUNT(*) FROM findings g WHERE g.group_id = f.group_id) AS group_size,
     (SELECT d.description FROM examples e JOIN drivers d ON d.id = e.driver_id
         WHERE e.finding_id = f.id ORDER BY e.size, e.id LIMIT 1) AS found_on,
     (SELECT COUNT(*) FROM states WHERE state = 'failing' AND finding_id = f.id) AS failing,
@@ -104,6 +125,9 @@ impl FindingSummary {
         let state = optional("state")?.map(State::try_from).transpose()?;
         Ok(Self {
             id: text("id")?,
+            group: text("group_id")?,
+            group_size: row.try_get::<i64, _>("group_size")?.max(1),
+            cause: optional("cause")?,
             kind: text("kind")?.try_into()?,
             layer: text("layer")?.try_into()?,
             ops: parse_ops(&text("ops")?)?,
@@ -159,6 +183,12 @@ pub(crate) async fn count_open(pool: &AnyPool) -> Result<i64> {
     Ok(sqlx::query_scalar(sql).fetch_one(pool).await?)
 }
 
+pub(crate) async fn count_regressed(pool: &AnyPool) -> Result<i64> {
+    let sql = "SELECT COUNT(*) FROM findings f WHERE triage = 'open'
+        AND EXISTS (SELECT 1 FROM states WHERE state = 'regressed' AND finding_id = f.id)";
+    Ok(sqlx::query_scalar(sql).fetch_one(pool).await?)
+}
+
 /// The newest first.
 pub(crate) async fn list(
     pool: &AnyPool,
@@ -175,6 +205,7 @@ pub(crate) async fn list(
     let mut statement = select(filter.driver.as_ref());
     filter.by_columns(&mut statement)?;
     filter.by_state(&mut statement);
+    filter.by_ops(pool, &mut statement).await?;
     statement.sql(" ORDER BY first_seen DESC, id DESC LIMIT ").bind(limit as i64 + 1);
     let rows = statement.rows(pool).await?.into_iter();
     let items = rows.map(|row| FindingSummary::from_row(row, filter.driver.is_some()));
@@ -197,10 +228,19 @@ impl Filter {
         for (sql, term) in terms.into_iter().filter_map(|(sql, term)| Some((sql, term?))) {
             statement.sql(sql).bind(term);
         }
-        if let Some(op) = &self.op {
-            let op = op.parse::<Op>();
-            let op = op.map_err(|error| Error::Parameter(format!("bad parameter: op: {error}")))?;
-            statement.sql(" AND ops LIKE ").bind(&*format!("%\"{op}\"%"));
+        let ids = [
+            (" AND COALESCE(group_id, id) = ", &self.group),
+            (" AND duplicate_of = ", &self.duplicate_of),
+        ];
+        for (sql, id) in ids.into_iter().filter_map(|(sql, id)| Some((sql, id.as_ref()?))) {
+            statement.sql(sql).bind(id.as_str());
+        }
+        if let Some(is_reported) = self.reported {
+            statement.sql(if is_reported {
+                " AND tracker IS NOT NULL"
+            } else {
+                " AND tracker IS NULL"
+            });
         }
         if let Some(since) = &self.since {
             statement.sql(" AND first_seen >= ").bind(Time::parse_since(since)?.0);
@@ -219,12 +259,62 @@ impl Filter {
         Ok(())
     }
 
+    /// A cell's findings come from the code that counted them.
+    async fn by_ops(&self, pool: &AnyPool, statement: &mut Statement) -> Result<()> {
+        let bad = |why: String| Error::Parameter(format!("bad parameter: {why}"));
+        let op = self
+            .op
+            .as_deref()
+            .map(str::parse::<Op>)
+            .transpose()
+            .map_err(|error| bad(format!("op: {error}")))?;
+        let driver = self.driver.as_ref().map_or("", Id::as_str);
+        let has_cells = self.family.is_some() || self.widths.is_some();
+        let Some(marked) = self.mark.or(has_cells.then_some(Marked::Any)) else {
+            if let Some(pattern) = op.map(|op| format!("%\"{op}\"%")) {
+                statement.sql(" AND (ops LIKE ").bind(&pattern);
+                statement.sql(" OR EXISTS (SELECT 1 FROM verdicts v JOIN examples e ON e.id = example_id WHERE v.finding_id = f.id");
+                statement
+                    .sql(" AND verdict IN ('failing', 'flaky') AND v.driver_id = ")
+                    .bind(driver)
+                    .sql(" AND e.ops LIKE ")
+                    .bind(pattern)
+                    .sql("))");
+            }
+            return Ok(());
+        };
+        if self.driver.is_none() {
+            return Err(bad(
+                "mark, family and widths are of one driver's cells, so choose a driver".into(),
+            ));
+        }
+        let families = coverage::families()
+            .into_iter()
+            .filter(|(name, _)| self.family.as_ref().is_none_or(|it| it == name));
+        let ops = Vec::from_iter(
+            families.flat_map(|(_, ops)| ops).filter(|it| op.is_none_or(|op| op == *it)),
+        );
+        let classes = Vec::from_iter(
+            coverage::classes()
+                .into_iter()
+                .filter(|class| self.widths.as_ref().is_none_or(|it| it == class)),
+        );
+        if ops.is_empty() || classes.is_empty() {
+            return Err(bad("no cell has that family, op and width class".into()));
+        }
+        let coverage = coverage::of(pool, &[driver]).await?.pop().unwrap_or_default();
+        statement.sql(" AND id IN ").list(
+            coverage.marking(marked, (has_cells || op.is_some()).then_some((&ops, &classes))),
+        );
+        Ok(())
+    }
+
     fn by_state(&self, statement: &mut Statement) {
         let states: &[State] = match &self.state {
             None if self.adapter.is_none() && self.driver.is_none() => return,
             None => State::BAD,
-            Some(State::Failing) => &[State::Failing, State::Regressed],
-            Some(State::Passing) => &[State::Passing, State::Fixed],
+            Some(State::Failing) if self.exact != Some(true) => &[State::Failing, State::Regressed],
+            Some(State::Passing) if self.exact != Some(true) => &[State::Passing, State::Fixed],
             Some(State::Untested) => State::ALL,
             Some(state) => std::slice::from_ref(state),
         };

@@ -9,11 +9,13 @@ pub(crate) mod drivers;
 pub(crate) mod example;
 pub(crate) mod finding;
 pub(crate) mod findings;
+pub(crate) mod history;
 pub(crate) mod machines;
 pub(crate) mod request;
 pub(crate) mod terms;
 pub(crate) mod time;
 
+mod groups;
 mod reproducer;
 mod routes;
 mod spreadsheet;

@@ -7,24 +7,38 @@ use limbwise_interp::{Batch, Case};
 use limbwise_protocol::Driver;
 use serde_json::json;
 
-use super::example::{self, Difference, StoredExample};
+use super::example::{self, Choice, Difference, StoredExample};
 use super::findings::{self, FindingSummary};
 use super::request::Id;
 use super::{Error, Result, compute, drivers};
 use crate::AppState;
 
+pub(super) const PAGE: &str = "repro.html";
+
 /// The folder's name, and the archive.
-pub(super) async fn of(app: AppState, id: &Id, example: Option<&Id>) -> Result<(String, Vec<u8>)> {
+pub(super) async fn of(app: AppState, id: &Id, choice: Choice) -> Result<(String, Vec<u8>)> {
+    let (folder, files, created) = gather(app, id, choice).await?;
+    let archive = archive(&folder, &files, created / 1000).map_err(Error::damaged)?;
+    Ok((folder, archive))
+}
+
+pub(super) async fn page(app: AppState, id: &Id, choice: Choice) -> Result<Vec<u8>> {
+    let page = gather(app, id, choice).await?.1.into_iter().find(|file| file.path == PAGE);
+    page.map(|file| file.contents)
+        .ok_or_else(|| Error::Missing("page for browsers in", id.to_string()))
+}
+
+/// The folder's name, its files, and when its example came.
+async fn gather(app: AppState, id: &Id, choice: Choice) -> Result<(String, Vec<Attachment>, i64)> {
     let finding = findings::one(&app.pool, id).await?;
-    let example = example::choose(&example::of_finding(&app.pool, id).await?, example)?;
-    let driver = drivers::build(&app.pool, &example.driver_id).await?.description;
+    let (example, failing_on) =
+        choice.among(&app.pool, &example::of_finding(&app.pool, id).await?).await?;
+    let driver = drivers::build(&app.pool, failing_on.as_ref().unwrap_or(&example.driver_id))
+        .await?
+        .description;
     let folder = format!("{}-{id}", finding.kind);
-    compute(move || {
-        let files = files(&app, &finding, &example, &driver)?;
-        let archive = archive(&folder, &files, example.created.0 / 1000).map_err(Error::damaged)?;
-        Ok((folder, archive))
-    })
-    .await
+    compute(move || Ok((folder, files(&app, &finding, &example, &driver)?, example.created.0)))
+        .await
 }
 
 fn files(
@@ -45,6 +59,7 @@ fn files(
     let record = json!({
         "version": 1,
         "signature": finding.id,
+        "group": finding.group,
         "kind": finding.kind,
         "layer": example.reported.layer,
         "evidence": example.reported.evidence,

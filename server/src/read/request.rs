@@ -21,8 +21,30 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        Self::read(parts, |_| true)
+    }
+}
+
+/// The same for a page, whose address may have gained parameters on its way to a reader.
+pub(crate) struct PageParams<T>(pub T);
+
+impl<T: DeserializeOwned + IntoParams, S: Sync> FromRequestParts<S> for PageParams<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let known = T::into_params(|| None);
+        Params::read(parts, |key| known.iter().any(|it| it.name == key))
+            .map(|Params(read)| Self(read))
+    }
+}
+
+impl<T: DeserializeOwned> Params<T> {
+    fn read(parts: &Parts, is_heeded: impl Fn(&str) -> bool) -> Result<Self> {
         let pairs = parts.uri.query().unwrap_or_default().split('&');
-        let given = pairs.filter(|pair| pair.split_once('=').is_none_or(|(_, v)| !v.is_empty()));
+        let given = pairs.filter(|pair| {
+            pair.split_once('=')
+                .map_or(is_heeded(pair), |(key, value)| is_heeded(key) && !value.is_empty())
+        });
         let query = given.collect::<Vec<_>>().join("&");
         let bad = |cause: &dyn fmt::Display| Error::Parameter(format!("bad parameter: {cause}"));
         let uri = format!("/?{query}").parse().map_err(|error| bad(&error))?;

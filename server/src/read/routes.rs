@@ -13,14 +13,16 @@ use super::drivers::{self, Adapter, DriverDetail};
 use super::example::Choice;
 use super::finding::{self, FindingDetail};
 use super::findings::{self, Filter, FindingSummary, Format};
+use super::groups::{self, Group};
 use super::machines::{self, Machine};
 use super::request::{Id, List, Paging, Params, limit};
+use super::terms::Marked;
 use super::{Error, Result, reproducer, spreadsheet};
 use crate::{AppState, Problem, Reader};
 
 /// The schemas that only parameters use, which utoipa does not gather by itself.
 #[derive(OpenApi)]
-#[openapi(components(schemas(Id, Format, Problem)))]
+#[openapi(components(schemas(Id, Format, Marked, Problem)))]
 struct Parameters;
 
 #[derive(IntoResponses)]
@@ -42,6 +44,8 @@ pub(crate) fn routes() -> OpenApiRouter<AppState> {
         .routes(routes!(list_findings))
         .routes(routes!(get_finding))
         .routes(routes!(get_reproducer))
+        .routes(routes!(get_page))
+        .routes(routes!(list_groups))
         .routes(routes!(list_adapters))
         .routes(routes!(get_driver))
         .routes(routes!(list_machines))
@@ -62,9 +66,14 @@ async fn list_findings(
     let is_csv = filter.format == Some(Format::Csv);
     let most =
         if is_csv && filter.limit.is_none() { i32::MAX as usize } else { limit(filter.limit)? };
-    let list = findings::list(&app.pool, &filter, most).await?;
+    let mut list = findings::list(&app.pool, &filter, most).await?;
     if !is_csv {
         return Ok(Json(list).into_response());
+    }
+    if let Some(driver) = &filter.driver {
+        // Each row's state is this driver's, so the name beside it must be too.
+        let driver = drivers::build(&app.pool, driver.as_str()).await?.description;
+        list.items.iter_mut().for_each(|item| item.found_on = Some(driver.clone()));
     }
     let csv = spreadsheet::write(&list.items).map_err(Error::damaged)?;
     let next = list.next.map(|cursor| Filter { cursor: Some(cursor), ..filter });
@@ -97,8 +106,39 @@ async fn get_reproducer(
     id: Id,
     Params(choice): Params<Choice>,
 ) -> Result<Response> {
-    let (folder, archive) = reproducer::of(app, &id, choice.example.as_ref()).await?;
+    let (folder, archive) = reproducer::of(app, &id, choice).await?;
     Ok(download("application/x-tar", &format!("{folder}.tar"), archive))
+}
+
+/// Download the page that shows a finding in a browser.
+#[utoipa::path(get, path = "/findings/{id}/repro.html", tag = "read", params(("id" = Id, Path), Choice), responses(
+    (status = 200, description = "One file, for an example that a browser ran.", content_type = "application/octet-stream"),
+    ErrorResponses,
+))]
+async fn get_page(
+    _: Reader,
+    State(app): State<AppState>,
+    id: Id,
+    Params(choice): Params<Choice>,
+) -> Result<Response> {
+    Ok(download(
+        "application/octet-stream",
+        reproducer::PAGE,
+        reproducer::page(app, &id, choice).await?,
+    ))
+}
+
+/// List groups of findings with one cause.
+#[utoipa::path(get, path = "/groups", tag = "read", params(Paging), responses(
+    (status = 200, description = "One page, by id.", body = List<Group>),
+    ErrorResponses,
+))]
+async fn list_groups(
+    _: Reader,
+    State(app): State<AppState>,
+    Params(paging): Params<Paging>,
+) -> Result<Json<List<Group>>> {
+    paging.apply(groups::all(&app.pool).await?, |group| &group.id).map(Json)
 }
 
 /// List adapters, each with its builds in order.

@@ -8,7 +8,9 @@ const COLUMNS: &[Column] = &[
     ("id", |row| Some(row.id.clone())),
     ("kind", |row| Some(row.kind.to_string())),
     ("layer", |row| Some(row.layer.to_string())),
-    ("ops", |row| Some(row.title())),
+    ("ops", |row| {
+        Some(Vec::from_iter(row.ops.iter().map(|it| format!("{} i{}", it.op, it.width))).join(", "))
+    }),
     ("state", |row| Some(row.state?.to_string())),
     ("failing", |row| Some(row.drivers.failing.to_string())),
     ("regressed", |row| Some(row.drivers.regressed.to_string())),
@@ -23,6 +25,7 @@ const COLUMNS: &[Column] = &[
     ("triage", |row| Some(row.triage.to_string())),
     ("duplicate_of", |row| row.duplicate_of.clone()),
     ("tracker", |row| row.tracker.clone()),
+    ("group", |row| Some(row.group.clone())),
 ];
 
 pub(super) fn write(findings: &[FindingSummary]) -> csv::Result<Vec<u8>> {

@@ -88,6 +88,19 @@ terms! {
         Both "both",
         Undecided "undecided",
     }
+    /// What the order of an adapter's builds rests on.
+    Ordering {
+        Admin "admin",
+        Version "version",
+        Sighting "sighting",
+    }
+    /// The findings that give a driver's cells this mark. `any` is all that fail there and are not invalid.
+    Marked {
+        Any "any",
+        Failing "failing",
+        Flaky "flaky",
+        Tools "tools",
+    }
     /// How a machine, or one of its drivers, is doing. It is `silent` after ten minutes.
     Health {
         Sick "sick",

@@ -2,7 +2,9 @@
 
 pub(crate) mod assign;
 pub(crate) mod ingest;
+pub(crate) mod order;
 pub(crate) mod rows;
+pub(crate) mod sessions;
 pub(crate) mod snapshot;
 mod states;
 pub(crate) mod tokens;
@@ -149,6 +151,7 @@ async fn migrate(connection: &mut AnyConnection, engine: Engine) -> Result<(), E
         MigrateError::VersionMissing(version) => Error::LaterVersion(version),
         error => Error::Database(error.to_string()),
     })?;
+    order::adopt(&mut transaction).await?;
     Ok(transaction.commit().await?)
 }
 

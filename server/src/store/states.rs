@@ -35,6 +35,7 @@ struct Verdict {
     /// 1 for DX12 through FXC. A switch to DXC is no later build, but changes no stored key either.
     uses_fxc: i64,
     position: i64,
+    rank: Option<i64>,
     driver_id: String,
     example_id: String,
     shader_hash: String,
@@ -67,7 +68,8 @@ impl Verdict {
 #[derive(Default)]
 struct EarlierBuilds<'a> {
     ever_failed: HashSet<Experiment<'a>>,
-    last_passed: HashSet<Experiment<'a>>,
+    /// With the lowest rank among the builds that have passed it since it last failed.
+    last_passed: HashMap<Experiment<'a>, i64>,
     /// The kept examples that have failed. A fix must pass them all.
     to_pass: HashSet<&'a str>,
 }
@@ -77,7 +79,10 @@ impl<'a> EarlierBuilds<'a> {
         let current = build.iter().filter(|at| !build.iter().any(|newer| newer.supersedes(at)));
         let with = |verdict: &'static str| current.clone().filter(move |at| at.verdict == verdict);
         let passes = |example: &&str| with("passing").any(|at| at.example_id == *example);
-        if with("failing").any(|at| self.last_passed.contains(&at.experiment())) {
+        let passed_before = |at: &&Verdict| {
+            self.last_passed.get(&at.experiment()).is_some_and(|rank| Some(*rank) < at.rank)
+        };
+        if with("failing").any(passed_before) {
             "regressed"
         } else if with("failing").next().is_some() {
             "failing"
@@ -97,7 +102,9 @@ impl<'a> EarlierBuilds<'a> {
     fn remember(&mut self, verdict: &'a Verdict) {
         let experiment = verdict.experiment();
         match verdict.verdict.as_str() {
-            "passing" => _ = self.last_passed.insert(experiment),
+            "passing" => {
+                _ = verdict.rank.map(|rank| *self.last_passed.entry(experiment).or_insert(rank))
+            }
             "flaky" => _ = self.last_passed.remove(&experiment),
             "failing" => {
                 self.last_passed.remove(&experiment);
@@ -116,7 +123,7 @@ pub(super) async fn derive(
 ) -> sqlx::Result<()> {
     // SQLite keeps the order of a CROSS JOIN, and so reads only these adapters' verdicts.
     let select = "WITH touched (signature, adapter) AS (VALUES {rows})
-        SELECT v.finding_id, adapter_id, position, v.driver_id, example_id, shader_hash, naga, verdict,
+        SELECT v.finding_id, adapter_id, position, rank, v.driver_id, example_id, shader_hash, naga, verdict,
             v.updated, e.id AS kept, state,
             CAST(CASE WHEN description LIKE '%\"dx12_compiler\":\"Fxc\"%' THEN 1 ELSE 0 END AS BIGINT) AS uses_fxc
         FROM touched CROSS JOIN drivers CROSS JOIN verdicts v

@@ -22,6 +22,8 @@ pub enum Role {
     Machine,
     /// Also triage, the order of builds, and an export with the tokens' hashes.
     Admin,
+    /// Reading alone. Its holder is no machine.
+    Reader,
 }
 
 /// What is known of a token. Its secret is not.
@@ -46,12 +48,22 @@ pub(crate) struct Caller {
 }
 
 /// A secret has 256 random bits, so a fast hash without salt is enough.
-fn hash(secret: &str) -> String {
+pub(super) fn hash(secret: &str) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(secret))
 }
 
-fn role(admin: i64) -> Role {
-    if admin == 0 { Role::Machine } else { Role::Admin }
+pub(super) fn new_secret() -> std::io::Result<String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(|error| std::io::Error::other(error.to_string()))?;
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(random))
+}
+
+fn role(admin: i64, reader: Option<i64>) -> Role {
+    match (admin, reader) {
+        (_, Some(1)) => Role::Reader,
+        (0, _) => Role::Machine,
+        _ => Role::Admin,
+    }
 }
 
 fn check_name(name: &str) -> Result<(), Error> {
@@ -66,10 +78,7 @@ fn check_name(name: &str) -> Result<(), Error> {
 
 pub(crate) async fn create(store: &Store, name: &str, role: Role) -> Result<String, Error> {
     check_name(name)?;
-    let mut random = [0; 32];
-    getrandom::fill(&mut random).map_err(|error| std::io::Error::other(error.to_string()))?;
-    let secret = format!("lw_{}", BASE64_URL_SAFE_NO_PAD.encode(random));
-
+    let secret = format!("lw_{}", new_secret()?);
     let mut transaction = store.write().await?;
     let next = sqlx::query_scalar("SELECT COALESCE(MAX(seed_block), 0) + 1 FROM tokens");
     let seed_block: i64 = next.fetch_one(&mut *transaction).await?;
@@ -78,13 +87,17 @@ pub(crate) async fn create(store: &Store, name: &str, role: Role) -> Result<Stri
     }
     // A new block even for an old name: the old secret's machine may have used any of the old one.
     let insert = sqlx::query(
-        "INSERT INTO tokens (name, hash, admin, seed_block, created) VALUES ($1, $2, $3, $4, $5)
+        "INSERT INTO tokens (name, hash, admin, seed_block, created, reader) VALUES ($1, $2, $3, $4, $5, $7)
          ON CONFLICT (name) DO UPDATE
-         SET hash = $2, admin = $3, seed_block = $4, created = $5, revoked = NULL
+         SET hash = $2, admin = $3, seed_block = $4, created = $5, reader = $7, revoked = NULL
          WHERE tokens.revoked IS NOT NULL OR tokens.hash = $6",
     );
     let insert = insert.bind(name).bind(hash(&secret)).bind(i64::from(role == Role::Admin));
-    let insert = insert.bind(seed_block).bind(now()).bind(format!("{WITHHELD}{name}"));
+    let insert = insert
+        .bind(seed_block)
+        .bind(now())
+        .bind(format!("{WITHHELD}{name}"))
+        .bind(i64::from(role == Role::Reader));
     if insert.execute(&mut *transaction).await?.rows_affected() == 0 {
         return Err(Error::Invalid(format!(
             "there is already a token named {name}; revoke it first"
@@ -95,13 +108,14 @@ pub(crate) async fn create(store: &Store, name: &str, role: Role) -> Result<Stri
 }
 
 pub(crate) async fn list(store: &Store) -> Result<Vec<Token>, Error> {
-    let query = sqlx::query_as("SELECT name, admin, created, revoked FROM tokens");
-    let mut rows: Vec<(String, i64, i64, Option<i64>)> = query.fetch_all(&store.pool).await?;
+    let query = sqlx::query_as("SELECT name, admin, created, revoked, reader FROM tokens");
+    type Row = (String, i64, i64, Option<i64>, Option<i64>);
+    let mut rows: Vec<Row> = query.fetch_all(&store.pool).await?;
     rows.sort();
     let time = |unix: i64| SystemTime::UNIX_EPOCH + Duration::from_millis(unix.unsigned_abs());
-    let token = |(name, admin, created, revoked): (_, _, _, Option<_>)| Token {
+    let token = |(name, admin, created, revoked, reader): (_, _, _, Option<_>, _)| Token {
         name,
-        role: role(admin),
+        role: role(admin, reader),
         created: time(created),
         revoked: revoked.map(time),
     };
@@ -119,8 +133,17 @@ pub(crate) async fn revoke(store: &Store, name: &str) -> Result<(), Error> {
 }
 
 pub(crate) async fn holder(store: &Store, secret: &str) -> sqlx::Result<Option<Caller>> {
-    let query = "SELECT name, admin, seed_block FROM tokens WHERE hash = $1 AND revoked IS NULL";
-    let row: Option<(String, i64, i64)> =
-        sqlx::query_as(query).bind(hash(secret)).fetch_optional(&store.pool).await?;
-    Ok(row.map(|(name, admin, block)| Caller { name, role: role(admin), seed_block: block as u32 }))
+    with_hash(store, &hash(secret)).await
+}
+
+pub(super) async fn with_hash(store: &Store, hash: &str) -> sqlx::Result<Option<Caller>> {
+    let query =
+        "SELECT name, admin, reader, seed_block FROM tokens WHERE hash = $1 AND revoked IS NULL";
+    let row: Option<(String, i64, Option<i64>, i64)> =
+        sqlx::query_as(query).bind(hash).fetch_optional(&store.pool).await?;
+    Ok(row.map(|(name, admin, reader, block)| Caller {
+        name,
+        role: role(admin, reader),
+        seed_block: block as u32,
+    }))
 }

@@ -5,17 +5,26 @@ use std::time::Duration;
 
 use sqlx::AnyConnection;
 
-use super::rows::{self, row};
-use super::{Store, now, states};
+use super::order::{self, Event};
+use super::{Store, now};
 use crate::Problem;
 
+/// `who` is the name of the admin's token, here and below.
 pub(crate) async fn triage(
     store: &Store,
+    who: &str,
     finding: &str,
     triage: &str,
     duplicate_of: Option<&str>,
     tracker: Option<&str>,
 ) -> Result<(), Problem> {
+    if (triage == "duplicate") != duplicate_of.is_some() {
+        return Err(Problem::refused(
+            "a duplicate needs `duplicate_of`, and nothing else takes it",
+        ));
+    }
+    duplicate_of.map(|original| limbwise_verify::key("`duplicate_of`", original)).transpose()?;
+    tracker.map(limbwise_verify::link).transpose()?;
     let mut transaction = store.write().await?;
     let update = "UPDATE findings SET triage = $1, duplicate_of = $2, tracker = $3 WHERE id = $4";
     let update = sqlx::query(update).bind(triage).bind(duplicate_of).bind(tracker).bind(finding);
@@ -23,7 +32,48 @@ pub(crate) async fn triage(
         return Err(Problem::not_found(format!("there is no finding {finding:?}")));
     }
     check_originals(&mut transaction, finding).await?;
+    let standing =
+        duplicate_of.map_or(triage.to_owned(), |original| format!("a duplicate of {original}"));
+    let link = tracker.map(|link| format!(", reported at {link}")).unwrap_or_default();
+    record(&mut transaction, finding, who, &format!("marked it as {standing}{link}")).await?;
     Ok(transaction.commit().await?)
+}
+
+/// Takes a finding out of its group for good.
+pub(crate) async fn split(store: &Store, who: &str, finding: &str) -> Result<(), Problem> {
+    let mut transaction = store.write().await?;
+    let select =
+        sqlx::query_scalar("SELECT group_id FROM findings WHERE id = $1 AND group_id <> id")
+            .bind(finding);
+    let group: String = select
+        .fetch_optional(&mut *transaction)
+        .await?
+        .ok_or_else(|| Problem::refused("it is in no group"))?;
+    sqlx::query("UPDATE findings SET group_id = id, cause = NULL WHERE id = $1")
+        .bind(finding)
+        .execute(&mut *transaction)
+        .await?;
+    record(&mut transaction, finding, who, &format!("split it from group {group}")).await?;
+    Ok(transaction.commit().await?)
+}
+
+async fn record(
+    connection: &mut AnyConnection,
+    subject: &str,
+    who: &str,
+    what: &str,
+) -> sqlx::Result<()> {
+    tracing::info!(admin = who, subject, what, "an admin made a change");
+    let insert = "INSERT INTO changes (subject, number, time, who, what)
+        SELECT $1, COALESCE(MAX(number), 0) + 1, $2, $3, $4 FROM changes WHERE subject = $1";
+    sqlx::query(insert)
+        .bind(subject)
+        .bind(now())
+        .bind(who)
+        .bind(what)
+        .execute(connection)
+        .await
+        .map(drop)
 }
 
 /// Following `duplicate_of` must end at a finding.
@@ -41,38 +91,31 @@ async fn check_originals(connection: &mut AnyConnection, finding: &str) -> Resul
     Ok(())
 }
 
-/// Puts an adapter's builds in this order, oldest first.
+/// Puts an adapter's builds in this order, oldest first, or with `None` in the order that needs no admin.
 pub(crate) async fn order_builds(
     store: &Store,
+    who: &str,
     adapter: &str,
-    order: &[String],
+    order: Option<&[String]>,
 ) -> Result<(), Problem> {
     let mut transaction = store.write().await?;
-    let select =
-        sqlx::query_as("SELECT id, position FROM drivers WHERE adapter_id = $1").bind(adapter);
-    let builds: Vec<(String, i64)> = select.fetch_all(&mut *transaction).await?;
-    let Some(first) = builds.iter().map(|(_, position)| *position).min() else {
+    let select = sqlx::query_scalar("SELECT id FROM drivers WHERE adapter_id = $1").bind(adapter);
+    let builds: Vec<String> = select.fetch_all(&mut *transaction).await?;
+    if builds.is_empty() {
         return Err(Problem::not_found(format!("there is no adapter {adapter:?}")));
-    };
-    if order.len() != builds.len() || builds.iter().any(|(id, _)| !order.contains(id)) {
-        let ids: Vec<_> = builds.into_iter().map(|(id, _)| id).collect();
+    } else if order.is_some_and(|order| {
+        order.len() != builds.len() || builds.iter().any(|id| !order.contains(id))
+    }) {
         return Err(Problem::refused(format!(
             "list each of these drivers once: {}",
-            ids.join(", ")
+            builds.join(", ")
         )));
     }
-    let update = "WITH moved (driver, place) AS (VALUES {rows})
-        UPDATE drivers SET position = place FROM moved WHERE id = driver";
-    let moved =
-        order.iter().zip(0..).map(|(id, place)| row![id, first.saturating_add(place)]).collect();
-    rows::execute(&mut transaction, update, moved).await?;
-
-    let select = "SELECT DISTINCT finding_id FROM states JOIN drivers ON id = driver_id WHERE adapter_id = $1";
-    let findings: Vec<String> =
-        sqlx::query_scalar(select).bind(adapter).fetch_all(&mut *transaction).await?;
-    let mut changes = states::Changes::default();
-    findings.iter().for_each(|finding| changes.mark_changed(finding, adapter));
-    states::derive(&mut transaction, changes, now()).await?;
+    order::update(&mut transaction, adapter, order.map_or(Event::Reset, Event::Ordered)).await?;
+    let what = order.map_or("withdrew the order of the builds".to_owned(), |ids| {
+        format!("ordered the builds: {}", ids.join(", "))
+    });
+    record(&mut transaction, adapter, who, &what).await?;
     Ok(transaction.commit().await?)
 }
 

@@ -32,6 +32,12 @@ pub(crate) fn verify(mut finding: Finding, backend: &str) -> Result<Example, Ref
     let kind: Kind = named("kind", &finding.kind)?;
     named::<Layer>("layer", &finding.layer)?;
     key("the shader hash", &finding.shader_hash)?;
+    let is_id = finding.group.len() == 16
+        && finding.group.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
+    if !is_id && !finding.group.is_empty() {
+        return Err(Refusal::invalid("its group is not 16 lower-case hexadecimal digits"));
+    }
+    key("the cause", &finding.cause)?;
     at_most("lines of evidence", finding.evidence.len(), MAX_ENTRIES)?;
     finding.evidence.iter().try_for_each(|line| message("a line of evidence", line).map(drop))?;
     let reason = message("the message", &finding.message)?;

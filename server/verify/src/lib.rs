@@ -43,6 +43,7 @@ pub struct Verified {
     pub unusable: Option<String>,
     pub programs: i64,
     pub programs_per_minute: i64,
+    pub milliseconds: i64,
     pub results: u64,
     pub passed: Vec<Passed>,
     pub examples: Vec<Example>,
@@ -84,6 +85,7 @@ pub fn report(machine: String, report: Report) -> Result<Verified, Refusal> {
             .checked_div(report.milliseconds.into())
             .unwrap_or(0),
         programs,
+        milliseconds: report.milliseconds.into(),
         results: report.results,
         driver_id: driver.id(),
         adapter_id: driver.adapter_id(),

@@ -75,13 +75,13 @@ impl Llvm {
         } else {
             String::new()
         };
-        blame.cause = cause::of_failure(
+        blame.cause = Some(cause::of_failure(
             &self.name,
             &functions(&[job.job()]),
             &self.unusual_choices(&job.variant),
             answer,
             &stderr,
-        );
+        ));
         Ok(())
     }
 

@@ -31,13 +31,13 @@ pub(super) fn of_failure(
     choices: &Variant,
     answer: &Answer,
     stderr: &str,
-) -> Option<Cause> {
+) -> Cause {
     let (gist, ops) = (answer.gist(), ops(module, false));
     let reduced = format!("{subject} {choices} {gist:?} {ops:?}");
     // The verifier stops every broken module in one place.
     let stack = frames(stderr)
         .filter(|_| !stderr.contains("Broken module") && !stderr.contains("Broken function"));
-    Some(match (stack, &gist) {
+    match (stack, &gist) {
         (Some(stack), _) => {
             Cause::new(&format!("{gist:?} {stack}"), Some(&reduced), "the same crash stack")
         }
@@ -50,12 +50,11 @@ pub(super) fn of_failure(
                 "the same failing statement, which breaks the same rule",
             )
         }
-        _ if ops.is_empty() => return None,
         _ => Cause::exact(
             &reduced,
             "the same reduced function and options, up to widths, constants and mirror images",
         ),
-    })
+    }
 }
 
 /// Each frame's offset in its page, which does not depend on where the library was loaded.

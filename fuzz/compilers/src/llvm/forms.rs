@@ -99,10 +99,23 @@ impl Writer<'_> {
         let (result, op) = (program.results()[0], self.pick(6, &COMBINERS));
         let (mut width, mut value) = (program.width(result), self.operand(result));
         // Conditions are counted, or used as masks, more often than they are combined as they are.
-        if let (Width::BOOL, cast @ ("zext" | "sext"), Ok(to)) = (width, self.pick(3, &["", "zext", "sext"]), Width::new(self.pick(5, &[8, 32]))) {
-            (value, width) = (self.define(format!("{cast} {} {value} to {}", self.type_of(width), self.type_of(to))), to);
+        if let (Width::BOOL, cast @ ("zext" | "sext"), Ok(to)) =
+            (width, self.pick(3, &["", "zext", "sext"]), Width::new(self.pick(5, &[8, 32])))
+        {
+            (value, width) = (
+                self.define(format!(
+                    "{cast} {} {value} to {}",
+                    self.type_of(width),
+                    self.type_of(to)
+                )),
+                to,
+            );
         }
-        let call = self.call(&width.to_string(), &format!("vector.reduce.{op}.v{lanes}{width}"), &[(self.type_of(width), value)]);
+        let call = self.call(
+            &width.to_string(),
+            &format!("vector.reduce.{op}.v{lanes}{width}"),
+            &[(self.type_of(width), value)],
+        );
         let reduced = self.define(call);
         self.line(format!("ret {width} {reduced}"));
         width.to_string()

@@ -93,6 +93,7 @@ fn bytes(widths: impl Iterator<Item = Width>) -> usize {
 }
 
 /// Instructions that call `%function` on the row at `%in`, and store its results at `%out`.
+/// Its accesses are volatile, so that LLVM has nothing here to combine, and to get wrong.
 fn wrapper(program: &Program) -> String {
     let mut body = String::new();
     let (mut arguments, mut offset) = (Vec::new(), 0);
@@ -100,7 +101,7 @@ fn wrapper(program: &Program) -> String {
         let padded = 64 * width.words();
         let cast = if padded == width.bits() as usize { "bitcast" } else { "trunc" };
         _ = writeln!(body, "  %from{n} = getelementptr i64, ptr %in, i64 {offset}");
-        _ = writeln!(body, "  %loaded{n} = load i{padded}, ptr %from{n}, align 8");
+        _ = writeln!(body, "  %loaded{n} = load volatile i{padded}, ptr %from{n}, align 8");
         _ = writeln!(body, "  %a{n} = {cast} i{padded} %loaded{n} to {width}");
         arguments.push(format!("{width} %a{n}"));
         offset += width.words();
@@ -123,7 +124,7 @@ fn wrapper(program: &Program) -> String {
         }
         _ = writeln!(body, "  %stored{n} = {cast} {width} {result} to i{padded}");
         _ = writeln!(body, "  %to{n} = getelementptr i64, ptr %out, i64 {offset}");
-        _ = writeln!(body, "  store i{padded} %stored{n}, ptr %to{n}, align 8");
+        _ = writeln!(body, "  store volatile i{padded} %stored{n}, ptr %to{n}, align 8");
         offset += width.words();
     }
     body

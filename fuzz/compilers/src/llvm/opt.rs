@@ -77,8 +77,13 @@ impl Tool for Opt {
         let is_free =
             |ours: &&str| vectorises && users.iter().all(|users| option(users) != option(ours));
         // Older releases do not take the layout from the triple.
-        let layout = Some("-data-layout=e-m:e-i64:64-n8:16:32:64-S128").filter(|it| self.major < 17 && is_free(it));
-        let ours = pipeline.into_iter().chain(VECTORISE.into_iter().filter(is_free)).chain(layout).chain(["-S"]);
+        let layout = Some("-data-layout=e-m:e-i64:64-n8:16:32:64-S128")
+            .filter(|it| self.major < 17 && is_free(it));
+        let ours = pipeline
+            .into_iter()
+            .chain(VECTORISE.into_iter().filter(is_free))
+            .chain(layout)
+            .chain(["-S"]);
         ours.map(str::to_owned).chain(users.iter().cloned()).collect()
     }
 

@@ -1,5 +1,5 @@
 //! A code generator for any processor: `llc` compiles the functions, and they run natively or under QEMU.
-//! The harness is compiled apart, by the usual instruction selector.
+//! The harness is compiled apart, by the usual instruction selector and with no optimisation.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -97,7 +97,10 @@ impl Target {
         let cpu = self.cpu(job).0.into_iter().filter(|it| !it.ends_with("+thumb-mode")).collect();
         [
             [
-                words(&self.llc, &["-O1", "-global-isel=0", harness, "-o=harness.o"]),
+                words(
+                    &self.llc,
+                    &["-O0", "-global-isel=0", "-fast-isel=0", harness, "-o=harness.o"],
+                ),
                 cpu,
                 self.abi.clone(),
             ]

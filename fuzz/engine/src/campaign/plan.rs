@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::feedback::{Guide, round_size};
 use super::{Inputs, Source, Task, sweep};
-use crate::generate::Menu;
+use crate::generate::{Menu, Weights};
 use crate::operands::every_input;
 use crate::trial::{NOTHING_DEFINED, SHORT};
 use crate::tuning::{TUNING, weighted};
@@ -34,6 +34,7 @@ pub(super) struct Plan<'a> {
     pub inputs: Option<&'a Inputs>,
     /// For each menu of the generator, a weight that gives its class its share of the cost.
     pub weights: Vec<u64>,
+    pub short: Option<Weights>,
 }
 
 /// What a job will be. It is cheap to compute, unlike the job itself.
@@ -54,7 +55,12 @@ impl<'a> Plan<'a> {
             Source::Generated(generator) => generator.menus.iter().map(weight).collect(),
             Source::Programs(_) | Source::Sweep(_) => Vec::new(),
         };
-        Self { source, seed, inputs: None, weights }
+        let short = if let Source::Generated(it) = source {
+            Some(Weights::for_shaders(&it.menus[0]))
+        } else {
+            None
+        };
+        Self { source, seed, inputs: None, weights, short }
     }
 
     pub fn job(&self, place: u64) -> JobPlan {
@@ -159,8 +165,14 @@ impl<'a> Plan<'a> {
             }
             Source::Generated(generator) => {
                 let menu = &generator.menus[job.choice];
-                let members = (0..job.programs).map(|_| member(menu, rng));
-                pack(members)
+                let short = self.short.as_ref().filter(|_| ptr::eq(menu.class, &TUNING.tiny));
+                pack((0..job.programs).map(|_| {
+                    let program = short
+                        .filter(|_| TUNING.short_member.sample(rng))
+                        .and_then(|it| it.program(rng));
+                    let program = program.filter(|it| !it.instructions().is_empty());
+                    program.and_then(|it| with_inputs(it, rng)).or_else(|| member(menu, rng))
+                }))
             }
             Source::Sweep(sweep) => {
                 let cells = &sweep.jobs[job.choice][..job.programs];

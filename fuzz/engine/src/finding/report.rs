@@ -97,11 +97,8 @@ impl Finding {
             fenced("text", &self.symptom.detail())
         );
         let choices = (!self.choices.is_empty())
-            .then(|| format!("It passes if any of these is at its default: {}.", self.choices));
-        let evidence = Vec::from_iter(
-            self.evidence.iter().cloned().chain(choices.filter(|_| !self.interrupted)),
-        )
-        .join("\n");
+            .then(|| format!("Of its options, only these are not the default: {}.", self.choices));
+        let evidence = Vec::from_iter(self.evidence.iter().cloned().chain(choices)).join("\n");
         let what = if self.kind == Kind::Mismatch {
             "Wrong result".to_owned()
         } else {

@@ -23,6 +23,7 @@ use choices::Choices;
 use grower::Grower;
 pub(crate) use menu::Menu;
 pub use restrict::{Ops, RestrictionError, Widths};
+pub(crate) use short::Weights;
 
 use crate::generate_inputs;
 use crate::merge::merge;

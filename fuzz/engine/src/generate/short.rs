@@ -49,6 +49,18 @@ impl Weights {
         Self { ops, widths: Width::all().map(width).filter(|it| it.1 > 0).collect() }
     }
 
+    /// The same ops at the widths of a menu of small shaders.
+    pub fn for_shaders(menu: &Menu) -> Self {
+        let mut weights = Self::new(std::slice::from_ref(menu));
+        weights.widths.retain(|(width, _)| menu.class.bits.contains(&width.bits()));
+        weights
+            .widths
+            .iter_mut()
+            .filter(|(width, _)| width.bits() % 32 == 0)
+            .for_each(|(_, weight)| *weight *= 40);
+        weights
+    }
+
     pub(super) fn op(&self, rng: &mut Rng, suits: impl Fn(Op) -> bool) -> Option<Op> {
         draw(rng, self.ops.iter().copied().filter(|it| suits(it.0)))
     }
@@ -60,7 +72,19 @@ impl Weights {
     /// `None` if the ops that were drawn do not go with the width.
     pub fn program(&self, rng: &mut Rng) -> Option<Program> {
         let (main, mut builder) = (self.width(rng, |_| true)?, Builder::new("generated"));
-        let values = Vec::from_iter((0..1 + rng.usize(..5) / 2).map(|_| builder.parameter(main)));
+        let count = 1 + rng.usize(..5) / 2;
+        // As in C, some arguments are narrower, and are promoted.
+        let mut argument = |_| {
+            let narrower = self.width(rng, |it| it < main).filter(|_| rng.u8(..3) == 0);
+            let widen =
+                narrower.and_then(|_| self.op(rng, |op| op.signature() == Signature::Widen));
+            let Some((narrower, widen)) = narrower.zip(widen) else {
+                return Some(builder.parameter(main));
+            };
+            let parameter = builder.parameter(narrower);
+            builder.instruction(widen, Flags::NONE, &[parameter], Some(main)).ok()?.pop()
+        };
+        let values = (0..count).map(&mut argument).collect::<Option<_>>()?;
         let mut growth = Growth::new(self, rng, &mut builder, values, Vec::new());
         let kinds: Vec<_> = (0..growth.rng.usize(1..=4))
             .map(|_| self.op(&mut growth.rng, |_| true))

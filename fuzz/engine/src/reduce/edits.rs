@@ -131,6 +131,14 @@ pub(super) fn fewer_ops(trial: &Trial) -> Vec<Edit> {
     edits
 }
 
+/// Only parameters, for a fault in how values are passed or in what a subject adds.
+pub(super) fn no_ops(trial: &Trial) -> Vec<Edit> {
+    Vec::from_iter(
+        (!trial.program.instructions().is_empty())
+            .then(|| Edit::Cut(trial.program.results().to_vec())),
+    )
+}
+
 /// No flags, and parameters in place of constants and of values that are used twice. What is left
 /// of those is then known to matter.
 pub(super) fn simpler_operands(trial: &Trial) -> Vec<Edit> {

@@ -131,6 +131,9 @@ impl Reducer<'_> {
                 break;
             }
         }
+        if self.subject.description().takes_text {
+            self.pass(edits::no_ops)?;
+        }
         self.pass(edits::smaller_literals)?;
         self.shrink_inputs()
     }
@@ -299,7 +302,11 @@ impl Reducer<'_> {
     }
 
     fn accept(&mut self, mut trial: Trial) -> Step<bool> {
-        if !trial.fails_like(&self.best) {
+        // A value of the wrong type breaks another rule in each op that uses it.
+        let is_malformed_part =
+            [&trial, &self.best].iter().all(|it| it.kind() == Some(Kind::Malformed))
+                && trial.program.instructions().len() < self.best.program.instructions().len();
+        if !trial.fails_like(&self.best) && !is_malformed_part {
             return Ok(false);
         }
         if self.rows_are_independent && trial.kind() == Some(Kind::Mismatch) {

@@ -8,7 +8,8 @@ use super::{FRESH_ROWS, Reducer, Step, Stop};
 use crate::trial::Trial;
 use crate::{FORM, Job, Kind, Variant, generate_inputs};
 
-const PASSES: [fn(&Trial) -> Vec<Edit>; 6] = [
+const PASSES: [fn(&Trial) -> Vec<Edit>; 7] = [
+    edits::no_ops,
     edits::fewer_results,
     edits::shallower,
     edits::fewer_ops,
@@ -30,7 +31,8 @@ impl Reducer<'_> {
             }
             // The axis lists the simpler forms first.
             let own = self.best.variant.get(FORM).unwrap_or_default().to_owned();
-            for form in self.subject.description().axes.values(FORM).take_while(|form| *form != own) {
+            for form in self.subject.description().axes.values(FORM).take_while(|form| *form != own)
+            {
                 variant.set(FORM, form);
                 if self.try_origin(plain.clone(), seed, &variant)? {
                     break;
@@ -38,7 +40,11 @@ impl Reducer<'_> {
             }
             for byte in 0..8 {
                 let seed = self.best.origin.as_ref().map_or(seed, |it| it.1);
-                self.try_origin(plain.clone(), seed & !(0xff << (8 * byte)), &self.best.variant.clone())?;
+                self.try_origin(
+                    plain.clone(),
+                    seed & !(0xff << (8 * byte)),
+                    &self.best.variant.clone(),
+                )?;
             }
             PASSES.into_iter().try_for_each(|propose| self.edit_origin(propose))?;
         }
@@ -56,7 +62,8 @@ impl Reducer<'_> {
             );
             let Some(edit) = propose(&plain).into_iter().nth(next) else { break };
             match edit.apply(&plain) {
-                Some((edited, _)) if self.try_origin(edited.clone(), *seed, &self.best.variant.clone())? => {}
+                Some((edited, _))
+                    if self.try_origin(edited.clone(), *seed, &self.best.variant.clone())? => {}
                 _ => next += 1,
             }
         }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use limbwise_verify::{Verified, storable};
 use sqlx::AnyConnection;
 
+use crate::store::order::{self, Event};
 use crate::store::rows::{self, Cell, MAX_COUNT, add, add_up, row, to_json};
 
 const DAY: i64 = 86_400_000;
@@ -57,7 +58,8 @@ async fn register_driver(
         VALUES {rows}";
     let position = now.max(last.saturating_add(1));
     let driver = row![driver_id, adapter_id, to_json(driver)?, position, now, now, 0, 0, 0];
-    rows::execute(connection, insert, vec![driver]).await
+    rows::execute(connection, insert, vec![driver]).await?;
+    order::update(connection, adapter_id, Event::Added(driver_id)).await
 }
 
 fn sum(reports: &[&Verified], count: fn(&Verified) -> i64) -> i64 {
@@ -112,21 +114,38 @@ async fn write_machines(
     // A report that only has retests says nothing about the rate, but a sick adapter has none.
     let upsert = format!(
         "INSERT INTO machine_drivers
-         (machine, driver_id, last_contact, unusable, programs_per_minute, reports, limbwise, naga)
+         (machine, driver_id, last_contact, unusable, programs_per_minute, reports, limbwise, naga, worked_until, worked_for)
          VALUES {{rows}} ON CONFLICT (machine, driver_id) DO UPDATE SET
          last_contact = excluded.last_contact, unusable = excluded.unusable,
          limbwise = excluded.limbwise, naga = excluded.naga, {},
+         worked_until = COALESCE(excluded.worked_until, machine_drivers.worked_until),
+         worked_for = COALESCE(excluded.worked_for, machine_drivers.worked_for),
          programs_per_minute = CASE WHEN excluded.programs_per_minute > 0 OR excluded.unusable IS NOT NULL
              THEN excluded.programs_per_minute ELSE machine_drivers.programs_per_minute END",
         add_up("machine_drivers", "reports"),
     );
     let latest = by_machine.into_iter().map(|((machine, driver), reports)| {
         let Verified { unusable, tools, .. } = reports[reports.len() - 1];
-        let rate =
-            reports.iter().rev().map(|report| report.programs_per_minute).find(|rate| *rate > 0);
-        let rate = rate.filter(|_| unusable.is_none()).unwrap_or(0);
+        let work = reports
+            .iter()
+            .rfind(|report| report.programs_per_minute > 0)
+            .filter(|_| unusable.is_none());
+        let rate = work.map_or(0, |report| report.programs_per_minute);
+        let [until, duration] =
+            [work.map(|_| now), work.map(|report| report.milliseconds)].map(Cell::Integer);
         let (unusable, count) = (Cell::Text(unusable.clone()), reports.len() as i64);
-        row![machine, driver, now, unusable, rate, count, &tools.limbwise, &tools.naga]
+        row![
+            machine,
+            driver,
+            now,
+            unusable,
+            rate,
+            count,
+            &tools.limbwise,
+            &tools.naga,
+            until,
+            duration
+        ]
     });
     rows::execute(connection, &upsert, latest.collect()).await
 }

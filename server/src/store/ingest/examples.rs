@@ -8,7 +8,7 @@ use limbwise_verify::{Example, Verified};
 use sqlx::AnyConnection;
 
 use super::verdicts;
-use crate::store::rows::{self, add_up, row, to_json};
+use crate::store::rows::{self, Cell, add_up, row, to_json};
 
 /// Every driver replays them all.
 const MAX_EXAMPLES: usize = 8;
@@ -80,13 +80,27 @@ async fn count(
     now: i64,
 ) -> sqlx::Result<String> {
     let upsert = format!(
-        "INSERT INTO findings (id, kind, layer, ops, first_seen, last_seen, hits, triage) VALUES {{rows}}
-         ON CONFLICT (id) DO UPDATE SET last_seen = excluded.last_seen, {} RETURNING layer",
+        "INSERT INTO findings (id, kind, layer, ops, first_seen, last_seen, hits, triage, group_id, cause) VALUES {{rows}}
+         ON CONFLICT (id) DO UPDATE SET last_seen = excluded.last_seen, group_id = COALESCE(findings.group_id, excluded.group_id),
+         cause = CASE WHEN findings.group_id IS NULL THEN excluded.cause ELSE findings.cause END, {} RETURNING layer",
         add_up("findings", "hits"),
     );
     let Example { finding, ops, .. } = example;
     let hits = i64::from(finding.count);
-    let new = row![&finding.signature, &finding.kind, &finding.layer, ops, now, now, hits, "open"];
+    let [group, cause] = [&finding.group, &finding.cause]
+        .map(|text| Cell::Text(Some(text.clone()).filter(|it| !it.is_empty())));
+    let new = row![
+        &finding.signature,
+        &finding.kind,
+        &finding.layer,
+        ops,
+        now,
+        now,
+        hits,
+        "open",
+        group,
+        cause
+    ];
     let (layer,) =
         rows::fetch(connection, &upsert, vec![new]).await?.pop().ok_or(sqlx::Error::RowNotFound)?;
     Ok(layer)

@@ -7,10 +7,10 @@ use limbwise_protocol::{Driver, Finding};
 use serde_json::{Map, Value, from_str, from_value};
 use sqlx::{AnyConnection, AssertSqlSafe};
 
-use super::{Header, Line, TABLES, Table, VERSION};
+use super::{Header, Line, SINCE_VERSION_2, TABLES, Table, VERSION};
 use crate::Error;
-use crate::store::Store;
 use crate::store::rows::{self, Cell, MAX_COUNT};
+use crate::store::{Store, order};
 
 const ROWS_PER_WRITE: usize = 1024;
 /// Room for the largest report, escaped twice. Rows are not kept, so their number needs no limit.
@@ -21,7 +21,8 @@ pub(crate) async fn import(store: &Store, mut input: impl BufRead) -> Result<u64
     let mut lines = (1..)
         .zip(std::iter::from_fn(|| read_line(&mut input).transpose()))
         .filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty()));
-    check_header(&lines.next().map(|(_, line)| line).transpose()?.unwrap_or_default())?;
+    let version =
+        check_header(&lines.next().map(|(_, line)| line).transpose()?.unwrap_or_default())?;
     let mut transaction = store.write().await?;
     check_empty(&mut transaction).await?;
 
@@ -43,7 +44,7 @@ pub(crate) async fn import(store: &Store, mut input: impl BufRead) -> Result<u64
                     let named = TABLES.iter().find(|table| table.name == name);
                     table = named.ok_or_else(|| invalid(format!("there is no table {name:?}")))?;
                 }
-                pending.push(cells(table, row).map_err(invalid)?);
+                pending.push(cells(table, row, version).map_err(invalid)?);
                 count += 1;
             }
             Line::End { rows } if rows != count => {
@@ -56,6 +57,7 @@ pub(crate) async fn import(store: &Store, mut input: impl BufRead) -> Result<u64
             }
             Line::End { .. } => {
                 insert(&mut transaction, table, pending).await?;
+                order::adopt(&mut transaction).await?;
                 transaction.commit().await?;
                 return Ok(count);
             }
@@ -74,11 +76,11 @@ fn read_line(input: &mut impl BufRead) -> io::Result<Option<String>> {
     Ok(Some(line).filter(|line| !line.is_empty()))
 }
 
-fn check_header(line: &str) -> Result<(), Error> {
+fn check_header(line: &str) -> Result<u32, Error> {
     match from_str(line.trim_start_matches('\u{feff}')) {
-        Ok(Header { limbwise_export: VERSION }) => Ok(()),
+        Ok(Header { limbwise_export: version @ 1..=VERSION }) => Ok(version),
         Ok(Header { limbwise_export: version }) => Err(Error::Invalid(format!(
-            "the export has format {version}, and this version of Limbwise reads {VERSION}"
+            "the export has format {version}, and this version of Limbwise reads up to {VERSION}"
         ))),
         Err(_) => Err(Error::Invalid("this is not a Limbwise export".into())),
     }
@@ -103,10 +105,12 @@ async fn insert(
     Ok(rows::execute(connection, &insert, rows).await?)
 }
 
-fn cells(table: &Table, mut row: Map<String, Value>) -> Result<Vec<Cell>, String> {
+fn cells(table: &Table, mut row: Map<String, Value>, version: u32) -> Result<Vec<Cell>, String> {
     let mut cells = Vec::new();
     for column in table.texts.iter().chain(table.integers) {
-        let value = row.remove(*column).ok_or_else(|| format!("`{column}` is missing"))?;
+        let later = (version < 2 && SINCE_VERSION_2.contains(column)).then_some(Value::Null);
+        let value =
+            row.remove(*column).or(later).ok_or_else(|| format!("`{column}` is missing"))?;
         let cell = if table.texts.contains(column) { text(column, value) } else { integer(value) };
         cells.push(cell.map_err(|why| format!("`{column}`: {why}"))?);
     }

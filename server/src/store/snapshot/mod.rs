@@ -9,7 +9,10 @@ pub(crate) use export::{Hashes, export};
 pub(crate) use import::import;
 
 /// Changes when a table does, and then `import` must go on reading the earlier ones.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+/// The columns that version 1 lacks.
+const SINCE_VERSION_2: [&str; 7] =
+    ["reader", "ordering", "rank", "worked_until", "worked_for", "group_id", "cause"];
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -38,25 +41,38 @@ impl Table {
 }
 
 /// Each comes after those that it refers to.
-const TABLES: [Table; 11] = [
+const TABLES: [Table; 12] = [
     Table {
         name: "tokens",
         key: &["name"],
         texts: &["name", "hash"],
-        integers: &["admin", "seed_block", "created", "revoked"],
+        integers: &["admin", "seed_block", "created", "revoked", "reader"],
     },
-    Table { name: "adapters", key: &["id"], texts: &["id", "backend", "name"], integers: &[] },
+    Table {
+        name: "adapters",
+        key: &["id"],
+        texts: &["id", "backend", "name", "ordering"],
+        integers: &[],
+    },
     Table {
         name: "drivers",
         key: &["id"],
         texts: &["id", "adapter_id", "description"],
-        integers: &["position", "first_seen", "last_seen", "reports", "programs", "results"],
+        integers: &[
+            "position",
+            "first_seen",
+            "last_seen",
+            "reports",
+            "programs",
+            "results",
+            "rank",
+        ],
     },
     Table {
         name: "machine_drivers",
         key: &["machine", "driver_id"],
         texts: &["machine", "driver_id", "unusable", "limbwise", "naga"],
-        integers: &["last_contact", "programs_per_minute", "reports"],
+        integers: &["last_contact", "programs_per_minute", "reports", "worked_until", "worked_for"],
     },
     Table {
         name: "reports",
@@ -74,7 +90,17 @@ const TABLES: [Table; 11] = [
     Table {
         name: "findings",
         key: &["id"],
-        texts: &["id", "kind", "layer", "ops", "triage", "duplicate_of", "tracker"],
+        texts: &[
+            "id",
+            "kind",
+            "layer",
+            "ops",
+            "triage",
+            "duplicate_of",
+            "tracker",
+            "group_id",
+            "cause",
+        ],
         integers: &["first_seen", "last_seen", "hits"],
     },
     Table {
@@ -103,5 +129,11 @@ const TABLES: [Table; 11] = [
         key: &["finding_id", "driver_id"],
         texts: &["finding_id", "driver_id", "state"],
         integers: &["hits", "updated"],
+    },
+    Table {
+        name: "changes",
+        key: &["subject", "number"],
+        texts: &["subject", "who", "what"],
+        integers: &["number", "time"],
     },
 ];
