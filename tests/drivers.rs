@@ -135,3 +135,66 @@ fn a_worker_does_not_outlive_a_killed_campaign() {
     // A process that has ended has no memory, even if nothing has reaped it yet.
     eventually(|| field(worker, "status", "VmRSS:").is_none().then_some(()));
 }
+
+fn divisions(ops: &[&str]) -> String {
+    let function = |op: &&str| {
+        format!(
+            "define i32 @{op}(i32 %a, i32 %b) {{\n%z = icmp eq i32 %b, 0\n%d = select i1 %z, i32 1, i32 %b\n\
+             %r = {op} i32 %a, %d\nret i32 %r\n}}\n"
+        )
+    };
+    ops.iter().map(function).collect()
+}
+
+#[test]
+#[ignore = "needs Mesa's EGL drivers"]
+fn nagas_unguarded_division_is_one_group_and_a_known_member_excuses_only_its_own_shader() {
+    let narrow = divisions(&["udiv"]).replace("i32", "i16");
+    let folder = folder(&[
+        ("all.ll", &divisions(&["udiv", "urem"])),
+        ("one.ll", &divisions(&["udiv"])),
+        ("narrow.ll", &narrow),
+    ]);
+    let fuzz = |status, rest: &str| {
+        let arguments = format!(
+            "fuzz --on gl:llvmpipe --lowering guards=wgsl --programs 2 --seed 1 --json {rest}"
+        );
+        exits(status, limbwise(&folder, &arguments).env("LIBGL_ALWAYS_SOFTWARE", "1")).json()
+    };
+    let all = fuzz(1, "all.ll");
+    let (findings, groups) =
+        (all["findings"].as_array().unwrap(), all["groups"].as_array().unwrap());
+    assert_eq!((findings.len(), groups.len()), (2, 1), "{all}");
+    assert!(findings.iter().all(|finding| finding["group"] == groups[0]["id"]));
+    let shader =
+        folder.path().join(findings[0]["case"].as_str().unwrap()).with_file_name("shader.wgsl");
+    assert!(fs::read_to_string(shader).unwrap().lines().count() <= 9);
+
+    fuzz(1, "one.ll --out known");
+    assert_eq!(fuzz(1, "all.ll --known known --out new")["findings"].as_array().unwrap().len(), 1);
+    assert_eq!(fuzz(0, "narrow.ll --known known --out new")["known"][0]["count"], 2);
+}
+
+#[test]
+#[ignore = "needs Mesa 22, SwiftShader and Debian 12's spirv-opt"]
+fn mesa_22_and_swiftshader_show_that_spirv_opt_is_at_fault() {
+    let folder = folder(&[(
+        "f.ll",
+        "define i32 @f(i32 %a) {\n%q = udiv i32 %a, 4\n%r = sub i32 0, %q\nret i32 %r\n}",
+    )]);
+    let lavapipe = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
+    let reduce = |status, pins: &str, drivers: &str| {
+        let arguments = format!(
+            "reduce f.ll --on vulkan:llvmpipe --json --lowering emit=spirv,style=respelled{pins}"
+        );
+        exits(status, limbwise(&folder, &arguments).env("VK_ICD_FILENAMES", drivers)).json()["findings"][0]["layer"].clone()
+    };
+    reduce(0, "", &lavapipe);
+    assert_eq!(reduce(1, ",optimise=spirv-opt", &lavapipe), "unknown");
+    assert_eq!(
+        reduce(1, ",optimise=spirv-opt", &format!("{lavapipe}:{SWIFTSHADER_ICD}")),
+        "compiler"
+    );
+    let agent = "agent --server http://127.0.0.1:1 --lowering optimise=spirv-opt";
+    assert!(exits(2, &mut limbwise(&folder, agent)).stderr.contains("a farm tests drivers"));
+}

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import bugs
 import cpu_share
 import gpu
 import growth
@@ -26,6 +27,8 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "browser": rates.browser,
     "fields": polyfills.fields,
     "product": polyfills.product,
+    "optimiser": bugs.optimiser,
+    "bugs": bugs.measure,
     "gpu": gpu.measure,
     "u128": gpu.u128,
     "memory": memory.measure,
@@ -45,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
         nargs="*",
         default=USUAL,
         metavar="part",
-        help=f"any of {', '.join(PARTS)} [default: {', '.join(USUAL)}]; memory takes 30 minutes, "
+        help=f"any of {', '.join(PARTS)} [default: {', '.join(USUAL)}]; memory takes 30 minutes, bugs hours, "
         "and u128 is the last step of gpu, on any adapter",
     )
     parser.add_argument(
@@ -58,6 +61,7 @@ def parse_arguments() -> argparse.Namespace:
         "--scale", type=float, default=1.0, help="multiplies the length of all but the sweeps"
     )
     parser.add_argument("--released", type=Path, help="a release build of the last release")
+    parser.add_argument("--no-baseline", action="store_true", help="leave out the naive generator")
     arguments = parser.parse_intermixed_args()
     if unknown := [part for part in arguments.parts if part not in PARTS]:
         parser.error(f"there is no part called {unknown[0]}; choose from {', '.join(PARTS)}")
@@ -83,7 +87,7 @@ def main() -> int:
     adapter = min(adapters, key=lambda each: each.is_hardware)
     print(f"Campaigns on {adapter.name}, with {rates.CORES} cores")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(binary, adapters, adapter, Path(scratch), arguments.scale, arguments.released)
+        bench = Bench(binary, adapters, adapter, Path(scratch), arguments.scale, arguments.released, not arguments.no_baseline)
         measured = [run_part(name, bench) for name in arguments.parts]
     return 0 if all(measured) else 1
 

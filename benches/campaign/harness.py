@@ -50,6 +50,7 @@ class Bench:
     scratch: Path
     scale: float
     released: Path | None
+    has_baseline: bool
 
     def scaled(self, amount: int) -> int:
         return max(1, round(amount * self.scale))

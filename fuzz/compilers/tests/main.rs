@@ -2,4 +2,5 @@
 
 mod commands;
 mod llvm_spirv;
+mod llvm_targets;
 mod llvm_tools;

@@ -23,8 +23,9 @@ pub struct Farm {
     server: Server,
     pub database: Database,
     pub token: String,
-    admin: String,
-    _storage: Storage,
+    pub admin: String,
+    options: Options,
+    storage: Storage,
 }
 
 pub struct Answer {
@@ -42,13 +43,39 @@ impl Farm {
         Self::start(Storage::postgres(), Options::default())
     }
 
-    fn start(storage: Storage, options: Options) -> Self {
+    pub fn start(storage: Storage, options: Options) -> Self {
         let database = Database::open(&storage.url).unwrap();
         let token = database.create_token("rack-1", Role::Machine).unwrap();
         let admin = database.create_token("maintainer", Role::Admin).unwrap();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Server::start(database.clone(), options, listener).unwrap();
-        Self { server, database, token, admin, _storage: storage }
+        let server = Server::start(database.clone(), options.clone(), listener).unwrap();
+        Self { server, database, token, admin, options, storage }
+    }
+
+    /// Another server on the same address and the same stored data.
+    pub fn restart(self) -> Self {
+        let Self { server, database, token, admin, options, storage } = self;
+        let address = server.address();
+        drop((server, database));
+        let database = Database::open(&storage.url).unwrap();
+        let server =
+            Server::start(database.clone(), options.clone(), TcpListener::bind(address).unwrap())
+                .unwrap();
+        Self { server, database, token, admin, options, storage }
+    }
+
+    /// As a browser would ask, with these further headers. With a form it is a post.
+    pub fn browse(&self, path: &str, headers: &[(&str, &str)], form: &[(&str, &str)]) -> Answer {
+        let request = Request::builder()
+            .method(if form.is_empty() { "GET" } else { "POST" })
+            .uri(self.url(path));
+        let usual =
+            [("accept", "text/html"), ("content-type", "application/x-www-form-urlencoded")];
+        let request = usual
+            .iter()
+            .chain(headers)
+            .fold(request, |request, (name, value)| request.header(*name, *value));
+        Answer::to(request, serde_urlencoded::to_string(form).unwrap())
     }
 
     pub fn url(&self, path: &str) -> String {
@@ -56,22 +83,11 @@ impl Farm {
     }
 
     pub fn request(&self, method: &str, path: &str, token: Option<&str>, body: String) -> Answer {
-        let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build();
         let mut request = Request::builder().method(method).uri(self.url(path));
         if let Some(token) = token {
             request = request.header("authorization", format!("Bearer {token}"));
         }
-        let request = request.header("content-type", "application/json");
-        let response = match body.is_empty() {
-            true => config.new_agent().run(request.body(()).unwrap()),
-            false => config.new_agent().run(request.body(body).unwrap()),
-        };
-        let (head, mut body) = response.unwrap().into_parts();
-        Answer {
-            status: head.status.as_u16(),
-            headers: head.headers,
-            body: body.read_to_vec().unwrap(),
-        }
+        Answer::to(request.header("content-type", "application/json"), body)
     }
 
     pub fn get(&self, path: &str) -> Answer {
@@ -101,11 +117,14 @@ impl Farm {
         self.send(Report { findings, ..report(driver) });
     }
 
+    pub fn work(&self, driver: &Driver) -> Assignment {
+        let request = WorkRequest { driver: driver.clone(), ..WorkRequest::default() };
+        serde_json::from_str(&self.write("POST", "/assignments", &self.token, &request)).unwrap()
+    }
+
     /// Gives a verdict on the finding's first example, with its shader hash.
     pub fn retest(&self, driver: &Driver, finding: &Finding, verdict: Verdict, reason: &str) {
-        let request = WorkRequest { driver: driver.clone(), ..WorkRequest::default() };
-        let work = self.write("POST", "/assignments", &self.token, &request);
-        let work: Assignment = serde_json::from_str(&work).unwrap();
+        let work = self.work(driver);
         let example = work.examples.iter().find(|example| example.finding == finding.signature);
         let (example, shader_hash) = (example.unwrap().id.clone(), finding.shader_hash.clone());
         let retests = vec![Retest { example, verdict, reason: reason.into(), shader_hash }];
@@ -159,6 +178,30 @@ impl Farm {
 }
 
 impl Answer {
+    fn to(request: ureq::http::request::Builder, body: String) -> Self {
+        let config = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .proxy(None)
+            .build();
+        let response = match body.is_empty() {
+            true => config.new_agent().run(request.body(()).unwrap()),
+            false => config.new_agent().run(request.body(body).unwrap()),
+        };
+        let (head, mut body) = response.unwrap().into_parts();
+        Self {
+            status: head.status.as_u16(),
+            headers: head.headers,
+            body: body.read_to_vec().unwrap(),
+        }
+    }
+
+    #[track_caller]
+    pub fn assert_says(&self, status: u16, text: &str) {
+        let body = String::from_utf8_lossy(&self.body);
+        assert!(self.status == status && body.contains(text), "{}: {body}", self.status);
+    }
+
     /// The body of a success.
     pub fn text(self) -> String {
         let text = String::from_utf8(self.body).unwrap();

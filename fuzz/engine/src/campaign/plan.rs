@@ -14,7 +14,7 @@ use crate::generate::{Menu, Weights};
 use crate::operands::every_input;
 use crate::trial::{NOTHING_DEFINED, SHORT};
 use crate::tuning::{TUNING, weighted};
-use crate::{Axes, Generator, Subject, Variant, cost, generate_inputs};
+use crate::{Description, Generator, Subject, Variant, cost, generate_inputs};
 
 const NOTHING_GENERATED: &str = "no program with a defined result could be generated";
 /// More bytes than a program or a variant reads.
@@ -23,6 +23,7 @@ const BYTES: usize = 1024;
 const COST_SAMPLES: u64 = 200;
 /// How often a generated program without any defined result is replaced.
 const ATTEMPTS: usize = 64;
+const MANY_PROGRAMS: usize = 256;
 const ALL_ROWS: usize = 64;
 const FEW_ROWS: usize = 24;
 /// One job in so many is not steered around what fails, since a second bug may be in the same op.
@@ -85,11 +86,24 @@ impl<'a> Plan<'a> {
         generator.is_for_compilers().then_some(generator)
     }
 
+    /// Whether the jobs are thousands of small ones, for a subject whose every variant takes a process.
+    fn is_bulk(&self, subject: &Description) -> bool {
+        self.guided().is_some()
+            || subject.is_read_back
+                && matches!(self.source, Source::Programs(all) if all.len() >= MANY_PROGRAMS)
+    }
+
     /// How many jobs, from this one on, to hand to a subject that asks for `usual` at a time.
-    pub fn batch_size(&self, first: u64, usual: usize, threads: usize) -> usize {
-        match self.guided() {
-            Some(_) if usual > 1 => (round_size(first) as usize / threads).clamp(1, 64 * usual),
-            _ => usual,
+    pub fn batch_size(
+        &self,
+        first: u64,
+        subject: &Description,
+        usual: usize,
+        threads: usize,
+    ) -> usize {
+        match usual > 1 && self.is_bulk(subject) {
+            true => (round_size(first) as usize / threads).clamp(1, 64 * usual),
+            false => usual,
         }
     }
 
@@ -98,20 +112,24 @@ impl<'a> Plan<'a> {
         &self,
         job: &JobPlan,
         subject: &dyn Subject,
-        axes: Axes,
+        about: &Description,
         pins: &Variant,
     ) -> Result<(Task, Variant), String> {
         let pick = |program: &Program, choices: &[u8]| {
-            axes.over(pins, &subject.pick_variant(program, &mut Unstructured::new(choices)))
+            about.axes.over(pins, &subject.pick_variant(program, &mut Unstructured::new(choices)))
         };
         let rng = &mut job.rng.clone();
+        // Neighbours make the same choices, so that a batch has few variants.
+        let neighbours =
+            if self.is_bulk(about) { (round_size(job.number) / 64).max(16) } else { 1 };
+        let shared = &mut self.rng("variant", job.number - job.number % neighbours);
         let (Some(generator), Some(guide)) = (self.guided(), &job.guide) else {
-            let (task, seed) = (self.task(job)?, rng.u64(..));
+            let (task, seed) = (self.task(job, self.is_bulk(about))?, rng.u64(..));
             // With no choices, a given program is reshaped only if the pins ask for that.
             let Some((program, variant)) =
                 subject.reshape(&task.program, pins, &mut Unstructured::new(&[]), seed)
             else {
-                let variant = pick(&task.program, &bytes(&mut self.rng("variant", job.number)));
+                let variant = pick(&task.program, &bytes(shared));
                 return Ok((task, variant));
             };
             let origin = Some(Box::new((task.program, seed)));
@@ -120,9 +138,6 @@ impl<'a> Plan<'a> {
                 variant,
             ));
         };
-        // Neighbours make the same choices, since each variant in a batch takes a process.
-        let first_neighbour = job.number - job.number % (round_size(job.number) / 64).max(16);
-        let shared = &mut self.rng("variant", first_neighbour);
         let mut choices = shared.u128(..).to_le_bytes();
         let attempt = |attempt: usize| {
             if attempt % 8 == 7 {
@@ -150,13 +165,21 @@ impl<'a> Plan<'a> {
         (0..ATTEMPTS).find_map(attempt).ok_or_else(|| NOTHING_GENERATED.to_owned())
     }
 
-    fn task(&self, job: &JobPlan) -> Result<Task, String> {
+    fn task(&self, job: &JobPlan, is_bulk: bool) -> Result<Task, String> {
         let rng = &mut job.rng.clone();
         match self.source {
             Source::Programs(programs) => {
                 let program = &programs[job.choice];
                 let task = match self.inputs.and_then(|make| make(program, rng.u64(..))) {
                     Some(inputs) => Task::sifted(program.clone(), inputs),
+                    // A first pass over many programs is quick, and later ones are thorough.
+                    None if is_bulk
+                        && job.number < programs.len() as u64
+                        && program.instructions().len() <= SHORT =>
+                    {
+                        with_few_inputs(program.clone(), rng)
+                            .or_else(|| with_inputs(program.clone(), rng))
+                    }
                     None => with_inputs(program.clone(), rng),
                 };
                 task.ok_or_else(|| {

@@ -128,9 +128,9 @@ impl Schedule {
             .min_by_key(|(_, queue)| (queue.spent, queue.busy))?;
 
         let instance = queue.idle.pop();
-        let size = instance
-            .as_ref()
-            .map_or(1, |it| plan.batch_size(queue.jobs, it.batch_size(), threads_each));
+        let size = instance.as_ref().map_or(1, |it| {
+            plan.batch_size(queue.jobs, &queue.summary.description, it.batch_size(), threads_each)
+        });
         let mut planned = Vec::from_iter(queue.returned.pop());
         while planned.is_empty() || (planned.len() < size && queue.programs < limit) {
             let mut job = plan.job(queue.jobs);

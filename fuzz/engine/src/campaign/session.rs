@@ -168,9 +168,9 @@ impl<'a> Session<'a> {
             report.counts.programs = job.programs as u64;
             reports.push((job.choice, report));
         };
-        let (mut batch, axes) = (Vec::new(), subject.description().axes);
+        let (mut batch, about) = (Vec::new(), subject.description());
         for job in &*planned {
-            match self.plan.task_for(job, subject, axes, &self.campaign.pins) {
+            match self.plan.task_for(job, subject, &about, &self.campaign.pins) {
                 Ok((task, variant)) => batch.push((job, variant, task)),
                 Err(reason) => {
                     self.learn(*queue, [(job.number, Lesson::default())].into());

@@ -2,6 +2,7 @@
 
 mod branches;
 mod detect;
+mod pairs;
 mod plant;
 mod reports;
 mod table;

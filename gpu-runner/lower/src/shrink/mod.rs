@@ -2,6 +2,8 @@
 
 mod describe;
 mod edits;
+#[cfg(test)]
+mod tests;
 mod tidy;
 
 use std::collections::{HashMap, HashSet};

@@ -1,0 +1,197 @@
+//! Code generators for other processors, and programs in other forms.
+#![cfg(target_os = "linux")]
+
+use arbitrary::Unstructured;
+use limbwise_compilers::{Llvm, LlvmTool, Patience};
+use limbwise_fuzz::{
+    Answer, Campaign, Checked, Finding, Generator, Job, Source, Subject, Summary, Triage,
+    generate_inputs,
+};
+use limbwise_interp::{Case, Program};
+
+fn target(architecture: &str) -> Llvm {
+    Llvm::find_target(architecture, None, Vec::new(), Patience::default()).unwrap()
+}
+
+fn opt() -> Llvm {
+    Llvm::find(LlvmTool::Opt, None, Vec::new(), Patience::default()).unwrap()
+}
+
+fn campaign(subject: Llvm, source: Source, pins: &str, programs: u64, threads: usize) -> Summary {
+    let campaign = Campaign::new(source)
+        .pins(pins.parse().unwrap())
+        .programs(programs)
+        .threads(threads.try_into().unwrap());
+    campaign.subject(subject.identity(), move || Ok(Box::new(subject.clone()))).run(|_| {}).unwrap()
+}
+
+fn found(subject: &mut Llvm, text: &str, variant: &str) -> Finding {
+    let case = Case::parse_exact(text, None).unwrap();
+    let (program, variant) = (&case.programs()[0], variant.parse().unwrap());
+    let checked = Triage::default()
+        .check(subject, Job::new(program, &generate_inputs(program, 512, 0), &variant));
+    let Ok(Checked::Found(finding)) = checked else { panic!("{text}\n{checked:?}") };
+    *finding
+}
+
+fn binary(of: &str, body: &str, returns: &str) -> String {
+    format!("define {returns} @f({of} %a, {of} %b, {of} %c) {{\n{body}\nret {returns} %r\n}}\n")
+}
+
+#[test]
+#[ignore = "needs LLVM 22, lld and qemu-user"]
+fn llvm_22_is_right_for_every_architecture_with_the_runtimes_help() {
+    let bodies =
+        ["udiv", "sdiv", "urem", "srem", "mul", "ashr"].map(|op| format!("%r = {op} WIDTH %a, %b"));
+    for (architecture, of) in [
+        ("x86_64", "i128"),
+        ("i686", "i64"),
+        ("aarch64", "i128"),
+        ("arm", "i64"),
+        ("riscv64", "i128"),
+        ("ppc64le", "i128"),
+    ] {
+        let programs =
+            bodies.iter().map(|body| binary(of, &body.replace("WIDTH", of), of).parse().unwrap());
+        let summary = campaign(
+            target(architecture),
+            Source::Programs(programs.collect()),
+            "selector=dag,cpu=base,level=2",
+            6,
+            1,
+        );
+        assert!(
+            summary.findings.is_empty()
+                && summary.totals.skipped == 0
+                && summary.totals.results > 1000,
+            "{summary:?}"
+        );
+    }
+    let unknown = Llvm::find_target("vax", None, Vec::new(), Patience::default()).err().unwrap();
+    assert!(unknown.to_string().contains("x86_64, i686"), "{unknown}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_22_takes_every_form_of_a_program() {
+    let (mut subject, mut rng) = (opt(), fastrand::Rng::with_seed(1));
+    let generator = Generator::new(&"1-64".parse().unwrap(), &Default::default()).unwrap();
+    for form in ["lanes", "reduction", "copies", "branches", "loop", "assume", "signext", "zeroext"]
+    {
+        let pins = format!("form={form},pipeline=bdce").parse().unwrap();
+        let reshape = |_| {
+            let bytes = Vec::from_iter((0..256).map(|_| rng.u8(..)));
+            let program = generator.program(&mut Unstructured::new(&bytes));
+            let (program, variant) =
+                subject.reshape(&program, &pins, &mut Unstructured::new(&[]), rng.u64(..))?;
+            Some((generate_inputs(&program, 16, 0), program, variant)).filter(|it| it.0.rows() > 0)
+        };
+        let reshaped = Vec::from_iter((0..40).filter_map(reshape));
+        assert!(reshaped.len() >= 25, "{form}: {}", reshaped.len());
+        let jobs = Vec::from_iter(
+            reshaped.iter().map(|(inputs, program, variant)| Job::new(program, inputs, variant)),
+        );
+        for (job, answer) in jobs.iter().zip(subject.run_batch(&jobs).unwrap()) {
+            let is_right =
+                matches!(&answer, Answer::Results(it) if !limbwise_fuzz::is_wrong(*job, it));
+            assert!(is_right, "{}\n{answer:?}", job.program.written().unwrap().text());
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_22_gets_the_same_guided_programs_on_any_number_of_threads() {
+    let run = |threads| {
+        campaign(
+            opt(),
+            Source::Generated(Generator::default().for_compilers()),
+            "pipeline=instcombine",
+            600,
+            threads,
+        )
+    };
+    let (one, three) = (run(1), run(3));
+    assert!(
+        one.totals == three.totals
+            && one.subjects[0].cells == three.subjects[0].cells
+            && one.totals.results > 0
+    );
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_22_has_one_group_for_its_rotates_and_a_report_with_a_test() {
+    let rotates = [("fshl", "i3", "eq"), ("fshr", "i5", "ne")].map(|(op, of, predicate)| {
+        let rotate = |name, value, count| {
+            format!(
+                "%{name} = call {of} @llvm.{op}.{of}({of} %{value}, {of} %{value}, {of} %{count})\n"
+            )
+        };
+        found(
+            &mut opt(),
+            &binary(
+                of,
+                &format!(
+                    "{}{}%r = icmp {predicate} {of} %x, %y",
+                    rotate("x", "a", "b"),
+                    rotate("y", "a", "c")
+                ),
+                "i1",
+            ),
+            "",
+        )
+    });
+    assert!(rotates[0].signature != rotates[1].signature && rotates[0].group == rotates[1].group);
+    let report = rotates[0].report("");
+    assert!(
+        report.starts_with("# Wrong result in")
+            && report.contains("; RUN: opt < %s -O2 -S | FileCheck %s"),
+        "{report}"
+    );
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and lld"]
+fn llvm_22_keeps_two_crashes_with_one_message_apart() {
+    let bodies = [
+        "call i129 @llvm.fshl.i129(i129 %a, i129 %b, i129 %c)",
+        "call i129 @llvm.fshr.i129(i129 %a, i129 %b, i129 %c)",
+        "sdiv exact i129 %a, 4",
+    ];
+    let [left, right, division] = bodies.map(|body| {
+        found(&mut target("x86_64"), &binary("i129", &format!("%r = {body}"), "i129"), "")
+    });
+    assert_eq!(
+        left.symptom.to_string().lines().next(),
+        division.symptom.to_string().lines().next()
+    );
+    assert!(left.group == right.group && left.group != division.group);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_22_has_a_reshaped_failure_and_a_users_text_reduced() {
+    let program: Program =
+        binary("i8", "%s = add i8 %a, %b\n%r = icmp ult i8 %s, %c", "i1").parse().unwrap();
+    let summary = campaign(
+        opt(),
+        Source::Programs(vec![program]),
+        "form=reduction,pipeline=instcombine",
+        300,
+        1,
+    );
+    assert_eq!(summary.groups.len(), 1, "{:?}", summary.groups);
+    let case = summary.findings[0].case.to_string();
+    assert!(case.contains("reduce.mul") && !case.contains("icmp"), "{case}");
+
+    let body = "%s = add <3 x i8> %a, %b\n%t = xor <3 x i8> %s, %c\n%m = icmp ult <3 x i8> %t, %c\n%e = sext <3 x i1> %m to <3 x i8>\n\
+        %r = call i8 @llvm.vector.reduce.mul.v3i8(<3 x i8> %e)";
+    let finding = found(&mut opt(), &binary("<3 x i8>", body, "i8"), "");
+    let report = finding.report("");
+    let (to_file, rest) = report.split_once("\n---\n").unwrap();
+    assert!(
+        to_file.contains("reduce.mul") && !to_file.contains(" xor ") && rest.contains(" xor "),
+        "{report}"
+    );
+}
