@@ -180,7 +180,7 @@ fn nagas_unguarded_division_is_one_group_and_a_known_member_excuses_only_its_own
 fn mesa_22_and_swiftshader_show_that_spirv_opt_is_at_fault() {
     let folder = folder(&[(
         "f.ll",
-        "define i32 @f(i32 %a) {\n%q = udiv i32 %a, 4\n%r = sub i32 0, %q\nret i32 %r\n}",
+        "define i32 @f(i32 %a, i32 %b) {\n%q = udiv i32 %a, 4\n%r = sub i32 %b, %q\nret i32 %r\n}",
     )]);
     let lavapipe = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
     let reduce = |status, pins: &str, drivers: &str| {

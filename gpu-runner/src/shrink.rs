@@ -69,9 +69,8 @@ pub(crate) fn add_to(
             outline.as_deref(),
             format!("the same failing statement: {statement}"),
         )),
-        None => outline.map(|it| {
-            Cause::exact(&it, "the same reduced shader, up to widths, constants and mirror images")
-        }),
+        None => outline
+            .map(|it| Cause::exact(&it, "the same reduced shader, up to widths and mirror images")),
     };
     blame.report = report(&shrunk, &seen, witness.map(|it| it.0), adapter.backend);
     blame.attachments = reproducer::of_shrunk(adapter.identity(), &shrunk);

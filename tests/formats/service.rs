@@ -89,6 +89,46 @@ fn an_export_is_imported() {
 }
 
 #[test]
+fn an_order_that_differs_from_first_sighting_is_an_admins_and_any_other_goes_by_version() {
+    // An older Mesa is seen later. Its position is after the first build's, or by an admin's hand before.
+    for (position, ordering) in [("1798222745700", "version"), ("1798222745698", "admin")] {
+        let stored = version_1();
+        let export = read(&stored, "farm.jsonl");
+        let first = export.lines().find(|line| line.contains("\"drivers\"")).unwrap();
+        let second =
+            first.replace("98e7f3a47960c2be", "0000000000000001").replace("22.3.6", "21.0.0");
+        let second = second
+            .replace("first_seen\":17", "first_seen\":18")
+            .replace("position\":1798222745699", &format!("position\":{position}"));
+        let export = export
+            .replace(first, &format!("{first}\n{second}"))
+            .replace("\"rows\":15", "\"rows\":16");
+        let database = open(stored.path(), "new.db");
+        database.import(export.as_bytes()).unwrap();
+        let earliest = &Service::start(database).get("adapters")["items"][0]["builds"][0];
+        assert_eq!([&earliest["id"], &earliest["ordering"]], ["0000000000000001", ordering]);
+    }
+}
+
+#[test]
+fn version_2_opens_with_its_reader_and_its_history() {
+    let (from, stored) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/v2"), version_1());
+    fs::copy(from.join("farm.db"), stored.path().join("copy.db")).unwrap();
+    let imported = open(stored.path(), "new.db");
+    imported.import(read(&from, "farm.jsonl").as_bytes()).unwrap();
+    for database in [imported, open(stored.path(), "copy.db")] {
+        assert!(database.tokens().unwrap().iter().any(|token| token.role == Role::Reader));
+        let mut export = Vec::new();
+        database.export(&mut export).unwrap();
+        assert!(
+            String::from_utf8(export).unwrap().contains("reported at https://tracker.example/1")
+        );
+        Service::start(database).assert_has_the_finding(stored.path());
+    }
+}
+
+#[test]
 fn a_later_export_is_refused() {
     let stored = version_1();
     let later = read(&stored, "farm.jsonl").replace("export\":1", "export\":3");

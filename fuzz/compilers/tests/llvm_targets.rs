@@ -191,7 +191,7 @@ fn llvm_22_has_a_reshaped_failure_and_a_users_text_reduced() {
     let report = finding.report("");
     let (to_file, rest) = report.split_once("\n---\n").unwrap();
     assert!(
-        to_file.contains("reduce.mul") && !to_file.contains(" xor ") && rest.contains(" xor "),
+        to_file.contains("reduce.mul") && !to_file.contains("= xor") && rest.contains("= xor"),
         "{report}"
     );
 }

@@ -85,7 +85,7 @@ mod triage {
             let forged = format!(
                 "<form method=post action={page}/triage><input name=key value={key}><input name=standing value=invalid><button>Win</button>"
             );
-            tab.go("about:blank");
+            tab.go("data:text/html,elsewhere");
             tab.evaluate(&format!("document.body.innerHTML = {}", json!(forged)));
             tab.submit("Win", json!({}));
             tab.assert_shows("Nothing was changed");

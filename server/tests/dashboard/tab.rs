@@ -42,7 +42,8 @@ impl Tab {
     }
 
     pub fn go(&mut self, url: &str) {
-        self.leave_by(&format!("location = {}", json!(url)));
+        self.send("Page.navigate", json!({"url": url}));
+        self.receive(|message| message["method"] == "Page.loadEventFired");
     }
 
     /// Fills in the form that has this button, and presses it.

@@ -63,7 +63,7 @@ fn an_export_has_every_column_of_every_table(place: &Place) {
     } else {
         "SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table'"
     });
-    in_schema.retain(|column| !column.starts_with("_sqlx"));
+    in_schema.retain(|column| !column.starts_with("_sqlx") && !column.starts_with("sessions."));
     assert!(in_schema.len() > 50);
     let export = export(&farm.database);
     for (table, column) in in_schema.iter().map(|name| name.split_once('.').unwrap()) {
@@ -88,7 +88,7 @@ fn a_bad_import_leaves_the_database_empty(place: &Place) {
         (without("{\"rows\""), "cut short"),
         (without("\"coverage\""), "should have"),
         (whole.repeat(2), "more follows"),
-        (whole.replacen(":1}", ":2}", 1), "format 2"),
+        (whole.replacen(":2}", ":3}", 1), "format 3"),
         (whole.replace("\"hits\"", "\"hats\""), "`hits` is missing"),
         (whole.replace("https://", "javascript:"), "`tracker`"),
         (whole.replace("\"_c\"", "\"B\""), "constraint"),

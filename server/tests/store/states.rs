@@ -21,7 +21,7 @@ on_both!(
 );
 
 fn builds<const N: usize>() -> [Driver; N] {
-    std::array::from_fn(|at| driver("card", &format!("build {}", N - at)))
+    std::array::from_fn(|at| driver("card", &format!("1.{}", at + 8)))
 }
 
 fn a_bug_is_fixed_and_comes_back(place: &Place) {

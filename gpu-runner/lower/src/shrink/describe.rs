@@ -1,8 +1,9 @@
-//! What a reduced shader does, apart from its widths, its constants and the direction of its comparisons.
+//! What a reduced shader does, apart from its widths and the direction of its comparisons. A constant or an
+//! input counts by its class, since the reduction has made each as simple as the failure allows.
 
 use std::collections::HashMap;
 
-use super::Shrunk;
+use super::{Shrunk, class};
 use crate::ir::{self, Binary, Expression, Id, Place, Statement, Ty};
 
 /// A shader with more statements than this was not reduced far enough to say what its cause is.
@@ -17,18 +18,20 @@ impl Shrunk {
             let mut terms = HashMap::<Id, String>::new();
             for statement in ir::statements(&function.body) {
                 let ty = |id: Id| function.scalar(id).ty;
-                let term = |id: &Id| {
-                    terms.get(id).map_or(
-                        if function.scalar(*id).constant.is_some() { "constant" } else { "input" },
-                        String::as_str,
-                    )
+                let term = |id: &Id| match function.scalar(*id).constant {
+                    Some(bits) => format!("constant {}", class(ty(*id), bits)),
+                    None => terms.get(id).cloned().unwrap_or_default(),
                 };
-                let mut operands =
-                    Vec::from_iter(statement.operands().iter().map(|id| term(id).to_owned()));
+                let mut operands = Vec::from_iter(statement.operands().iter().map(term));
                 let sign = |id: &Id| if ty(*id).is_signed() { "signed" } else { "unsigned" };
                 let name = match statement {
-                    Statement::Note(_)
-                    | Statement::Let(_, Expression::Row | Expression::Load(Place::Input(_))) => {
+                    Statement::Note(_) | Statement::Let(_, Expression::Row) => continue,
+                    Statement::Let(id, Expression::Load(Place::Input(_))) => {
+                        let bits = self
+                            .values
+                            .get(&(self.draft.module.functions.len() - 1, *id))
+                            .map_or(0, |rows| rows[0]);
+                        terms.insert(*id, format!("input {}", class(ty(*id), bits)));
                         continue;
                     }
                     Statement::Let(id, Expression::Cast(a))

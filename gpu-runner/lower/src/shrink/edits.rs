@@ -17,14 +17,16 @@ pub(super) enum Edit {
     Drop(At, usize),
     /// A call's, a branch's or a loop's body in its place, the last with this value for its counter.
     Open(At, u64),
-    /// Make this definition the only output.
-    Observe(At),
+    /// Make this definition the only output, and perhaps drop all that follows it.
+    Observe(At, bool),
     /// Use this scalar in place of a definition.
     Forward(At, Id),
     /// A constant in place of a definition.
     Freeze(At),
     /// This constant for an operand.
     Operand(At, Id, u64),
+    /// This value for an input, in every row.
+    Input(usize, u64),
     /// A sum for another op, or a loop that ascends, with at most so many passes.
     Plain(At, u32),
     /// An array of this length, or a single scalar.
@@ -32,8 +34,16 @@ pub(super) enum Edit {
 }
 
 /// The steps that remove most come first.
-pub(super) const PASSES: [fn(&Draft) -> Vec<Edit>; 7] =
-    [|_| vec![Edit::Strip], open, drop_chunks, observe, simplify, shorten, smaller_operands];
+pub(super) const PASSES: [fn(&Draft) -> Vec<Edit>; 8] = [
+    |_| vec![Edit::Strip],
+    open,
+    drop_chunks,
+    observe,
+    simplify,
+    shorten,
+    smaller_operands,
+    smaller_inputs,
+];
 
 fn each(draft: &Draft) -> impl Iterator<Item = (At, &Function, &Statement)> {
     let functions = draft.module.functions.iter().enumerate().rev();
@@ -74,7 +84,7 @@ fn observe(draft: &Draft) -> Vec<Edit> {
     let is_computed = |it: &Statement| matches!(it, Statement::Let(_, it) if !matches!(it, Expression::Load(Place::Input(_))));
     each(draft)
         .filter(|(at, _, it)| at.0 + 1 == draft.module.functions.len() && is_computed(it))
-        .map(|(at, ..)| Edit::Observe(at))
+        .flat_map(|(at, ..)| [true, false].map(|ends| Edit::Observe(at, ends)))
         .collect()
 }
 
@@ -119,6 +129,15 @@ fn smaller_operands(draft: &Draft) -> Vec<Edit> {
             it.operands()
                 .into_iter()
                 .flat_map(move |id| [0, 1].map(|bits| Edit::Operand(at, id, bits)))
+        })
+        .collect()
+}
+
+fn smaller_inputs(draft: &Draft) -> Vec<Edit> {
+    let columns = draft.with_rows().map(|it| it.1).unwrap_or_default().into_iter();
+    columns
+        .flat_map(|column| {
+            [0, 1, draft.module.element.mask()].map(|bits| Edit::Input(column, bits))
         })
         .collect()
 }
@@ -191,12 +210,14 @@ impl Edit {
                     None
                 })
             }
-            Self::Observe((at, n)) => {
+            Self::Observe((at, n), ends) => {
+                let mut has_ended = false;
                 let id = ir::statements(&module.functions[at].body).nth(n)?.defined().pop()?;
                 module.functions[at].rewrite(&mut |function, statement, before| {
                     if statement.defined() != [id] {
-                        return Some(statement).filter(|it| !is_output(it));
+                        return Some(statement).filter(|it| !is_output(it) && !has_ended);
                     }
+                    has_ended = ends;
                     before.push(statement);
                     let value = convert(function, before, id, element);
                     Some(Statement::Store(Place::Output(function.constant(Ty::U32, 0)), value))
@@ -217,11 +238,15 @@ impl Edit {
             Self::Operand((at, n), old, bits) => {
                 edit(&mut module.functions[at], n..n + 1, |function, mut statement, _| {
                     let new = function.constant(function.scalar(old).ty, bits);
-                    statement
-                        .rename(&mut |id| *id = if *id == old { new } else { *id }, &mut |_| {});
+                    let mut unused = Some(new);
+                    statement.rename(
+                        &mut |id| *id = unused.take_if(|_| *id == old).unwrap_or(*id),
+                        &mut |_| {},
+                    );
                     Some(statement)
                 })
             }
+            Self::Input(column, bits) => columns[column].fill(bits),
             Self::Plain((at, n), passes) => {
                 edit(&mut module.functions[at], n..n + 1, |function, mut statement, _| {
                     match &mut statement {

@@ -173,10 +173,13 @@ impl Draft {
         };
         let operands = |statement: &Statement| match statement {
             Statement::Let(_, Expression::Load(ir::Place::Input(index)))
-                if function.scalar(*index).constant.is_some() =>
+                if let Some(column) = function.scalar(*index).constant =>
             {
-                0
+                self.columns
+                    .get(column as usize)
+                    .map_or(0, |values| class(self.module.element, values[0]).min(3))
             }
+            Statement::Let(_, Expression::Load(ir::Place::Input(_))) => 6,
             _ => statement.operands().iter().map(operand).sum(),
         };
         let names = |statement: &Statement| {
@@ -184,4 +187,9 @@ impl Draft {
         };
         ir::statements(&function.body).map(|it| own(it) + operands(it) + names(it)).sum()
     }
+}
+
+/// 0 or 1 for that value, 2 for all ones, 3 for the top bit alone, and else 4.
+fn class(ty: Ty, bits: u64) -> usize {
+    [0, 1, ty.mask(), 1 << (ty.bits() - 1)].iter().position(|it| *it == bits).unwrap_or(4)
 }

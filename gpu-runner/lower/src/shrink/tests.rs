@@ -47,7 +47,8 @@ fn a_wrong_instruction_is_left_alone_in_its_shader_whatever_held_it() {
         assert!(one.kernel.wgsl().lines().count() <= 9, "{}", one.kernel.wgsl());
         assert!(
             one.outline().is_some() && one.outline() == shrunk[0].outline(),
-            "{}",
+            "{}{}",
+            shrunk[0].kernel.wgsl(),
             one.kernel.wgsl()
         );
     }
