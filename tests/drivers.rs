@@ -187,14 +187,14 @@ fn mesa_22_and_swiftshader_show_that_spirv_opt_is_at_fault() {
         let arguments = format!(
             "reduce f.ll --on vulkan:llvmpipe --json --lowering emit=spirv,style=respelled{pins}"
         );
-        exits(status, limbwise(&folder, &arguments).env("VK_ICD_FILENAMES", drivers)).json()["findings"][0]["layer"].clone()
+        let mut command = limbwise(&folder, &arguments);
+        exits(status, command.env("VK_ICD_FILENAMES", drivers)).json()["findings"][0].clone()
     };
     reduce(0, "", &lavapipe);
-    assert_eq!(reduce(1, ",optimise=spirv-opt", &lavapipe), "unknown");
-    assert_eq!(
-        reduce(1, ",optimise=spirv-opt", &format!("{lavapipe}:{SWIFTSHADER_ICD}")),
-        "compiler"
-    );
+    assert_eq!(reduce(1, ",optimise=spirv-opt", &lavapipe)["layer"], "unknown");
+    let finding = reduce(1, ",optimise=spirv-opt", &format!("{lavapipe}:{SWIFTSHADER_ICD}"));
+    assert_eq!(finding["layer"], "compiler");
+    assert!(finding["evidence"].to_string().contains("SPIRV-Tools v2023.1"), "{finding}");
     let agent = "agent --server http://127.0.0.1:1 --lowering optimise=spirv-opt";
     assert!(exits(2, &mut limbwise(&folder, agent)).stderr.contains("a farm tests drivers"));
 }

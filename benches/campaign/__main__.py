@@ -87,7 +87,15 @@ def main() -> int:
     adapter = min(adapters, key=lambda each: each.is_hardware)
     print(f"Campaigns on {adapter.name}, with {rates.CORES} cores")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(binary, adapters, adapter, Path(scratch), arguments.scale, arguments.released, not arguments.no_baseline)
+        bench = Bench(
+            binary,
+            adapters,
+            adapter,
+            Path(scratch),
+            arguments.scale,
+            arguments.released,
+            not arguments.no_baseline,
+        )
         measured = [run_part(name, bench) for name in arguments.parts]
     return 0 if all(measured) else 1
 

@@ -34,34 +34,68 @@ class Subject:
 
     @property
     def options(self) -> list[str]:
-        return ["--on", self.on, *(["--llvm-dir", str(self.tools)] if self.llvm else []), *self.pins]
+        return [
+            "--on",
+            self.on,
+            *(["--llvm-dir", str(self.tools)] if self.llvm else []),
+            *self.pins,
+        ]
 
 
 ROTATES = r"^mismatch.*fsh[lr].*fsh[lr].*icmp (eq|ne)"
 SUBJECTS = [
-    Subject("llvm-opt", 22, {"compared rotates": ROTATES, "product of odd lanes": r"^mismatch.*reduce\.mul"}),
-    Subject("llvm-opt", 19, {
-        "division by a select of lanes": r"^mismatch.*select <.*[su]div <",
-        "constraint overflow": r"^mismatch.*constraint-elimination.* nsw ",
-        "next power of two": r"^mismatch.*ctlz.*shl.*select",
-    }),
-    Subject("llvm-opt", 15, {
-        "flags on an i1 product": r"^mismatch.* mul i1 ",
-        "overflow of an i1 product": r"^mismatch.*smul\.with\.overflow\.i1\(",
-        "absolute value of an i1": r"^mismatch.*abs\.i1\(",
-        "funnel shift of lanes by zero": r"^mismatch.*fshr\.v",
-    }),
-    Subject("llvm-target:x86_64", 22, {
-        "inverted carry": r"^mismatch.*selector=global.* (add|sub) i(6[5-9]|[7-9]\d|\d{3})",
-        "wide funnel shift": r"^crash.*fsh[lr]\.i\d{3}",
-        "a wrong value with default options": r"^mismatch.*cpu=base,form=plain,level=2,selector=dag",
-    }),
-    Subject("llvm-target:aarch64", 15, {"rotate at an odd width": r"^mismatch.*selector=global.*fsh[lr]"}),
+    Subject(
+        "llvm-opt",
+        22,
+        {"compared rotates": ROTATES, "product of odd lanes": r"^mismatch.*reduce\.mul"},
+    ),
+    Subject(
+        "llvm-opt",
+        19,
+        {
+            "division by a select of lanes": r"^mismatch.*select <.*[su]div <",
+            "constraint overflow": r"^mismatch.*constraint-elimination.* nsw ",
+            "next power of two": r"^mismatch.*ctlz.*shl.*select",
+        },
+    ),
+    Subject(
+        "llvm-opt",
+        15,
+        {
+            "flags on an i1 product": r"^mismatch.* mul i1 ",
+            "overflow of an i1 product": r"^mismatch.*smul\.with\.overflow\.i1\(",
+            "absolute value of an i1": r"^mismatch.*abs\.i1\(",
+            "funnel shift of lanes by zero": r"^mismatch.*fshr\.v",
+        },
+    ),
+    Subject(
+        "llvm-target:x86_64",
+        22,
+        {
+            "inverted carry": r"^mismatch.*selector=global.* (add|sub) i(6[5-9]|[7-9]\d|\d{3})",
+            "wide funnel shift": r"^crash.*fsh[lr]\.i\d{3}",
+            "a wrong value with default options": r"^mismatch.*cpu=base,form=plain,level=2,selector=dag",
+        },
+    ),
+    Subject(
+        "llvm-target:aarch64",
+        15,
+        {"rotate at an odd width": r"^mismatch.*selector=global.*fsh[lr]"},
+    ),
     Subject("llvm-target:aarch64", 22, {"remainder by one": r"^hang.*selector=global.*srem"}),
     Subject("llvm-target:ppc64le", 22, {"three-way comparison of i1": r"^crash.*ucmp\.i\d+\.i1\("}),
-    Subject("llvm-target:riscv64", 22, {"byte swap": r"^mismatch.*selector=global.*(bswap|bitreverse)"}),
-    Subject("vulkan:llvmpipe", None, {"widened comparison, in Mesa 22": r"^mismatch.*limb=u64.*sext"}),
-    Subject("vulkan:llvmpipe", None, {"negated quotient, in spirv-opt 2023.1": r"^mismatch.*optimise=spirv-opt"}, ["--lowering", "optimise=spirv-opt"]),
+    Subject(
+        "llvm-target:riscv64", 22, {"byte swap": r"^mismatch.*selector=global.*(bswap|bitreverse)"}
+    ),
+    Subject(
+        "vulkan:llvmpipe", None, {"widened comparison, in Mesa 22": r"^mismatch.*limb=u64.*sext"}
+    ),
+    Subject(
+        "vulkan:llvmpipe",
+        None,
+        {"negated quotient, in spirv-opt 2023.1": r"^mismatch.*optimise=spirv-opt"},
+        ["--lowering", "optimise=spirv-opt"],
+    ),
 ]
 
 
@@ -170,4 +204,9 @@ def optimiser(bench: Bench) -> None:
         programs, own, tools = spend(binary, "fuzz", file, "--programs", count, *out)
         rates.append(programs / (own + tools))
     gain = rates[1] / rates[0]
-    verdict(f"a fixed file, over the release's {rates[0]:,.0f} a CPU second", f"{gain:.1f}", "3", gain >= 3)
+    verdict(
+        f"a fixed file, over the release's {rates[0]:,.0f} a CPU second",
+        f"{gain:.1f}",
+        "3",
+        gain >= 3,
+    )

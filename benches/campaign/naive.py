@@ -2,7 +2,21 @@
 
 import random
 
-BINARY = ["add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"]
+BINARY = [
+    "add",
+    "sub",
+    "mul",
+    "udiv",
+    "sdiv",
+    "urem",
+    "srem",
+    "shl",
+    "lshr",
+    "ashr",
+    "and",
+    "or",
+    "xor",
+]
 CALLS = {"smin": 2, "umax": 2, "uadd.sat": 2, "ssub.sat": 2, "fshl": 3, "fshr": 3, "ctpop": 1}
 PREDICATES = ["eq", "ne", "ult", "uge", "slt", "sge"]
 WIDTHS = [2, 3, 4, 5, 8, 32, 64, 128]

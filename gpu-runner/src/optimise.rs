@@ -36,7 +36,9 @@ pub(crate) fn shader(kernel: &Kernel) -> Result<Result<Shader, Answer>, SubjectE
 }
 
 pub(crate) fn version() -> Result<String, SubjectError> {
-    Ok(String::from_utf8_lossy(&run(&["--version"], &[])?.stdout).trim().to_owned())
+    // Older releases print it to the standard error.
+    let ended = run(&["--version"], &[])?;
+    Ok(format!("{}{}", String::from_utf8_lossy(&ended.stdout), ended.stderr).trim().to_owned())
 }
 
 fn run(arguments: &[&str], input: &[u8]) -> Result<limbwise_process::Output, SubjectError> {

@@ -195,3 +195,38 @@ fn llvm_22_has_a_reshaped_failure_and_a_users_text_reduced() {
         "{report}"
     );
 }
+
+#[test]
+#[ignore = "needs LLVM 22, lld and qemu-user"]
+fn llvm_22_skips_what_the_target_would_pass_or_lay_out_in_another_way() {
+    let with_features = binary("<8 x i32>", "%r = add <8 x i32> %a, %b", "<8 x i32>")
+        .replace(") {", ") \"target-features\"=\"+avx2\" {");
+    let in_memory = binary(
+        "i64",
+        "%p = alloca { i32, i64 }\n%q = getelementptr i8, ptr %p, i64 8\nstore i64 %a, ptr %q\n%r = load i64, ptr %q",
+        "i64",
+    );
+    let in_memory = format!("target datalayout = \"e-i64:64\"\n{in_memory}");
+    for (architecture, text, variant) in [
+        ("x86_64", &with_features, ""),
+        ("i686", &in_memory, ""),
+        ("x86_64", &binary("<2 x i8>", "%r = add <2 x i8> %a, %b", "<2 x i8>"), "form=loop"),
+    ] {
+        let case = Case::parse_exact(text, None).unwrap();
+        let (program, variant) = (&case.programs()[0], variant.parse().unwrap());
+        let answer =
+            target(architecture).run(Job::new(program, &generate_inputs(program, 4, 0), &variant));
+        assert!(matches!(answer, Ok(Answer::Skipped(_))), "{text}{answer:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22, lld and qemu-user"]
+fn llvm_22_has_a_reshaped_crash_reduced_to_one_row() {
+    let body = "%s = xor i64 %a, %c\n%r = call i64 @llvm.clmul.i64(i64 %s, i64 %b)";
+    let source = Source::Programs(vec![binary("i64", body, "i64").parse().unwrap()]);
+    let pins = "form=lanes,selector=dag,cpu=base,level=2";
+    let summary = campaign(target("ppc64le"), source, pins, 1, 1);
+    let case = summary.findings[0].case.to_string();
+    assert!(!case.contains("xor") && case.matches("; run:").count() == 1, "{case}");
+}

@@ -45,6 +45,9 @@ impl Subject for Simulator {
 
     fn run(&mut self, job: Job<'_>) -> Result<Answer, SubjectError> {
         Ok(match Kernel::of_job(job) {
+            Ok(kernel) if kernel.lowering().is_optimised() => {
+                Answer::Skipped("only an adapter runs spirv-opt's output".into())
+            }
             Ok(kernel) => kernel.answer(job),
             Err(error) => Answer::Skipped(error.to_string()),
         })

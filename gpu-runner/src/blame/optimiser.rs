@@ -1,6 +1,6 @@
 //! Whose fault it is that a shader fails after `spirv-opt`: the optimiser's, or that of the driver that got its output.
 
-use limbwise_fuzz::{Blame, Layer, SubjectError};
+use limbwise_fuzz::{Answer, Blame, Layer, SubjectError};
 use limbwise_lower::Kernel;
 
 use super::experiments::{Experiments, Observed, Target};
@@ -30,6 +30,7 @@ pub(super) fn explain(
         _ if !is_valid || !is_right => {
             (Layer::Unknown, "Nothing shows that spirv-opt's input is valid and right".to_owned())
         }
+        Err(Answer::Skipped(why)) => (Layer::Unknown, why),
         Err(_) => {
             (Layer::Compiler, "spirv-opt itself fails, on input that spirv-val accepts".to_owned())
         }

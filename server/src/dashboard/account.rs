@@ -58,12 +58,17 @@ impl Session {
 }
 
 fn refuse_other_sites(headers: &HeaderMap) -> Result<(), Problem> {
-    match headers.get("sec-fetch-site") {
-        Some(site) if site != "same-origin" && site != "none" => {
-            Err(Problem::new(StatusCode::FORBIDDEN, "this form was posted from another site"))
+    let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    // Over plain HTTP, a browser sends only its origin.
+    let is_ours = match (text("sec-fetch-site"), text("origin")) {
+        (Some(site), _) => matches!(site, "same-origin" | "none"),
+        (None, origin) => {
+            origin.is_none_or(|origin| origin.split_once("://").map(|it| it.1) == text("host"))
         }
-        _ => Ok(()),
-    }
+    };
+    is_ours.then_some(()).ok_or_else(|| {
+        Problem::new(StatusCode::FORBIDDEN, "this form was posted from another site")
+    })
 }
 
 pub(super) async fn show(visitor: Visitor, fields: Result<Params<Fields>>) -> Page {

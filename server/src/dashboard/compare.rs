@@ -40,15 +40,18 @@ pub(super) async fn show(
     choice: Result<Params<Choice>>,
 ) -> Page {
     let Params(choice) = choice?;
-    let mut outcome = None;
+    let (mut outcome, adapters) = (None, drivers::adapters(&app.pool).await?);
     if let (Some(from), Some(to)) = (&choice.from, &choice.to) {
         let mut compared = compare::of(&app.pool, from, to).await?;
-        let mut builds = vec![compared.from.clone(), compared.to.clone()];
+        let named = |id: &Id| {
+            adapters.iter().flat_map(|it| &it.builds).find(|build| build.id == id.as_str())
+        };
+        let mut builds = Vec::from_iter([from, to].into_iter().filter_map(named).cloned());
         builds.dedup_by(|a, b| a.id == b.id);
         let pager = Pager::cut(&mut compared.items, FINDINGS_PER_PAGE, choice.page, &choice);
         outcome = Some((compared, HeatMap::of(&app.pool, builds).await?, pager));
     }
-    render(&ComparePage { adapters: drivers::adapters(&app.pool).await?, choice, outcome })
+    render(&ComparePage { adapters, choice, outcome })
 }
 
 impl Choice {

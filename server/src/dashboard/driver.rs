@@ -21,6 +21,7 @@ use crate::read::history::{self, Change};
 use crate::read::request::Id;
 use crate::read::terms::Marked;
 use crate::read::time::{DAY, Time};
+use crate::store::order::Event;
 use crate::store::upkeep;
 use crate::{AppState, Problem, Reader};
 
@@ -93,13 +94,9 @@ pub(super) async fn order(
         None => return Err(Problem::refused("choose another build of this adapter").into()),
     };
     order.insert(place, id.to_string());
-    upkeep::order_builds(
-        &app.store,
-        who,
-        &adapter,
-        Some(&order[..]).filter(|_| form.after != "reset"),
-    )
-    .await?;
+    let event =
+        if form.after == "reset" { Event::Reset } else { Event::Moved(id.as_str(), &order) };
+    upkeep::order_builds(&app.store, who, &adapter, event).await?;
     Ok(Redirect::to(&format!("/drivers/{id}#builds")))
 }
 

@@ -58,11 +58,19 @@ pub(super) async fn show(
     extract::State(app): extract::State<AppState>,
     filter: Result<PageParams<Filter>>,
 ) -> Result<(StatusCode, Page), ErrorPage> {
-    let PageParams(filter) = filter?;
+    let PageParams(mut filter) = filter?;
+    // The form has taken off the driver, whose cells these were.
+    if filter.driver.is_none() {
+        (filter.mark, filter.family, filter.widths) = (None, None, None);
+    }
+    let none = || List { items: Vec::new(), next: None };
     let (list, complaint, status) =
-        match findings::list(&app.pool, &filter, limit(filter.limit)?).await {
-            Err(Error::Parameter(why)) => {
-                (List { items: Vec::new(), next: None }, Some(why), StatusCode::BAD_REQUEST)
+        match async { findings::list(&app.pool, &filter, limit(filter.limit)?).await }.await {
+            Err(error @ Error::Parameter(_)) => {
+                (none(), Some(error.to_string()), StatusCode::BAD_REQUEST)
+            }
+            Err(error @ Error::Missing(..)) => {
+                (none(), Some(error.to_string()), StatusCode::NOT_FOUND)
             }
             list => (list?, None, StatusCode::OK),
         };

@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
+use crate::store::order::Event;
 use crate::store::upkeep;
 use crate::{Admin, AppState, Problem};
 
@@ -81,6 +82,6 @@ pub(super) async fn order(
     Path(id): Path<String>,
     Json(order): Json<BuildOrder>,
 ) -> Result<StatusCode, Problem> {
-    upkeep::order_builds(&state.store, &admin.name, &id, Some(&order.drivers)).await?;
+    upkeep::order_builds(&state.store, &admin.name, &id, Event::Ordered(&order.drivers)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

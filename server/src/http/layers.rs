@@ -74,7 +74,10 @@ async fn reject_malformed(request: Request, next: Next) -> Result<Response, Prob
 
 async fn finish(request: Request, next: Next) -> Response {
     let accepted = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok());
-    let is_browser = accepted.is_some_and(|accepted| accepted.contains("text/html"));
+    let is_for_programs =
+        ["/api/", "/metrics", "/healthz"].iter().any(|it| request.uri().path().starts_with(it));
+    let is_browser =
+        !is_for_programs && accepted.is_some_and(|accepted| accepted.contains("text/html"));
     let address = request
         .uri()
         .path_and_query()

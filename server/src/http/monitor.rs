@@ -53,7 +53,7 @@ impl Metrics {
         let gauges = [
             ("silent_machines", "Machines that have reported, but not in the last ten minutes"),
             ("open_findings", "Findings that are neither duplicates nor invalid"),
-            ("regressions", "Open findings that have regressed on some driver"),
+            ("regressions", "Open findings with a regression that no later build has fixed"),
         ]
         .map(|(name, help)| {
             let gauge = Gauge::default();

@@ -109,7 +109,8 @@ pub(crate) struct DriverCounts {
 
 const SELECT: &str =
     "SELECT id, kind, layer, ops, first_seen, last_seen, hits, triage, duplicate_of, tracker,
-    COALESCE(group_id, id) AS group_id, cause, (SELECT COUNT(*) FROM findings g WHERE g.group_id = f.group_id) AS group_size,
+    COALESCE(group_id, id) AS group_id, cause, (SELECT COUNT(*) FROM findings g WHERE g.group_id = COALESCE(f.group_id, f.id)
+        OR g.group_id IS NULL AND g.id = COALESCE(f.group_id, f.id)) AS group_size,
     (SELECT d.description FROM examples e JOIN drivers d ON d.id = e.driver_id
         WHERE e.finding_id = f.id ORDER BY e.size, e.id LIMIT 1) AS found_on,
     (SELECT COUNT(*) FROM states WHERE state = 'failing' AND finding_id = f.id) AS failing,
@@ -126,7 +127,7 @@ impl FindingSummary {
         Ok(Self {
             id: text("id")?,
             group: text("group_id")?,
-            group_size: row.try_get::<i64, _>("group_size")?.max(1),
+            group_size: row.try_get("group_size")?,
             cause: optional("cause")?,
             kind: text("kind")?.try_into()?,
             layer: text("layer")?.try_into()?,
@@ -183,9 +184,14 @@ pub(crate) async fn count_open(pool: &AnyPool) -> Result<i64> {
     Ok(sqlx::query_scalar(sql).fetch_one(pool).await?)
 }
 
+/// The open findings with a regression that no later build has fixed.
 pub(crate) async fn count_regressed(pool: &AnyPool) -> Result<i64> {
     let sql = "SELECT COUNT(*) FROM findings f WHERE triage = 'open'
-        AND EXISTS (SELECT 1 FROM states WHERE state = 'regressed' AND finding_id = f.id)";
+        AND EXISTS (SELECT 1 FROM states bad JOIN drivers d ON d.id = bad.driver_id
+            WHERE bad.state = 'regressed' AND bad.finding_id = f.id
+            AND NOT EXISTS (SELECT 1 FROM states good JOIN drivers later ON later.id = good.driver_id
+                WHERE good.state = 'fixed' AND good.finding_id = f.id
+                AND later.adapter_id = d.adapter_id AND later.position > d.position))";
     Ok(sqlx::query_scalar(sql).fetch_one(pool).await?)
 }
 

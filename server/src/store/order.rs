@@ -1,4 +1,4 @@
-//! The order of an adapter's builds: an admin's, or else by version, or else by first sighting.
+//! The order of an adapter's builds: an admin's, or else by version. Those without one come last, by first sighting.
 
 use limbwise_protocol::Driver;
 use sqlx::AnyConnection;
@@ -18,11 +18,13 @@ struct Build {
 
 /// What has happened to an adapter.
 #[derive(Clone, Copy)]
-pub(super) enum Event<'a> {
+pub(crate) enum Event<'a> {
     /// It has this new build, which is its last so far.
     Added(&'a str),
     /// An admin has listed all of its builds.
     Ordered(&'a [String]),
+    /// An admin has moved this one build, which gives this list and says nothing of the others.
+    Moved(&'a str, &'a [String]),
     /// An admin has withdrawn that list.
     Reset,
     /// It comes from version 1, which did not record who ordered it.
@@ -51,28 +53,35 @@ pub(super) async fn update(
     let first = builds.first().map_or(0, |build| build.position);
     let is_admins = match event {
         Event::Added(_) => before == BY_ADMIN,
-        Event::Ordered(_) => true,
+        Event::Ordered(_) | Event::Moved(..) => true,
         Event::Reset => false,
         Event::Adopted => !builds.is_sorted_by_key(|build| build.first_seen),
     };
-    let has_versions = builds.iter().all(|build| build.version.is_some());
+    let has_versions = builds.iter().any(|build| build.version.is_some());
     match event {
         _ if !is_admins => {
             builds.sort_by_key(|build| {
-                (build.version.clone().filter(|_| has_versions), build.first_seen)
+                (build.version.is_none(), build.version.clone(), build.first_seen)
             });
-            let versions = Vec::from_iter(builds.iter().map(|build| build.version.clone()));
-            builds.iter_mut().for_each(|build| {
-                build.rank =
-                    has_versions.then(|| versions.partition_point(|it| *it < build.version) as i64)
-            });
+            let versions = Vec::from_iter(builds.iter().filter_map(|build| build.version.clone()));
+            for build in &mut builds {
+                build.rank = build
+                    .version
+                    .as_ref()
+                    .map(|own| versions.partition_point(|it| it < own) as i64);
+            }
         }
         Event::Added(id) => insert(&mut builds, id),
         _ => {
-            if let Event::Ordered(ids) = event {
+            if let Event::Ordered(ids) | Event::Moved(_, ids) = event {
                 builds.sort_by_key(|build| ids.iter().position(|id| *id == build.id));
             }
-            builds.iter_mut().zip(0..).for_each(|(build, rank)| build.rank = Some(rank));
+            let is_unmoved = |build: &Build| matches!(event, Event::Moved(id, _) if id != build.id);
+            let equals =
+                builds.chunk_by_mut(|a, b| a.rank == b.rank && is_unmoved(a) && is_unmoved(b));
+            equals.zip(0..).for_each(|(equals, rank)| {
+                equals.iter_mut().for_each(|build| build.rank = Some(rank))
+            });
         }
     }
     let ordering = if is_admins {
@@ -117,8 +126,8 @@ fn insert(builds: &mut Vec<Build>, id: &str) {
     if has_versions && earlier.iter().all(|build| build.version <= new.version) {
         let last = earlier.iter().filter_map(|build| build.rank).max().unwrap_or(-1);
         new.rank = earlier
-            .last()
-            .filter(|build| build.version == new.version)
+            .iter()
+            .find(|build| build.version == new.version)
             .map_or(Some(last + 1), |build| build.rank);
         later.iter_mut().filter_map(|build| build.rank.as_mut()).for_each(|rank| *rank += 1);
     }
@@ -141,7 +150,12 @@ async fn read(connection: &mut AnyConnection, adapter: &str) -> sqlx::Result<Vec
 
 /// The numbers after `Mesa`, or else the last dotted ones outside brackets: earlier ones are the API's.
 fn version(driver: &Driver) -> Option<Vec<u64>> {
-    let text = crate::read::drivers::version(driver);
+    // Metal's drivers come with the system, and have no version of their own.
+    let text = if driver.backend == "metal" {
+        crate::read::drivers::version(driver)
+    } else {
+        &driver.driver
+    };
     let numbers = |word: &str| {
         let parts = word
             .split(['-', '+', '~'])

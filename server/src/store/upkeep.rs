@@ -91,13 +91,15 @@ async fn check_originals(connection: &mut AnyConnection, finding: &str) -> Resul
     Ok(())
 }
 
-/// Puts an adapter's builds in this order, oldest first, or with `None` in the order that needs no admin.
+/// Changes the order of an adapter's builds.
 pub(crate) async fn order_builds(
     store: &Store,
     who: &str,
     adapter: &str,
-    order: Option<&[String]>,
+    event: Event<'_>,
 ) -> Result<(), Problem> {
+    let order =
+        if let Event::Ordered(ids) | Event::Moved(_, ids) = event { Some(ids) } else { None };
     let mut transaction = store.write().await?;
     let select = sqlx::query_scalar("SELECT id FROM drivers WHERE adapter_id = $1").bind(adapter);
     let builds: Vec<String> = select.fetch_all(&mut *transaction).await?;
@@ -111,7 +113,7 @@ pub(crate) async fn order_builds(
             builds.join(", ")
         )));
     }
-    order::update(&mut transaction, adapter, order.map_or(Event::Reset, Event::Ordered)).await?;
+    order::update(&mut transaction, adapter, event).await?;
     let what = order.map_or("withdrew the order of the builds".to_owned(), |ids| {
         format!("ordered the builds: {}", ids.join(", "))
     });

@@ -60,6 +60,8 @@ fn forms_need_an_admins_key_and_keep_what_was_typed(farm: &Farm) {
     post(&[("cookie", &cookie)], "", link).assert_says(403, "Nothing was changed");
     post(&[("cookie", &cookie), ("sec-fetch-site", "same-site")], &key, link)
         .assert_says(403, "another site");
+    post(&[("cookie", &cookie), ("origin", "http://elsewhere.example")], &key, link)
+        .assert_says(403, "another site");
     post(&[("cookie", &machine)], &machines_key, link).assert_says(403, "admin");
     post(&[("cookie", &cookie)], &key, "javascript:1").assert_says(422, "value=\"javascript:1\"");
     assert_eq!(farm.json("/findings?reported=true")["items"], json!([]));
@@ -77,7 +79,10 @@ fn forms_need_an_admins_key_and_keep_what_was_typed(farm: &Farm) {
     farm.browse("/findings?since=yesterday", &[], &[]).assert_says(400, "value=\"yesterday\"");
     farm.browse("/nope", &[], &[]).assert_says(404, "Check the address");
     farm.browse("/account", &[], &[("token", "wrong")]).assert_says(401, "unknown or revoked");
-    assert_eq!(farm.get("/nope").headers["content-type"], "application/problem+json");
+    assert_eq!(
+        farm.browse("/api/v1/nope", &[], &[]).headers["content-type"],
+        "application/problem+json"
+    );
 }
 
 fn builds_go_by_version_and_a_guess_is_no_regression(farm: &Farm) {
@@ -102,6 +107,12 @@ fn builds_go_by_version_and_a_guess_is_no_regression(farm: &Farm) {
     assert!(farm.page(&format!("/drivers/{}", red.id())).contains("by first sighting"));
     assert!(farm.page("/metrics").contains("limbwise_regressions 1\n"));
 
+    farm.send(report(&driver("a", "Mesa git")));
+    assert_eq!(
+        states(farm, &bug, &driver("a", "")),
+        "Mesa 22.3.6 failing, Mesa 26.2.3 fixed, Mesa git untested"
+    );
+
     let (cookie, key) = sign_in(farm, &farm.admin);
     let place = |build: &Driver, after: &str| {
         assert_eq!(
@@ -115,6 +126,8 @@ fn builds_go_by_version_and_a_guess_is_no_regression(farm: &Farm) {
         );
         states(farm, &bug, build)
     };
+    farm.send(report(&driver("c", "Mesa 9.3")));
+    assert!(place(&driver("c", "Mesa 9.3"), "first").ends_with("Mesa 9.2 (a) failing"));
     assert_eq!(place(&red, &driver("d", "green").id()), "green passing, red regressed");
     assert_eq!(place(&driver("b", "Mesa 10.0"), "first"), "Mesa 10.0 failing, Mesa 9.2 fixed");
     farm.send(report(&driver("b", "Mesa 11.0")));
@@ -126,6 +139,9 @@ fn builds_go_by_version_and_a_guess_is_no_regression(farm: &Farm) {
         place(&driver("b", "Mesa 10.0"), "reset"),
         "Mesa 9.2 passing, Mesa 10.0 regressed, Mesa 11.0 untested"
     );
+    assert!(farm.page("/metrics").contains("limbwise_regressions 2\n"));
+    farm.retest(&driver("b", "Mesa 11.0"), &bug, Verdict::Passing, "");
+    assert!(farm.page("/metrics").contains("limbwise_regressions 1\n"));
 }
 
 fn a_group_is_shown_and_stays_split(farm: &Farm) {

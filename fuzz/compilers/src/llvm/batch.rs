@@ -9,7 +9,7 @@ use limbwise_interp::{Batch, Program, Value};
 
 use super::process::{self, Invocation};
 use super::tool::{is_users_text, symbol};
-use super::{Llvm, LlvmTool, at_least_default, is_hang, release};
+use super::{Llvm, LlvmTool, at_least_default, forms, is_hang, release};
 
 /// The most estimated work for one process: what a crash wastes, a few times over.
 const BUDGET: Duration = Duration::from_secs(2);
@@ -42,7 +42,8 @@ impl Llvm {
     ) -> Result<Prepared<'a>, String> {
         let variant = self.complete_variant(job.variant);
         self.tool.axes().check(&variant)?;
-        if variant.get(FORM).is_some_and(|form| form != "plain") && job.program.written().is_none()
+        if variant.get(FORM).is_some_and(|form| form != "plain")
+            && job.program.name() != forms::NAME
         {
             return Err(
                 "only a campaign writes a function in another form, and not every function"
@@ -64,7 +65,7 @@ impl Llvm {
         let arguments =
             self.tool.arguments(Job::new(&program, job.inputs, &variant), &self.arguments);
         let mut cost = self.tool.cost(&program);
-        if program.is_flattened() {
+        if program.is_flattened() && (is_users_text(&program) || self.kind == LlvmTool::Opt) {
             // Its loops are far shorter in the text.
             cost = cost.min(BUDGET);
         }

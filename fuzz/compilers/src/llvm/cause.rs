@@ -20,8 +20,13 @@ const PLUMBING: [&str; 8] = [
 
 /// A pass that made one function of another.
 pub(super) fn of_rewrite(pass: &str, before: &str, after: &str) -> Cause {
-    let rewrite = format!("{pass} {:?} {:?}", ops(before, false), ops(after, true));
-    Cause::exact(&rewrite, "the same rewrite, up to widths, constants and mirror images")
+    let (before, after) = (instructions(before), instructions(after));
+    let shared = format!("{pass} {:?} {:?}", kinds(&before), kinds(&after));
+    Cause::new(
+        &shared,
+        Some(&format!("{pass} {before:?} {after:?}")),
+        "the same rewrite, up to widths and mirror images",
+    )
 }
 
 /// `module` is the reduced function, `choices` what it needs, and `stderr` what the tool printed.
@@ -32,8 +37,13 @@ pub(super) fn of_failure(
     answer: &Answer,
     stderr: &str,
 ) -> Cause {
-    let (gist, ops) = (answer.gist(), ops(module, false));
-    let reduced = format!("{subject} {choices} {gist:?} {ops:?}");
+    let (gist, instructions) = (answer.gist(), instructions(module));
+    // A code generator splits what fits no register, which is other code of its own.
+    let is_split = module
+        .split(|c: char| !c.is_alphanumeric())
+        .any(|word| word.strip_prefix('i').and_then(|bits| bits.parse().ok()) > Some(64_u32));
+    let setting = format!("{subject} {choices} {gist:?} {is_split}");
+    let reduced = format!("{setting} {instructions:?}");
     // The verifier stops every broken module in one place.
     let stack = frames(stderr)
         .filter(|_| !stderr.contains("Broken module") && !stderr.contains("Broken function"));
@@ -50,9 +60,10 @@ pub(super) fn of_failure(
                 "the same failing statement, which breaks the same rule",
             )
         }
-        _ => Cause::exact(
-            &reduced,
-            "the same reduced function and options, up to widths, constants and mirror images",
+        _ => Cause::new(
+            &format!("{setting} {:?}", kinds(&instructions)),
+            Some(&reduced),
+            "the same reduced function and options, up to widths and mirror images",
         ),
     }
 }
@@ -75,9 +86,16 @@ fn frames(stderr: &str) -> Option<String> {
     (!offsets.is_empty()).then(|| format!("{offsets:?}"))
 }
 
-/// The kinds of instruction in a module, with mirror images as one.
-fn ops(module: &str, with_flags: bool) -> BTreeSet<String> {
-    let op = |line: &str| {
+fn kinds(instructions: &[Instruction]) -> BTreeSet<&str> {
+    instructions.iter().map(|(kind, _)| kind.as_str()).collect()
+}
+
+/// Its op and flags, with mirror images as one and a mark for a constant; and the positions of those that it uses.
+type Instruction = (String, Vec<Option<usize>>);
+
+fn instructions(module: &str) -> Vec<Instruction> {
+    let mut names = Vec::new();
+    let instruction = |line: &str| {
         let text = line.strip_prefix("  ")?.split_once(" = ").map_or(line, |it| it.1);
         let words = Vec::from_iter(text.split_whitespace().filter(|word| *word != "tail"));
         let is_suffix =
@@ -97,15 +115,28 @@ fn ops(module: &str, with_flags: bool) -> BTreeSet<String> {
             _ => return None,
         };
         let mirrors = [("sub", "add"), ("fshr", "fshl"), ("max", "min")];
-        let flags = words
-            .iter()
-            .filter(|word| with_flags && limbwise_interp::Flag::from_name(word).is_some());
-        Some(flags.fold(
-            mirrors.iter().fold(name, |name, (from, to)| name.replace(from, to)),
-            |name, flag| name + " " + flag,
-        ))
+        let mut kind = mirrors.iter().fold(name, |name, (from, to)| name.replace(from, to));
+        kind.extend(
+            words.iter().filter(|word| limbwise_interp::Flag::from_name(word).is_some()).copied(),
+        );
+        let parts = || text.split([' ', ',', '(', ')']);
+        kind.extend(
+            parts()
+                .any(|part| {
+                    part.trim_end_matches('>').parse::<i128>().is_ok() || part == "zeroinitializer"
+                })
+                .then_some(" constant"),
+        );
+        let mut uses = Vec::from_iter(
+            parts()
+                .filter(|part| part.starts_with('%'))
+                .map(|used| names.iter().position(|it| it == used)),
+        );
+        uses.sort();
+        names.push(line.split_whitespace().next()?.to_owned());
+        Some((kind, uses))
     };
-    module.lines().filter_map(op).collect()
+    module.lines().filter_map(instruction).collect()
 }
 
 #[test]
@@ -121,4 +152,5 @@ fn mirror_images_and_widths_are_one_rewrite_and_other_ops_are_not() {
     );
     assert_ne!(first, rewrite("i3 @llvm.fshl.i3(i3 %x, i3 %x, i3 %n)", "ult"));
     assert_ne!(first, rewrite("i3 @llvm.umin.i3(i3 %x, i3 %n)", "eq"));
+    assert_ne!(first, rewrite("i3 @llvm.fshl.i3(i3 %x, i3 %x, i3 1)", "eq"));
 }

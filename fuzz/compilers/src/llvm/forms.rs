@@ -124,7 +124,9 @@ impl Writer<'_> {
     /// Parallel copies on adjacent elements, which are as wide as a machine's integers.
     fn in_memory(&mut self) -> Option<String> {
         let (program, copies) = (self.program, self.pick(1, &[2, 4, 4, 8, 3]));
-        let (least, extend) = (self.pick(2, &[8, 8, 32, 64]), self.pick(3, &["zext", "sext"]));
+        // PowerPC's callers overwrite their own locals to pass 3 or 6 bytes, and the caller is our harness.
+        let sizes: &[u32] = if copies == 3 { &[32, 64] } else { &[8, 8, 32, 64] };
+        let (least, extend) = (self.pick(2, sizes), self.pick(3, &["zext", "sext"]));
         let element = |value| {
             Width::new(program.width(value).bits().next_power_of_two().max(least))
                 .ok()

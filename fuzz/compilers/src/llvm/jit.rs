@@ -37,7 +37,7 @@ impl Tool for Jit {
         if is_users_text(job.program) && job.variant.get("codegen") == Some("optnone") {
             return Some("codegen=optnone would change the function's text".to_owned());
         }
-        other_meaning(job.program, std::env::consts::ARCH)
+        other_meaning(job.program, std::env::consts::ARCH, false)
     }
 
     fn cost(&self, program: &Program) -> Duration {
@@ -63,26 +63,41 @@ impl Tool for Jit {
 }
 
 /// Why a function's text may mean something else on this architecture, if it may.
-pub(super) fn other_meaning(program: &Program, architecture: &str) -> Option<String> {
+pub(super) fn other_meaning(
+    program: &Program,
+    architecture: &str,
+    replaces_layout: bool,
+) -> Option<String> {
     let written = program.written().filter(|_| is_users_text(program))?;
     let triple =
         |line: &str| Some(line.strip_prefix("target triple")?.split('"').nth(1)?.to_owned());
     let is_foreign = |it: String| !it.replace("arm64", "aarch64").starts_with(architecture);
-    Some(String::from(if written.assumes_layout {
-        "its memory has no `target datalayout`, and the host's may give it another meaning"
-    } else if written.text().lines().find_map(triple).is_some_and(is_foreign) {
-        "its `target triple` is not this machine's"
-    } else {
-        return None;
-    }))
+    let text = written.text();
+    let passes_vectors = text.lines().any(|line| line.starts_with("define ") && line.contains('<'));
+    let has_memory = ["alloca ", "load ", "store "].iter().any(|word| text.contains(word));
+    // `llc` puts its own layout in place of the module's.
+    let is_layout_replaced = replaces_layout && has_memory && !text.contains("target triple");
+    Some(String::from(
+        if passes_vectors
+            && ["\"target-", "\"min-legal-vector-width"].iter().any(|it| text.contains(it))
+        {
+            "its processor's features may change how vectors are passed"
+        } else if is_layout_replaced {
+            "its memory has no `target triple`, and this target's layout may give it another meaning"
+        } else if written.assumes_layout {
+            "its memory has no `target datalayout`, and the host's may give it another meaning"
+        } else if text.lines().find_map(triple).is_some_and(is_foreign) {
+            "its `target triple` is not this machine's"
+        } else {
+            return None;
+        },
+    ))
 }
 
 pub(super) fn cost(program: &Program) -> Duration {
-    match program.written().filter(|_| !is_users_text(program)) {
-        // Its loop and its lanes are far shorter in the text.
-        Some(_) => Duration::from_millis(4),
-        None => program.instructions().iter().map(compile_time).sum(),
-    }
+    let each: Duration = program.instructions().iter().map(compile_time).sum();
+    // Its loop and its lanes are shorter in the text.
+    if program.is_flattened() && !is_users_text(program) { each / 4 } else { each }
 }
 
 /// Fitted to LLVM 22 on x86-64. A `clmul` is unrolled bit by bit, at the next power of two.

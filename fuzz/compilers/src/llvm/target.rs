@@ -137,7 +137,7 @@ impl Tool for Target {
                 "selector=global may pass vectors in another way than the harness".to_owned(),
             );
         }
-        jit::other_meaning(job.program, self.architecture.triple.split('-').next()?)
+        jit::other_meaning(job.program, self.architecture.triple.split('-').next()?, true)
     }
 
     fn cost(&self, program: &Program) -> Duration {

@@ -109,7 +109,12 @@ impl Reducer<'_> {
             self.shrink_inputs()?;
             return self.minimise_inputs();
         }
+        let steps = self.steps;
         self.reduce_reshaped()?;
+        // Its candidates have rows of their own, which only a mismatch has picked from.
+        if self.best.kind() != Some(Kind::Mismatch) && self.steps > steps {
+            self.drop_rows()?;
+        }
         if self.best.origin.is_some()
             || self.best.program.is_flattened() && self.subject.description().takes_text
         {
