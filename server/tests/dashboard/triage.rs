@@ -139,9 +139,12 @@ fn builds_go_by_version_and_a_guess_is_no_regression(farm: &Farm) {
         place(&driver("b", "Mesa 10.0"), "reset"),
         "Mesa 9.2 passing, Mesa 10.0 regressed, Mesa 11.0 untested"
     );
-    assert!(farm.page("/metrics").contains("limbwise_regressions 2\n"));
-    farm.retest(&driver("b", "Mesa 11.0"), &bug, Verdict::Passing, "");
+    // One finding, which has regressed on two adapters, then on one, then on none.
     assert!(farm.page("/metrics").contains("limbwise_regressions 1\n"));
+    assert_eq!(place(&red, "reset"), guessed);
+    assert!(farm.page("/metrics").contains("limbwise_regressions 1\n"));
+    farm.retest(&driver("b", "Mesa 11.0"), &bug, Verdict::Passing, "");
+    assert!(farm.page("/metrics").contains("limbwise_regressions 0\n"));
 }
 
 fn a_group_is_shown_and_stays_split(farm: &Farm) {

@@ -177,8 +177,10 @@ impl<'a> Plan<'a> {
                         && job.number < programs.len() as u64
                         && program.instructions().len() <= SHORT =>
                     {
-                        with_few_inputs(program.clone(), rng)
-                            .or_else(|| with_inputs(program.clone(), rng))
+                        with_few_inputs(program.clone(), rng).or_else(|| {
+                            let inputs = generate_inputs(program, 4 * FEW_ROWS, rng.u64(..));
+                            Task::single(program.clone(), inputs)
+                        })
                     }
                     None => with_inputs(program.clone(), rng),
                 };
