@@ -13,7 +13,8 @@ impl Llvm {
         &self,
         job: &Prepared<'_>,
     ) -> Result<Option<(String, Cause)>, SubjectError> {
-        let (_, passes, _) = self.stopped_after(job, i32::MAX as usize)?;
+        // To older releases, the greatest number means that no pass is to be listed.
+        let (_, passes, _) = self.stopped_after(job, i32::MAX as usize - 1)?;
         if passes.is_empty() || self.stopped_after(job, 0)?.0 {
             return Ok(None);
         }
