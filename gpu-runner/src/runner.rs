@@ -42,6 +42,10 @@ pub struct Runner {
     browsers: Option<Arc<dyn Remote>>,
 }
 
+// These are part of the API. What the browsers share is behind locks.
+impl std::panic::UnwindSafe for Runner {}
+impl std::panic::RefUnwindSafe for Runner {}
+
 /// What a runner and its clones find out once.
 #[derive(Debug, Default)]
 struct Cache {

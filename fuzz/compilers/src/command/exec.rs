@@ -29,6 +29,10 @@ pub struct Exec {
     by_name: bool,
 }
 
+// These are part of the API. After a panic the child is at worst out of step, which is an error.
+impl std::panic::UnwindSafe for Exec {}
+impl std::panic::RefUnwindSafe for Exec {}
+
 impl Exec {
     /// The command is started by [`start`](Self::start), or else by the first job.
     pub fn new(line: CommandLine, patience: Patience) -> Self {
