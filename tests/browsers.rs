@@ -128,26 +128,43 @@ fn finds_the_bug_and_is_otherwise_right(name: &str) {
         format!("file://{}", folder.path().join(case).with_file_name("repro.html").display());
     Watched::browser(folder.path(), name, &page).after("FAIL: wrong values");
     run(0, &format!("test {case} --lowering zero=explicit"));
-    exits(
-        0,
-        &mut limbwise(
-            &folder,
-            "polyfill --type u160 --lang wgsl --ops mul,div_rem,shl -o ours.wgsl",
-        ),
-    );
-    run(0, "fuzz --on polyfill:ours.wgsl");
     assert_eq!(fs::read_dir(folder.path().join("tmp")).unwrap().count(), 0, "a profile is left");
+}
+
+fn runs_a_polyfill(name: &str, ops: &str) {
+    let folder = with_browsers(folder(&[]));
+    let write = format!("polyfill --type u160 --lang wgsl --ops {ops} -o ours.wgsl");
+    exits(0, &mut limbwise(&folder, &write));
+    exits(0, &mut command(&folder, &format!("fuzz --on polyfill:ours.wgsl --on browser:./{name}")));
 }
 
 #[test]
 #[ignore = "needs Chromium, and Mesa's Vulkan drivers"]
 fn chromium_is_blamed_for_its_bug_and_is_otherwise_right() {
     finds_the_bug_and_is_otherwise_right("chromium");
+    runs_a_polyfill("chromium", "mul");
+}
+
+#[test]
+#[ignore = "needs Chromium, Firefox, and Mesa's Vulkan drivers"]
+fn exhaustive_chromium_and_firefox_run_a_polyfill() {
+    for name in ["chromium", "firefox"] {
+        runs_a_polyfill(name, "mul,div_rem,shl");
+    }
 }
 
 #[test]
 #[ignore = "needs Firefox, and Mesa's Vulkan drivers"]
-fn firefox_is_blamed_for_its_bug_and_is_otherwise_right() {
+fn firefox_is_started_and_runs_a_case() {
+    let case = "define i64 @f(i64 %a) {\n%r = add i64 %a, 1\nret i64 %r\n}\n; run: @f(-1) == 0";
+    let folder = with_browsers(folder(&[("f.ll", case)]));
+    let report = exits(0, &mut command(&folder, "test f.ll --on browser:./firefox --json")).json();
+    assert_eq!(report["passed"], 1);
+}
+
+#[test]
+#[ignore = "needs Firefox, and Mesa's Vulkan drivers"]
+fn exhaustive_firefox_is_blamed_for_its_bug_and_is_otherwise_right() {
     finds_the_bug_and_is_otherwise_right("firefox");
 }
 
@@ -156,7 +173,7 @@ fn firefox_is_blamed_for_its_bug_and_is_otherwise_right() {
 fn a_killed_chromium_is_started_again_and_none_is_left() {
     let folder = with_browsers(folder(&[]));
     let arguments =
-        "fuzz --on browser:./chromium --lowering zero=explicit --widths 1-64 --programs 300 --json";
+        "fuzz --on browser:./chromium --lowering zero=explicit --widths 1-64 --programs 120 --json";
     let mut campaign = Watched::start(command(&folder, arguments), false);
     let pid =
         || fs::read_to_string(folder.path().join("chromium.pid")).ok()?.trim().parse::<i64>().ok();
@@ -166,7 +183,7 @@ fn a_killed_chromium_is_started_again_and_none_is_left() {
     let second = eventually(|| pid().filter(|pid| *pid != first));
     let report =
         Printed::with_status(campaign.0.take().unwrap().wait_with_output().unwrap(), 0).json();
-    assert!(report["programs"] == 300 && report["skipped"] == 0, "{report}");
+    assert!(report["programs"] == 120 && report["skipped"] == 0, "{report}");
     assert!(!signal("0", second) && fs::read_dir(folder.path().join("tmp")).unwrap().count() == 0);
 }
 

@@ -8,7 +8,6 @@ use limbwise_interp::{Batch, Case, Outcome, Value, Width};
 
 use crate::common::{exits, folder};
 
-const FUNCTIONS: usize = 500;
 const ROWS: usize = 64;
 
 const PRELUDE: &str = "typedef unsigned u32;
@@ -97,9 +96,19 @@ impl Writer {
 #[test]
 #[ignore = "needs clang 22"]
 fn clang_22_output_at_both_levels_agrees_with_the_native_build() {
+    compare_with_native(50);
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn exhaustive_clang_22_output_of_500_functions_agrees() {
+    compare_with_native(500);
+}
+
+fn compare_with_native(functions: usize) {
     let (mut writer, mut source, mut main) =
         (Writer(Rng::with_seed(1)), PRELUDE.to_owned(), String::new());
-    for n in 0..FUNCTIONS {
+    for n in 0..functions {
         let start = "u32 m[6] = {a, 2, b}; lanes v = {c, b, 1, a}; struct pair p = {1, 2};";
         let end = "return a + b * 3 + c * 5 + m[a % 6] + m[1] + v[0] + v[3] + p.low + p.high;";
         _ = writeln!(
@@ -131,7 +140,7 @@ fn clang_22_output_at_both_levels_agrees_with_the_native_build() {
         let case = Case::parse_exact(&clang(&format!("{level} -S -emit-llvm f.c -o -")), None);
         let (case, mut expected) =
             (case.unwrap_or_else(|error| panic!("{level}: {error}")), native.lines());
-        for n in 0..FUNCTIONS {
+        for n in 0..functions {
             let outcomes = case.program(&format!("f{n}")).unwrap().eval_batch(&inputs).unwrap();
             for (row, arguments) in rows.iter().enumerate() {
                 let expected = Outcome::Value(word(expected.next().unwrap().parse().unwrap()));

@@ -151,7 +151,7 @@ fn the_glslang_example_agrees_on_every_adapter_that_takes_spirv() {
 
 #[test]
 #[ignore = "needs python3, glslangValidator and Mesa's Vulkan drivers"]
-fn a_bug_in_the_glslang_example_is_reduced_and_one_driver_blames_nobody() {
+fn exhaustive_a_bug_in_the_glslang_example_is_reduced_and_one_driver_blames_nobody() {
     let folder = planted(GLSLANG, ("carry = x | y;", "carry = x;"));
     let options = "--on vulkan:llvmpipe --programs 1 --widths 96 --ops add";
     let mut command = fuzz(&folder, "shader", options);

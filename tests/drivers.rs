@@ -27,9 +27,12 @@ fn assert_agrees(on: &str, environment: &[(&str, &str)]) {
     let simulated = run("fuzz --on sim --lowering limb=u32 --programs 20 --seed 1 --json");
     assert!(report["results"].as_u64().unwrap() > 10_000, "{report}");
     assert!(report["results"] == simulated["results"] && report["skipped"] == 0, "{report}");
+}
 
+fn assert_passes_the_corpus(on: &str, environment: (&str, &str)) {
     // These pins avoid the real bugs that the corpus holds.
-    let corpus = run(&format!("test --on {on} --lowering limb=u32,guards=ours --json"));
+    let arguments = format!("test --on {on} --lowering limb=u32,guards=ours --json");
+    let corpus = exits(0, limbwise(".", &arguments).envs([environment])).json();
     let (all, with_values) = crate::common::corpus_lines();
     assert!(corpus["passed"] == with_values && corpus["skipped"] == all - with_values, "{corpus}");
 }
@@ -50,6 +53,15 @@ fn llvmpipe_gl_agrees() {
 #[ignore = "needs SwiftShader, from Debian's chromium"]
 fn swiftshader_agrees() {
     assert_agrees("vulkan:SwiftShader", &[("VK_ICD_FILENAMES", SWIFTSHADER_ICD)]);
+    assert_passes_the_corpus("vulkan:SwiftShader", ("VK_ICD_FILENAMES", SWIFTSHADER_ICD));
+}
+
+#[test]
+#[ignore = "needs Mesa's Vulkan and EGL drivers"]
+fn exhaustive_mesa_passes_the_corpus() {
+    for on in ["vulkan:llvmpipe", "gl:llvmpipe"] {
+        assert_passes_the_corpus(on, ("LIBGL_ALWAYS_SOFTWARE", "1"));
+    }
 }
 
 /// A long campaign in a process group of its own, as a shell would start it.
@@ -57,7 +69,8 @@ struct Campaign(Option<Child>);
 
 impl Campaign {
     fn start(folder: &tempfile::TempDir) -> Self {
-        let options = "--lowering limb=u32 --widths 1-64 --seed 1 --jobs 1 --time 5m --json";
+        let options =
+            "--lowering limb=u32 --ops xor --widths 32 --seed 1 --jobs 1 --time 5m --json";
         let mut command = limbwise(folder, &format!("fuzz --on vulkan:llvmpipe {options}"));
         command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
         Self(Some(command.spawn().unwrap()))

@@ -157,7 +157,7 @@ fn no_report_is_lost_or_doubled_on_sqlite() {
 
 #[test]
 #[ignore = "needs psql, and PostgreSQL at LIMBWISE_TEST_POSTGRES"]
-fn no_report_is_lost_or_doubled_on_postgres_with_two_servers() {
+fn exhaustive_no_report_is_lost_or_doubled_on_postgres_with_two_servers() {
     let cluster = std::env::var("LIMBWISE_TEST_POSTGRES").expect("set LIMBWISE_TEST_POSTGRES");
     let name = format!("limbwise_{:x}", fastrand::u64(..));
     let psql = |sql: String| {

@@ -161,7 +161,7 @@ fn agents_on_lavapipe_llvmpipe_and_swiftshader_report_to_one_server() {
 
 #[test]
 #[ignore = "needs Mesa 22.3.6"]
-fn a_bug_of_mesa_22_is_failing_there_and_does_not_apply_to_gl() {
+fn exhaustive_a_bug_of_mesa_22_is_failing_there_and_does_not_apply_to_gl() {
     let farm = Farm::start();
     let (signature, _) = farm.hunt();
     let _agent = farm.agent("gl", "gl:llvmpipe", None);
@@ -173,6 +173,9 @@ fn a_bug_of_mesa_22_is_failing_there_and_does_not_apply_to_gl() {
 fn a_bug_of_mesa_22_is_fixed_once_an_agent_on_mesa_26_has_retested_it() {
     let icd = env::var("LIMBWISE_TEST_MESA_26").expect("LIMBWISE_TEST_MESA_26 is not set");
     let farm = Farm::start();
+    // The newer build reports first, so only its version can put it second.
+    let first = format!("fuzz --on vulkan:llvmpipe --programs 1 {EASY}");
+    exits(0, farm.on("conda", &first).env("VK_ICD_FILENAMES", &icd));
     let (signature, old) = farm.hunt();
     let agent = farm.agent("conda", "vulkan:llvmpipe", Some(&icd));
     let new = farm.driver_of("conda");

@@ -53,7 +53,7 @@ fn gen_refuses_far_too_many_inputs_before_it_makes_them() {
 }
 
 #[test]
-fn gen_writes_no_case_that_is_too_large_to_read() {
+fn exhaustive_gen_writes_no_case_that_is_too_large_to_read() {
     let asked = "gen --ops and,or,xor,add,sub,umin,umax --widths 1024 --inputs 65535 --as ll";
     let printed = limbwise(".", asked).output().unwrap();
     assert_eq!((printed.status.code(), printed.stdout.len()), (Some(2), 0));
@@ -69,7 +69,7 @@ fn endless_input_is_refused() {
 }
 
 #[test]
-fn a_function_has_a_million_ops() {
+fn exhaustive_a_function_has_a_million_ops() {
     // Each line is an op for each field, so the millionth op is on line 4,001.
     let of = format!("{{{}}}", ["i8"; 250].join(","));
     let body = "freeze %t poison\n".repeat(4001);

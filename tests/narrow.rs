@@ -26,7 +26,18 @@ fn a_wide_function_becomes_one_on_limbs_with_its_run_lines() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn llvm_22_runs_every_op_on_limbs() {
-    let generate = "gen --widths 13,65,128 --inputs 4 --as ll";
+    run_on_limbs(&["65"]);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn exhaustive_llvm_22_runs_every_op_on_limbs_at_three_widths() {
+    run_on_limbs(&["13", "65", "128"]);
+}
+
+fn run_on_limbs(widths: &[&str]) {
+    let generate = &format!("gen --widths {} --inputs 4 --as ll", widths.join(","));
+    let least = 167 * widths.len() as u64;
     let tests = exits(0, &mut limbwise(".", generate)).stdout;
     let folder = folder(&[("wide.ll", &tests)]);
     for (limb, bits) in [("u32", 32), ("u64", 64)] {
@@ -39,6 +50,6 @@ fn llvm_22_runs_every_op_on_limbs() {
         let summary =
             exits(0, &mut limbwise(&folder, "test narrow.ll --on llvm-jit --json")).json();
         assert_eq!(summary["passed"], text.matches("; run:").count());
-        assert!(summary["passed"].as_u64() > Some(500), "{summary}");
+        assert!(summary["passed"].as_u64() > Some(least), "{summary}");
     }
 }

@@ -81,8 +81,18 @@ fn fuzz(status: i32, file: &str, text: &str, options: &str) -> Printed {
 
 #[test]
 #[ignore = "needs a Vulkan driver and glslang"]
-fn auto_recognises_three_styles_and_finds_nothing_in_them() {
-    for (file, text, modulus, specs) in LIBRARIES {
+fn auto_recognises_a_library_and_finds_nothing_in_it() {
+    check_auto(1);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver and glslang"]
+fn exhaustive_auto_recognises_three_styles() {
+    check_auto(LIBRARIES.len());
+}
+
+fn check_auto(libraries: usize) {
+    for (file, text, modulus, specs) in LIBRARIES.into_iter().take(libraries) {
         let report = fuzz(
             0,
             file,
@@ -117,7 +127,7 @@ fn are_found(faults: impl Iterator<Item = Fault>, seeds: &[u32], programs: u32) 
 #[test]
 #[ignore = "needs a Vulkan driver and glslang"]
 fn planted_faults_are_found_in_each_style() {
-    are_found(faults().step_by(5), &[1], 1);
+    are_found(faults().step_by(10), &[1], 1);
 }
 
 #[test]

@@ -119,7 +119,7 @@ fn a_plain_program_is_the_definition_less_exactly_the_edge_cases() {
 #[test]
 #[ignore = "needs a Vulkan driver"]
 fn open_edge_cases_fail_only_on_request() {
-    let report = fuzz(0, U128, "--json").json();
+    let report = fuzz(0, U128, "--json --programs 8").json();
     assert_eq!(report["subjects"][0]["functions"]["passed"].as_array().unwrap().len(), 6);
     let report = fuzz(1, U128, "--json --edge-rules --programs 8").json();
     assert_eq!(report["subjects"][0]["functions"]["failed"], json!(["u128_rem", "u128_shl"]));

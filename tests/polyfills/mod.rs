@@ -55,9 +55,8 @@ fn planted_bugs_are_caught(target: &Target, language: Language) {
 }
 
 /// What lavapipe, which is slow to compile wide types, has time for in every run.
-fn options_and_one_type(language: Language) {
+fn options_on_lavapipe(language: Language) {
     let target = Target::lavapipe();
-    target.assert_agrees(&Library::new(language, "u128", 32), 45);
     every_option(&target, language);
     planted_bugs_are_caught(&target, language);
 }
@@ -78,7 +77,13 @@ macro_rules! shader_language {
             #[test]
             #[ignore = "needs g++, glslang and Mesa's Vulkan drivers"]
             fn every_option_agrees_on_lavapipe() {
-                options_and_one_type($language);
+                options_on_lavapipe($language);
+            }
+
+            #[test]
+            #[ignore = "needs glslang and Mesa's Vulkan drivers"]
+            fn exhaustive_every_function_of_one_type_agrees_on_lavapipe() {
+                Target::lavapipe().assert_agrees(&Library::new($language, "u128", 32), 45);
             }
 
             #[test]

@@ -60,19 +60,39 @@ fn exhaustive_every_op_agrees_at_all_widths_on_u32_limbs() {
 
 #[test]
 fn every_axis_value_agrees_for_every_op_at_the_boundary_widths() {
-    for pins in AXIS_VALUES {
+    check_every_axis_value(5);
+}
+
+#[test]
+fn exhaustive_every_axis_value_agrees_at_every_boundary_width() {
+    check_every_axis_value(1);
+}
+
+fn check_every_axis_value(step: usize) {
+    for (nth, pins) in AXIS_VALUES.iter().enumerate() {
         let widths = Width::boundaries().filter(|width| width.bits() <= 257);
-        check_every_op(widths, 24, |program, rng| pick(pins, program, rng));
+        check_every_op(widths.skip(nth % step).step_by(step), 24, |program, rng| {
+            pick(pins, program, rng)
+        });
     }
     let widest = Width::boundaries().filter(|width| width.bits() > 257);
-    check_every_op(widest.cycle().take(15), 12, |program, rng| pick("", program, rng));
+    check_every_op(widest.cycle().take(15 / step), 12, |program, rng| pick("", program, rng));
 }
 
 #[test]
 fn generated_programs_agree_under_any_lowering() {
+    check_generated(1000);
+}
+
+#[test]
+fn exhaustive_generated_programs_agree() {
+    check_generated(6000);
+}
+
+fn check_generated(programs: usize) {
     let rng = &mut fastrand::Rng::with_seed(2);
     let mut compared = 0;
-    for _ in 0..6000 {
+    for _ in 0..programs {
         let program = generated(rng);
         let (lowering, inputs) =
             (pick("", &program, rng), generate_inputs(&program, 16, rng.u64(..)));
@@ -80,7 +100,7 @@ fn generated_programs_agree_under_any_lowering() {
             compared += check(&program, lowering, &with_edges(inputs));
         }
     }
-    assert!(compared > 100_000, "{compared}");
+    assert!(compared > programs * 50 / 3, "{compared}");
 }
 
 #[test]

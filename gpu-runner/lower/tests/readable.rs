@@ -106,12 +106,8 @@ fn libraries_avoid_what_their_compilers_lack() {
         let stored = line.split_once("] = ").and_then(|(place, _)| place.split_once(".limbs["));
         assert!(stored.is_none_or(|(_, index)| index.parse::<u32>().is_ok()), "FXC refuses {line}");
     }
-    for line in source(Lang::Wgsl).lines() {
-        let declared = line.trim().strip_prefix("let ").and_then(|rest| rest.split(' ').next());
-        let is_numbered =
-            |name: &str| ["moved_", "crossing_"].iter().any(|it| name.starts_with(it));
-        assert!(!declared.is_some_and(is_numbered), "{line}");
-    }
+    let wgsl = source(Lang::Wgsl);
+    assert!(!wgsl.contains("moved_") && !wgsl.contains("crossing_"), "{wgsl}");
 }
 
 #[test]

@@ -103,16 +103,26 @@ fn nagas_refusal_and_its_panic_are_errors() {
 #[test]
 #[ignore = "needs glslangValidator"]
 fn glslang_accepts_the_glsl_and_the_hlsl() {
+    check_with_glslang(15);
+}
+
+#[test]
+#[ignore = "needs glslangValidator"]
+fn exhaustive_glslang_accepts_more_shaders() {
+    check_with_glslang(3);
+}
+
+fn check_with_glslang(step: usize) {
     let folder = tempfile::tempdir().unwrap();
     let kernels = kernels("emit=wgsl,limb=u32", 20);
     let hlsl = ["-D", "-V", "-e", "main"];
     for (language, options) in [(Language::Glsl, &[][..]), (Language::Hlsl, &hlsl)] {
         let translated = |kernel: &Kernel| translate(&kernel.wgsl(), language).unwrap();
-        let sources = kernels.iter().step_by(3).map(translated);
+        let sources = kernels.iter().step_by(step).map(translated);
         let mut sources: Vec<_> = sources.map(|bytes| String::from_utf8(bytes).unwrap()).collect();
         // glslang lacks HLSL's cast of zero to an array, by which naga clears one.
         sources.retain(|source| !source.contains("])0"));
-        assert!(sources.len() > 20, "{language}");
+        assert!(sources.len() > 60 / step, "{language}");
         for source in sources {
             std::fs::write(folder.path().join("shader.comp"), &source).unwrap();
             let mut glslang = Command::new("glslangValidator");

@@ -134,16 +134,26 @@ fn slow_shaders_are_split_or_retried_and_never_blamed() {
 
 #[test]
 #[ignore = "needs Mesa's Vulkan drivers"]
-fn what_recurs_alone_is_reported_and_its_neighbours_are_not() {
-    for (role, kind) in [
-        ("hangs", Kind::Hang),
-        ("hangs in silence", Kind::Hang),
-        ("writes nothing", Kind::Crash),
-        ("refuses", Kind::Rejected),
-    ] {
-        let (summary, _) = campaign(role, &[FAULTY.0, "llvm.bswap"], PAUSE / 3);
-        assert_eq!((kinds(&summary), summary.totals.failures), (vec![(kind, 1)], 1), "{role}");
-    }
+fn a_hang_that_recurs_alone_is_reported_and_its_neighbours_are_not() {
+    assert_found_alone("hangs", Kind::Hang);
+}
+
+#[test]
+#[ignore = "needs Mesa's Vulkan drivers"]
+fn a_command_buffer_that_fails_in_silence_is_a_hang() {
+    assert_found_alone("hangs in silence", Kind::Hang);
+}
+
+#[test]
+#[ignore = "needs Mesa's Vulkan drivers"]
+fn an_unwritten_output_and_a_refusal_are_reported() {
+    assert_found_alone("writes nothing", Kind::Crash);
+    assert_found_alone("refuses", Kind::Rejected);
+}
+
+fn assert_found_alone(role: &str, kind: Kind) {
+    let (summary, _) = campaign(role, &[FAULTY.0, "llvm.bswap"], PAUSE / 3);
+    assert_eq!((kinds(&summary), summary.totals.failures), (vec![(kind, 1)], 1), "{role}");
 }
 
 #[test]

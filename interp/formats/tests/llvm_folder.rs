@@ -61,7 +61,7 @@ fn compare(sample: &Sample, folded: &Program) -> usize {
 
 #[test]
 #[ignore = "needs LLVM 22's opt"]
-fn llvm_22_folds_to_our_values() {
+fn exhaustive_llvm_22_folds_to_our_values() {
     let ops: Vec<_> = llvm_ops().filter(|op| !UNFOLDED.contains(op)).collect();
     let (mut coverage, mut poisons) = (Coverage::default(), 0);
     for &op in &ops {

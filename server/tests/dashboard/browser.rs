@@ -35,7 +35,7 @@ fn load(url: &str) -> (String, String) {
 
 #[test]
 #[ignore = "needs Chromium"]
-fn chromium_loads_every_page_without_a_complaint() {
+fn exhaustive_chromium_loads_every_page_without_a_complaint() {
     let farm = Farm::on_sqlite(Default::default());
     let check = |path: &str, text: &str| {
         let (document, log) = load(&farm.url(path));

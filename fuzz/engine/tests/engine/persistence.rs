@@ -133,26 +133,25 @@ fn a_link_to_a_known_finding_counts() {
 
 #[test]
 fn a_flaky_finding_is_small_and_excuses_only_its_like() {
-    let fails_once = |failure: fn(Job<'_>) -> Answer| {
+    let fails_once = |nth, failure: fn(Job<'_>) -> Answer| {
         let runs = AtomicUsize::new(0);
-        Fake::new(move |job| {
-            match job.inputs.rows() > 16 && runs.fetch_add(1, Ordering::Relaxed) == 0 {
-                true => Ok(failure(job)),
-                false => Ok(Answer::Results(right_results(job))),
-            }
+        Fake::new(move |job| match runs.fetch_add(1, Ordering::Relaxed) == nth {
+            true => Ok(failure(job)),
+            false => Ok(Answer::Results(right_results(job))),
         })
     };
     let crash = |_: Job<'_>| Answer::Failed(Kind::Crash, "signal 11".into());
     let out = tempfile::tempdir().unwrap();
-    let flaky = run(campaign(given(ADD), [fails_once(crash)]).programs(1).out(out.path()));
+    let flaky = run(campaign(given(ADD), [fails_once(0, crash)]).programs(1).out(out.path()));
     assert_eq!((flaky.findings[0].kind, flaky.findings[0].case.runs().len()), (Kind::Flaky, 16));
 
     let is_excused = |fake| {
         let known = Known::load(&[out.path().to_owned()]).unwrap();
         run(campaign(given(ADD), [fake]).programs(1).known(known)).findings[0].known
     };
-    assert!(is_excused(fails_once(crash)));
-    assert!(!is_excused(fails_once(|job| wrong_ops(job, |_| true))));
+    // The first run replays the known finding.
+    assert!(is_excused(fails_once(1, crash)));
+    assert!(!is_excused(fails_once(1, |job| wrong_ops(job, |_| true))));
     assert!(!is_excused(Fake::drops_a_carry()));
 }
 

@@ -51,7 +51,7 @@ fn count_branches(kernel: &Kernel, inputs: &Batch, counts: &mut Counts) {
 }
 
 #[test]
-fn a_short_campaign_takes_every_rare_branch_at_every_limb_size() {
+fn exhaustive_a_short_campaign_takes_every_rare_branch_at_every_limb_size() {
     for limb in ["u16", "u32", "u64"] {
         let more = if limb == "u16" { &[] } else { RARE_IN_WHOLE_WORDS };
         let untaken = Arc::new(Mutex::new([RARE, more].concat()));

@@ -44,13 +44,13 @@ fn has_witness(fault: &Fault) -> bool {
 }
 
 #[test]
-fn every_fault_changes_some_result() {
+fn exhaustive_every_fault_changes_some_result() {
     let vacuous = FAULTS.iter().filter(|fault| !has_witness(fault)).map(|fault| fault.name);
     assert_eq!(vacuous.collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]
-fn a_change_that_changes_no_result_has_no_witness() {
+fn exhaustive_a_change_that_changes_no_result_has_no_witness() {
     // The add-back makes up for a missing second correction.
     let harmless = Fault { site: Site::Named("second_correction"), ..Fault::named("no add-back") };
     assert!(!has_witness(&harmless));

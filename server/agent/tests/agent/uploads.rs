@@ -121,7 +121,11 @@ fn a_replaced_token_file_is_read() {
 fn a_known_failure_is_uploaded_at_once_with_its_count() {
     let (machine, server) = (Machine::buggy(), Mock::start());
     let mut summary = machine.fuzz();
-    (summary.findings[0].known, summary.findings[0].count) = (true, 7);
+    // A campaign stops reducing a failure once it is recognised, and does not blame it.
+    let (finding, body) = (&mut summary.findings[0], "%s = add i8 %a, 1\n%r = mul i8 %s, %a");
+    let case = format!("define i8 @f(i8 %a) {{\n{body}\nret i8 %r\n}}\n; run: @f(2) == 6");
+    (finding.known, finding.count) = (true, 7);
+    (finding.case, finding.layer) = (case.parse().unwrap(), limbwise_fuzz::Layer::Unknown);
     upload(&mut machine.agent(&server), &summary);
     let reports = server.reports();
     assert!(
