@@ -24,6 +24,10 @@ use commands::{
     reduce, run, sweep, test,
 };
 
+/// A campaign on a compiler spends a fifth of its own time in the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const AFTER_HELP: &str = "\
 Examples:
   limbwise fuzz --time 30s

@@ -62,7 +62,7 @@ SUBJECTS = [
         "llvm-opt",
         15,
         {
-            "flags on an i1 product": r"^mismatch.* mul i1 ",
+            "flags on an i1 product": r"^mismatch.* mul (n[su]w )*i1 ",
             "overflow of an i1 product": r"^mismatch.*smul\.with\.overflow\.i1\(",
             "absolute value of an i1": r"^mismatch.*abs\.i1\(",
             "funnel shift of lanes by zero": r"^mismatch.*fshr\.v",
@@ -72,7 +72,7 @@ SUBJECTS = [
         "llvm-target:x86_64",
         22,
         {
-            "inverted carry": r"^mismatch.*selector=global.* (add|sub) i(6[5-9]|[7-9]\d|\d{3})",
+            "inverted carry": r"^mismatch.*selector=global.*(add|sub|ct[ltp])\S*[ .]i(6[5-9]|[7-9]\d|\d{3})",
             "wide funnel shift": r"^crash.*fsh[lr]\.i\d{3}",
             "a wrong value with default options": r"^mismatch.*cpu=base,form=plain,level=2,selector=dag",
         },

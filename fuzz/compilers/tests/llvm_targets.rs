@@ -230,3 +230,12 @@ fn llvm_22_has_a_reshaped_crash_reduced_to_one_row() {
     let case = summary.findings[0].case.to_string();
     assert!(!case.contains("xor") && case.matches("; run:").count() == 1, "{case}");
 }
+
+#[test]
+#[ignore = "needs LLVM 22 and lld"]
+fn llvm_22_is_not_blamed_for_spare_bits_that_its_selectors_disagree_on() {
+    let program = "define i255 @f(i255 %a) {\nret i255 %a\n}".parse().unwrap();
+    let source = Source::Programs(vec![program]);
+    let summary = campaign(target("x86_64"), source, "selector=global,cpu=base,level=2", 1, 1);
+    assert!(summary.findings.is_empty() && summary.totals.results > 0, "{summary:?}");
+}

@@ -369,3 +369,15 @@ fn a_batch_that_hangs_past_the_campaigns_time_is_not_halved_and_is_reported() {
     assert!(finding.evidence[0].contains("time was up") && finding.layer == Layer::Unknown);
     assert!(finding.description.options.contains(&("deadline".into(), "2000ms".into())));
 }
+
+#[test]
+fn a_fault_in_an_op_that_a_form_adds_is_reduced_to_that_op() {
+    let fake = Fake::new("sed 's/ = or / = and /' \"$module\"");
+    let (subject, program) = (fake.subject(), Owned::binary("xor i8").0);
+    let campaign = Campaign::new(Source::Programs(vec![program])).programs(40);
+    let campaign = campaign.pins("form=loop,pipeline=indvars".parse().unwrap());
+    let campaign = campaign.subject(subject.identity(), move || Ok(Box::new(subject.clone())));
+    let summary = campaign.run(|_| {}).unwrap();
+    let [finding] = &summary.findings[..] else { panic!("{:?}", summary.findings) };
+    assert!(finding.ops() == 1 && finding.case.to_string().contains("= or "), "{}", finding.case);
+}

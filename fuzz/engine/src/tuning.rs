@@ -44,6 +44,8 @@ pub(crate) struct Tuning {
     pub pack: RangeInclusive<usize>,
     /// That one of those is written as for an optimiser, since a driver has one too.
     pub short_member: Chance,
+    /// That a short program is run although one of its instructions simplifies at once.
+    pub trivial_kept: Chance,
 
     /// That a program may use a given family of ops.
     pub keep_family: Chance,
@@ -181,6 +183,7 @@ pub(crate) static TUNING: Tuning = Tuning {
     },
     pack: 6..=10,
     short_member: Chance(400),
+    trivial_kept: Chance(150),
 
     keep_family: Chance(500),
     keywords_only: Chance(400),

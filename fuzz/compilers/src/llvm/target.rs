@@ -241,7 +241,16 @@ impl Tool for Target {
     }
 
     fn answers(&self, jobs: &[Job<'_>], output: &[u8]) -> Result<Vec<Answer>, Answer> {
-        harness::answers(jobs, output)
+        let mut answers = harness::answers(jobs, output)?;
+        // The two selectors disagree on who clears the spare bits of a result in memory, and no ABI says.
+        for answer in
+            answers.iter_mut().filter(|_| jobs[0].variant.get("selector") == Some("global"))
+        {
+            if let Answer::Results(results) = answer {
+                *results = results.values().clone().into();
+            }
+        }
+        Ok(answers)
     }
 }
 

@@ -10,15 +10,13 @@ use sha2::{Digest, Sha256};
 
 use super::feedback::{Guide, round_size};
 use super::{Inputs, Source, Task, sweep};
-use crate::generate::{Menu, Weights};
+use crate::generate::{Menu, Weights, is_worth_running, random_bytes};
 use crate::operands::every_input;
 use crate::trial::{NOTHING_DEFINED, SHORT};
 use crate::tuning::{TUNING, weighted};
 use crate::{Description, Generator, Subject, Variant, cost, generate_inputs};
 
 const NOTHING_GENERATED: &str = "no program with a defined result could be generated";
-/// More bytes than a program or a variant reads.
-const BYTES: usize = 1024;
 /// How many programs of a class are generated to learn its mean cost.
 const COST_SAMPLES: u64 = 200;
 /// How often a generated program without any defined result is replaced.
@@ -129,7 +127,7 @@ impl<'a> Plan<'a> {
             let Some((program, variant)) =
                 subject.reshape(&task.program, pins, &mut Unstructured::new(&[]), seed)
             else {
-                let variant = pick(&task.program, &bytes(shared));
+                let variant = pick(&task.program, &random_bytes(shared));
                 return Ok((task, variant));
             };
             let origin = Some(Box::new((task.program, seed)));
@@ -192,10 +190,11 @@ impl<'a> Plan<'a> {
                 let menu = &generator.menus[job.choice];
                 let short = self.short.as_ref().filter(|_| ptr::eq(menu.class, &TUNING.tiny));
                 pack((0..job.programs).map(|_| {
-                    let program = short
-                        .filter(|_| TUNING.short_member.sample(rng))
-                        .and_then(|it| it.program(rng));
-                    let program = program.filter(|it| !it.instructions().is_empty());
+                    let short = short.filter(|_| TUNING.short_member.sample(rng));
+                    let program = short.and_then(|short| {
+                        (0..ATTEMPTS)
+                            .find_map(|_| short.program(rng).filter(|it| is_worth_running(it, rng)))
+                    });
                     program.and_then(|it| with_inputs(it, rng)).or_else(|| member(menu, rng))
                 }))
             }
@@ -244,7 +243,7 @@ fn member(menu: &Menu, rng: &mut Rng) -> Option<Task> {
 }
 
 fn program(menu: &Menu, rng: &mut Rng) -> Program {
-    menu.program(&mut Unstructured::new(&bytes(rng)))
+    menu.program(&mut Unstructured::new(&random_bytes(rng)))
 }
 
 fn with_inputs(program: Program, rng: &mut Rng) -> Option<Task> {
@@ -258,12 +257,6 @@ fn with_few_inputs(program: Program, rng: &mut Rng) -> Option<Task> {
     let inputs = every_input(&program, ALL_ROWS)
         .unwrap_or_else(|| generate_inputs(&program, FEW_ROWS, rng.u64(..)));
     Task::sifted(program, inputs)
-}
-
-fn bytes(rng: &mut Rng) -> [u8; BYTES] {
-    let mut bytes = [0; BYTES];
-    rng.fill(&mut bytes);
-    bytes
 }
 
 #[cfg(test)]

@@ -32,23 +32,39 @@ impl<'a, 'b> Grower<'a, 'b> {
         let mut swarm = menu.with_some_ops(&mut rng);
         let (root, main) = swarm.root(&mut choices);
         swarm.keep_widths_near(&[root.own, root.target.unwrap_or(main)], &mut choices);
-        let mut grower = Self {
-            menu,
-            swarm,
-            choices,
-            literals: Literals::new(rng),
-            builder: Builder::new("generated"),
-            reusable: Vec::new(),
-            extra_results: Vec::new(),
-            cost: 0,
-            idioms_left: menu.class.idioms,
-        };
+        let mut grower = Self::new(menu, swarm, choices, Literals::new(rng));
         let mut results = match grower.idiom(main, ops) {
             Some(result) => vec![result],
             None => grower.instruction(root, ops),
         };
         results.extend(grower.extra_results);
         grower.builder.finish(&results).expect("every op has a result")
+    }
+
+    /// One idiom on parameters, if the menu allows one at this width.
+    pub fn idiom_alone(
+        menu: &'a Menu,
+        width: Width,
+        mut choices: Choices<'a, 'b>,
+    ) -> Option<Program> {
+        let literals = Literals::new(choices.rng());
+        let mut grower = Self::new(menu, menu.clone(), choices, literals);
+        let result = grower.splice(width, 0)?;
+        grower.builder.finish(&[result]).ok()
+    }
+
+    fn new(menu: &'a Menu, swarm: Menu, choices: Choices<'a, 'b>, literals: Literals) -> Self {
+        Self {
+            menu,
+            swarm,
+            choices,
+            literals,
+            builder: Builder::new("generated"),
+            reusable: Vec::new(),
+            extra_results: Vec::new(),
+            cost: 0,
+            idioms_left: menu.class.idioms,
+        }
     }
 
     /// A value that is not a constant: a new result if `ops` allows, else a parameter or an

@@ -12,12 +12,13 @@ mod short;
 mod splice;
 mod swarm;
 mod term;
+mod trivial;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arbitrary::Unstructured;
-use limbwise_interp::{Batch, Op, Program};
+use limbwise_interp::{Batch, Op, Program, Width};
 
 use choices::Choices;
 use grower::Grower;
@@ -80,22 +81,26 @@ impl Generator {
     ) -> Option<Program> {
         let weights = self.short.as_ref()?;
         let usual = |menu: &Menu, rng: &mut fastrand::Rng| {
-            let mut bytes = [0; 1024];
-            rng.fill(&mut bytes);
-            menu.program(&mut Unstructured::new(&bytes))
+            menu.program(&mut Unstructured::new(&random_bytes(rng)))
         };
         let (mut program, mutations) = match rng.u16(..1000) {
             600.. if !corpus.is_empty() => ((**rng.choice(corpus)?).clone(), 1..=2),
             _ if !self.seeds.is_empty() => (rng.choice(&self.seeds)?.renamed("mutated"), 1..=3),
             // Long and wide ones take a hundred times as long.
-            0..3 => (usual(rng.choice(&self.menus)?, rng), 0..=0),
-            3..200 => (usual(&self.menus[0], rng), 1..=3),
+            0..3 => return Some(usual(rng.choice(&self.menus)?, rng)),
+            3..70 => (usual(&self.menus[0], rng), 1..=3),
+            70..220 => {
+                let width = weights.width(rng, |it| it != Width::BOOL)?;
+                let menu = self.menus.iter().find(|it| it.width(width.bits()).is_some())?;
+                let bytes = random_bytes(rng);
+                (Grower::idiom_alone(menu, width, Choices(&mut Unstructured::new(&bytes)))?, 0..=2)
+            }
             _ => (weights.program(rng).unwrap_or_else(|| usual(&self.menus[0], rng)), 0..=1),
         };
         for _ in 0..rng.u8(mutations) {
             program = weights.mutate(&program, rng).unwrap_or(program);
         }
-        Some(program).filter(|it| !it.instructions().is_empty())
+        Some(program).filter(|it| is_worth_running(it, rng))
     }
 
     /// The ops that it can generate: those asked for that exist at the chosen widths.
@@ -115,14 +120,25 @@ impl Generator {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut members = Vec::new();
         for _ in 0..*TUNING.pack.end() {
-            let mut bytes = [0; 1024];
-            rng.fill(&mut bytes);
-            let program = self.menus[0].program(&mut Unstructured::new(&bytes));
+            let program = self.menus[0].program(&mut Unstructured::new(&random_bytes(&mut rng)));
             let inputs = generate_inputs(&program, *TUNING.rows.start(), rng.u64(..));
             members.extend((inputs.rows() > 0).then_some((program, inputs)));
         }
         merge(members.iter().map(|(program, inputs)| (program, inputs)))
     }
+}
+
+/// Some trivial programs are kept, since rules for those have bugs too.
+pub(crate) fn is_worth_running(program: &Program, rng: &mut fastrand::Rng) -> bool {
+    !program.instructions().is_empty()
+        && (TUNING.trivial_kept.sample(rng) || !trivial::is_trivial(program))
+}
+
+/// More than a program or a variant reads.
+pub(crate) fn random_bytes(rng: &mut fastrand::Rng) -> [u8; 1024] {
+    let mut bytes = [0; 1024];
+    rng.fill(&mut bytes);
+    bytes
 }
 
 impl Default for Generator {

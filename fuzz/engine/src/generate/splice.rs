@@ -20,6 +20,10 @@ impl Grower<'_, '_> {
         if self.idioms_left == 0 || width == Width::BOOL || !self.choices.chance(TUNING.idiom) {
             return None;
         }
+        self.splice(width, ops)
+    }
+
+    pub fn splice(&mut self, width: Width, ops: u32) -> Option<ValueId> {
         let nodes = (0..ATTEMPTS).find_map(|_| self.pick_idiom(width))?;
         self.idioms_left -= 1;
         self.cost += cost_of(&nodes);

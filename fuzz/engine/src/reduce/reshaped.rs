@@ -24,11 +24,10 @@ impl Reducer<'_> {
         let mut before = None;
         while before.replace(self.steps) != Some(self.steps) {
             let Some((plain, seed)) = self.best.origin.as_deref().cloned() else { break };
-            let mut variant = self.best.variant.clone();
-            variant.retain(|key, _| key != FORM);
-            if self.try_afresh(&plain, &self.subject.complete_variant(&variant), None)? {
+            if self.try_plain(&plain)? {
                 break;
             }
+            let mut variant = self.best.variant.clone();
             // The axis lists the simpler forms first.
             let own = self.best.variant.get(FORM).unwrap_or_default().to_owned();
             for form in self.subject.description().axes.values(FORM).take_while(|form| *form != own)
@@ -48,7 +47,31 @@ impl Reducer<'_> {
             }
             PASSES.into_iter().try_for_each(|propose| self.edit_origin(propose))?;
         }
+        self.try_each_op_alone()
+    }
+
+    /// The op at fault may be one that the form added, such as that which combines a loop's results.
+    fn try_each_op_alone(&mut self) -> Step {
+        let (function, text) = (self.best.program.clone(), text(&self.best.program));
+        for instruction in function.instructions() {
+            let (op, width) = (instruction.op(), instruction.width());
+            // Other ops only stand for its branches and its memory.
+            let is_written = op.to_string().split('.').all(|word| text.contains(word));
+            if self.best.origin.is_some()
+                && is_written
+                && let Ok(alone) =
+                    Program::of_op(op, instruction.flags(), width, instruction.target())
+            {
+                self.try_plain(&alone)?;
+            }
+        }
         Ok(())
+    }
+
+    fn try_plain(&mut self, program: &Program) -> Step<bool> {
+        let mut variant = self.best.variant.clone();
+        variant.retain(|key, _| key != FORM);
+        self.try_afresh(program, &self.subject.complete_variant(&variant), None)
     }
 
     fn edit_origin(&mut self, propose: fn(&Trial) -> Vec<Edit>) -> Step {
