@@ -69,7 +69,7 @@ fn endless_input_is_refused() {
 }
 
 #[test]
-fn exhaustive_a_function_has_a_million_ops() {
+fn a_function_has_a_million_ops() {
     // Each line is an op for each field, so the millionth op is on line 4,001.
     let of = format!("{{{}}}", ["i8"; 250].join(","));
     let body = "freeze %t poison\n".repeat(4001);

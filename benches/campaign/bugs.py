@@ -72,7 +72,7 @@ SUBJECTS = [
         "llvm-target:x86_64",
         22,
         {
-            "inverted carry": r"^mismatch.*selector=global.*(add|sub|ct[ltp])\S*[ .]i(6[5-9]|[7-9]\d|\d{3})",
+            "inverted carry": r"^mismatch.*selector=global.*(= add |= sub |cttz.|ctpop.)i(6[5-9]|[7-9]\d|\d{3})",
             "wide funnel shift": r"^crash.*fsh[lr]\.i\d{3}",
             "a wrong value with default options": r"^mismatch.*cpu=base,form=plain,level=2,selector=dag",
         },

@@ -76,7 +76,9 @@ fn check_every_axis_value(step: usize) {
         });
     }
     let widest = Width::boundaries().filter(|width| width.bits() > 257);
-    check_every_op(widest.cycle().take(15 / step), 12, |program, rng| pick("", program, rng));
+    check_every_op(widest.cycle().take((15 / step).max(5)), 12, |program, rng| {
+        pick("", program, rng)
+    });
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use limbwise_fuzz::{Answer, Attachment, Axes, FORM, Job, Kind, SubjectError};
-use limbwise_interp::{Program, parts};
+use limbwise_interp::{Program, Width, parts};
 
 use super::architectures::{ARCHITECTURES, Architecture, CPUS};
 use super::tool::{Tool, functions, is_users_text, option, symbol};
@@ -243,10 +243,12 @@ impl Tool for Target {
     fn answers(&self, jobs: &[Job<'_>], output: &[u8]) -> Result<Vec<Answer>, Answer> {
         let mut answers = harness::answers(jobs, output)?;
         // The two selectors disagree on who clears the spare bits of a result in memory, and no ABI says.
-        for answer in
-            answers.iter_mut().filter(|_| jobs[0].variant.get("selector") == Some("global"))
-        {
-            if let Answer::Results(results) = answer {
+        for (job, answer) in jobs.iter().zip(&mut answers) {
+            let is_large = job.program.result_widths().map(Width::bits).sum::<u32>() > 64;
+            if let Answer::Results(results) = answer
+                && is_large
+                && job.variant.get("selector") == Some("global")
+            {
                 *results = results.values().clone().into();
             }
         }

@@ -100,7 +100,9 @@ impl Generator {
         for _ in 0..rng.u8(mutations) {
             program = weights.mutate(&program, rng).unwrap_or(program);
         }
-        Some(program).filter(|it| is_worth_running(it, rng))
+        // A compiler's own tests are often trivial on purpose.
+        let is_given = |it: &Program| !self.seeds.is_empty() && !it.instructions().is_empty();
+        Some(program).filter(|it| is_given(it) || is_worth_running(it, rng))
     }
 
     /// The ops that it can generate: those asked for that exist at the chosen widths.

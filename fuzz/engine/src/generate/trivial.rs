@@ -5,7 +5,7 @@ use limbwise_interp::{Definition, Family, Instruction, Op, Program, Value};
 /// Whether some instruction gives a constant, one of its operands or an earlier result.
 pub(super) fn is_trivial(program: &Program) -> bool {
     let all = program.instructions();
-    let key = |it: &Instruction| (it.op(), it.target());
+    let key = |it: &Instruction| (it.op(), it.flags(), it.target());
     all.iter().enumerate().any(|(at, instruction)| {
         let is_same = |it: &Instruction| {
             key(it) == key(instruction) && it.operands() == instruction.operands()
@@ -23,23 +23,30 @@ fn folds(program: &Program, instruction: &Instruction) -> bool {
     let is = |at, wanted: fn(Value) -> bool| literal(at).is_some_and(wanted);
     let either = |wanted| is(0, wanted) || is(1, wanted);
     let zero: fn(Value) -> bool = |it| it.is_zero();
-    let one: fn(Value) -> bool = |it| it.to_u64() == Some(1);
+    let one: fn(Value) -> bool = |it| it.to_u64() == Some(1) && !it.is_negative();
     let ones: fn(Value) -> bool = |it| it == Value::all_ones(it.width());
+    let is_repeated = operands.first() == operands.get(1);
     match op {
         _ if (0..operands.len()).all(|at| literal(at).is_some()) => true,
         Op::Select => literal(0).is_some() || operands[1] == operands[2],
         Op::Fshl | Op::Fshr => is(2, zero),
         _ if operands.len() != 2 => false,
-        Op::And | Op::Or | Op::Umin | Op::Umax if either(zero) || either(ones) => true,
-        Op::Xor if either(zero) => true,
-        Op::Sub if is(0, zero) => false,
+        Op::Sub | Op::And | Op::Or | Op::Xor | Op::Umin | Op::Umax | Op::Smin | Op::Smax
+            if is_repeated =>
+        {
+            true
+        }
+        Op::And | Op::Or | Op::Umin | Op::Umax => either(zero) || either(ones),
+        Op::Add | Op::Xor => either(zero),
         Op::IcmpUlt | Op::IcmpUge if is(1, zero) || is(0, ones) => true,
         Op::IcmpUgt | Op::IcmpUle if is(0, zero) || is(1, ones) => true,
         _ => match op.family() {
-            Family::Add | Family::Shift if either(zero) => true,
+            Family::Add => is(1, zero),
+            Family::Shift => either(zero),
             Family::Multiply => either(zero) || either(one),
-            Family::Divide if either(zero) || is(1, one) => true,
-            _ => operands[0] == operands[1] && op != Op::Add,
+            Family::Divide => either(zero) || is(1, one) || is_repeated,
+            Family::Compare => is_repeated,
+            _ => false,
         },
     }
 }
@@ -57,7 +64,8 @@ fn identities_are_trivial_and_their_neighbours_are_not() {
         ("udiv i8 %s, 1", "udiv i8 1, %s"),
         ("icmp ult i8 %s, 0", "icmp slt i8 %s, 0"),
         ("shl i8 1, 2", "shl i8 1, %s"),
-        ("add i8 %a, %b", "add i8 %a, %a"),
+        ("add i8 %a, %b", "add nsw i8 %a, %b"),
+        ("icmp eq i8 %s, %s", "shl i8 %s, %s"),
     ] {
         assert!(is_trivial(trivial) && !is_trivial(other), "{trivial}; {other}");
     }

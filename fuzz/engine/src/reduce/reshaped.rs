@@ -47,22 +47,27 @@ impl Reducer<'_> {
             }
             PASSES.into_iter().try_for_each(|propose| self.edit_origin(propose))?;
         }
-        self.try_each_op_alone()
+        self.try_chosen_ops_alone()
     }
 
-    /// The op at fault may be one that the form added, such as that which combines a loop's results.
-    fn try_each_op_alone(&mut self) -> Step {
-        let (function, text) = (self.best.program.clone(), text(&self.best.program));
-        for instruction in function.instructions() {
+    /// The op at fault may be one that the seed chose, such as that which combines a loop's results.
+    /// The failure needs those, or the seed would be zero by now. The form's other ops may have another bug.
+    fn try_chosen_ops_alone(&mut self) -> Step {
+        let Trial { program, variant, origin: Some(origin), .. } = self.best.clone() else {
+            return Ok(());
+        };
+        let unseeded = self.subject.reshape(&origin.0, &variant, &mut Unstructured::new(&[]), 0);
+        let Some((unseeded, _)) = unseeded else { return Ok(()) };
+        for instruction in program.instructions() {
             let (op, width) = (instruction.op(), instruction.width());
-            // Other ops only stand for its branches and its memory.
-            let is_written = op.to_string().split('.').all(|word| text.contains(word));
-            if self.best.origin.is_some()
-                && is_written
+            let is_chosen =
+                unseeded.instructions().iter().all(|it| (it.op(), it.width()) != (op, width));
+            if is_chosen
                 && let Ok(alone) =
                     Program::of_op(op, instruction.flags(), width, instruction.target())
+                && self.try_plain(&alone)?
             {
-                self.try_plain(&alone)?;
+                break;
             }
         }
         Ok(())
