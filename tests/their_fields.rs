@@ -127,7 +127,7 @@ fn are_found(faults: impl Iterator<Item = Fault>, seeds: &[u32], programs: u32) 
 #[test]
 #[ignore = "needs a Vulkan driver and glslang"]
 fn planted_faults_are_found_in_each_style() {
-    are_found(faults().step_by(7), &[1], 1);
+    are_found(faults().step_by(5), &[1], 1);
 }
 
 #[test]

@@ -178,7 +178,7 @@ fn llvm_22_has_a_reshaped_failure_and_a_users_text_reduced() {
         opt(),
         Source::Programs(vec![program]),
         "form=reduction,pipeline=instcombine",
-        50,
+        300,
         1,
     );
     assert_eq!(summary.groups.len(), 1, "{:?}", summary.groups);

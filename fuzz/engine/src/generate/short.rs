@@ -326,7 +326,8 @@ mod tests {
         let (widths, ops) = ("3,8".parse().unwrap(), "add,shl,icmp,zext,trunc".parse().unwrap());
         let generator = Generator::new(&widths, &ops).unwrap().for_compilers();
         let rng = &mut Rng::with_seed(1);
-        let programs = Vec::from_iter((0..2000).filter_map(|_| generator.short_program(&[], rng)));
+        let drawn = (0..4000).filter_map(|_| generator.short_program(&[], rng));
+        let programs = Vec::from_iter(drawn.take(2000));
         for program in &programs {
             assert!(
                 program.values().all(|it| [1, 3, 8].contains(&program.width(it).bits())),
