@@ -185,3 +185,10 @@ fn llvm_22_gets_mutations_of_a_given_function() {
     let summary = exits(0, &mut limbwise(folder(&[("seed.ll", seed)]).path(), fuzz)).json();
     assert!(summary["subjects"][0]["ops"].as_array().unwrap().len() > 10, "{summary}");
 }
+
+#[test]
+fn a_function_without_an_op_is_not_mutated() {
+    let folder = folder(&[("seed.ll", "define i8 @f(i8 %a) {\n  ret i8 %a\n}")]);
+    let stderr = exits(2, &mut limbwise(&folder, "fuzz --mutate seed.ll --on sim")).stderr;
+    assert!(stderr.contains("at least one op"), "{stderr}");
+}

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use limbwise_formats::case_file::CaseFile;
 use limbwise_fuzz::{Campaign, Generator, Source};
 
@@ -74,10 +74,12 @@ impl Args {
         if files.is_empty() {
             return self.campaign.source(&self.restrictions);
         }
-        let programs = files.iter().flat_map(|file| file.case.programs()).cloned().collect();
-        Ok(match self.mutate {
-            true => Source::Generated(Generator::default().mutating(programs)),
-            false => Source::Programs(programs),
-        })
+        let programs = Vec::from_iter(files.iter().flat_map(|file| file.case.programs()).cloned());
+        if !self.mutate {
+            return Ok(Source::Programs(programs));
+        }
+        let has_ops = programs.iter().any(|program| !program.instructions().is_empty());
+        ensure!(has_ops, "--mutate needs a function with at least one op");
+        Ok(Source::Generated(Generator::default().mutating(programs)))
     }
 }
