@@ -3,10 +3,11 @@
 
 use std::fs;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Stdio};
 
 use crate::common::{Printed, eventually, exits, folder, limbwise, signal};
-use serde_json::json;
+use serde_json::{Value, json};
 
 const SWIFTSHADER_ICD: &str = "/usr/lib/chromium/vk_swiftshader_icd.json";
 
@@ -159,22 +160,22 @@ fn divisions(ops: &[&str]) -> String {
     ops.iter().map(function).collect()
 }
 
+/// Fuzzes the divisions of `ops` at `width`, and leaves their guards to naga.
+#[track_caller]
+fn fuzz_divisions(status: i32, folder: &Path, ops: &[&str], width: &str, options: &str) -> Value {
+    fs::write(folder.join("f.ll"), divisions(ops).replace("i32", width)).unwrap();
+    let arguments = format!(
+        "fuzz f.ll --on gl:llvmpipe --lowering guards=wgsl --programs {} --seed 1 --json {options}",
+        ops.len()
+    );
+    exits(status, limbwise(folder, &arguments).env("LIBGL_ALWAYS_SOFTWARE", "1")).json()
+}
+
 #[test]
 #[ignore = "needs Mesa's EGL drivers"]
-fn nagas_unguarded_division_is_one_group_and_a_known_member_excuses_only_its_own_shader() {
-    let narrow = divisions(&["udiv"]).replace("i32", "i16");
-    let folder = folder(&[
-        ("all.ll", &divisions(&["udiv", "urem"])),
-        ("one.ll", &divisions(&["udiv"])),
-        ("narrow.ll", &narrow),
-    ]);
-    let fuzz = |status, rest: &str| {
-        let arguments = format!(
-            "fuzz --on gl:llvmpipe --lowering guards=wgsl --programs 2 --seed 1 --json {rest}"
-        );
-        exits(status, limbwise(&folder, &arguments).env("LIBGL_ALWAYS_SOFTWARE", "1")).json()
-    };
-    let all = fuzz(1, "all.ll");
+fn nagas_unguarded_division_is_one_group_and_is_known_at_another_width() {
+    let folder = folder(&[]);
+    let all = fuzz_divisions(1, folder.path(), &["udiv", "urem"], "i32", "--out known");
     let (findings, groups) =
         (all["findings"].as_array().unwrap(), all["groups"].as_array().unwrap());
     assert_eq!((findings.len(), groups.len()), (2, 1), "{all}");
@@ -183,9 +184,18 @@ fn nagas_unguarded_division_is_one_group_and_a_known_member_excuses_only_its_own
         folder.path().join(findings[0]["case"].as_str().unwrap()).with_file_name("shader.wgsl");
     assert!(fs::read_to_string(shader).unwrap().lines().count() <= 9);
 
-    fuzz(1, "one.ll --out known");
-    assert_eq!(fuzz(1, "all.ll --known known --out new")["findings"].as_array().unwrap().len(), 1);
-    assert_eq!(fuzz(0, "narrow.ll --known known --out new")["known"][0]["count"], 2);
+    let narrow = fuzz_divisions(0, folder.path(), &["udiv"], "i16", "--known known");
+    let met = narrow["known"].as_array().unwrap().iter().filter(|known| known["count"] == 1);
+    assert_eq!(met.count(), 1, "{narrow}");
+}
+
+#[test]
+#[ignore = "needs Mesa's EGL drivers"]
+fn exhaustive_a_known_member_of_a_group_excuses_only_its_own_shader() {
+    let folder = folder(&[]);
+    fuzz_divisions(1, folder.path(), &["udiv"], "i32", "--out known");
+    let both = fuzz_divisions(1, folder.path(), &["udiv", "urem"], "i32", "--known known");
+    assert_eq!(both["findings"].as_array().unwrap().len(), 1);
 }
 
 #[test]
