@@ -178,7 +178,7 @@ fn llvm_22_has_a_reshaped_failure_and_a_users_text_reduced() {
         opt(),
         Source::Programs(vec![program]),
         "form=reduction,pipeline=instcombine",
-        300,
+        100,
         1,
     );
     assert_eq!(summary.groups.len(), 1, "{:?}", summary.groups);
@@ -238,4 +238,19 @@ fn llvm_22_is_not_blamed_for_spare_bits_that_its_selectors_disagree_on() {
     let source = Source::Programs(vec![program]);
     let summary = campaign(target("x86_64"), source, "selector=global,cpu=base,level=2", 1, 1);
     assert!(summary.findings.is_empty() && summary.totals.results > 0, "{summary:?}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and lld"]
+fn llvm_22_has_one_group_for_the_ops_that_show_its_inverted_carry() {
+    let group = |body: &str| {
+        let variant = "cpu=base,form=plain,level=2,selector=global";
+        found(&mut target("x86_64"), &binary("i96", body, "i96"), variant).group
+    };
+    let carry = group("%r = add i96 %a, %b");
+    assert_eq!(group("%r = call i96 @llvm.cttz.i96(i96 %a, i1 false)"), carry);
+    let borrow = "%i = trunc i96 %c to i1\n\
+        %s = call { i96, i1 } @limbwise.subb.i96(i96 %a, i96 %b, i1 %i)\n\
+        %r = extractvalue { i96, i1 } %s, 0";
+    assert_eq!(group(borrow), carry);
 }

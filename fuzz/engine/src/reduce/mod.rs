@@ -3,6 +3,7 @@
 //! Every step costs a compilation, so the steps that decide a finding's signature come first: once
 //! that is the signature of an earlier finding, the rest can be left out.
 
+mod backend;
 mod candidate;
 mod edits;
 mod probes;
@@ -132,7 +133,8 @@ impl Reducer<'_> {
             self.drop_choices()?;
             self.pass(edits::narrower)?;
             self.pass(edits::simpler_operands)?;
-            if self.steps == before {
+            // Last, so that a stored finding is still recognised by the form that it has by now.
+            if self.steps == before && !self.try_lower_level_ops()? {
                 break;
             }
         }
