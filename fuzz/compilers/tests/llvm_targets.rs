@@ -243,14 +243,17 @@ fn llvm_22_is_not_blamed_for_spare_bits_that_its_selectors_disagree_on() {
 #[test]
 #[ignore = "needs LLVM 22 and lld"]
 fn llvm_22_has_one_group_for_the_ops_that_show_its_inverted_carry() {
-    let group = |body: &str| {
+    let group = |body: &str, returns| {
         let variant = "cpu=base,form=plain,level=2,selector=global";
-        found(&mut target("x86_64"), &binary("i96", body, "i96"), variant).group
+        found(&mut target("x86_64"), &binary("i96", body, returns), variant).group
     };
-    let carry = group("%r = add i96 %a, %b");
-    assert_eq!(group("%r = call i96 @llvm.cttz.i96(i96 %a, i1 false)"), carry);
+    let carry = group("%r = add i96 %a, %b", "i96");
+    assert_eq!(group("%r = call i96 @llvm.cttz.i96(i96 %a, i1 false)", "i96"), carry);
     let borrow = "%i = trunc i96 %c to i1\n\
         %s = call { i96, i1 } @limbwise.subb.i96(i96 %a, i96 %b, i1 %i)\n\
         %r = extractvalue { i96, i1 } %s, 0";
-    assert_eq!(group(borrow), carry);
+    assert_eq!(group(borrow, "i96"), carry);
+    let flag = "%s = call { i96, i1 } @llvm.uadd.with.overflow.i96(i96 %a, i96 %b)\n\
+        %r = extractvalue { i96, i1 } %s, 1";
+    assert_eq!(group(flag, "i1"), carry);
 }

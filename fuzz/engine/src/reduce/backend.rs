@@ -1,40 +1,52 @@
 //! Steps for a code generator, in which one wrong instruction shows through every op that is lowered to it.
 
-use limbwise_interp::{Batch, Program, Syntax, Value};
+use limbwise_interp::{Op, Program, Syntax, Value};
 use ruint::aliases::U1024;
 
-use super::{Reducer, Step, Stop, probes};
+use super::{Reducer, Step, probes};
+use crate::Answer;
 use crate::operands::to_bits;
-use crate::{Answer, Job};
+use crate::trial::Trial;
 
 impl Reducer<'_> {
     /// Whether the program has changed.
     pub(super) fn try_lower_level_ops(&mut self) -> Step<bool> {
-        let about = self.subject.description();
-        if !about.takes_text || about.is_read_back || !self.can_add_rows() {
+        if !self.is_code_generator() || !self.can_add_rows() {
             return Ok(false);
         }
+        let before = self.steps;
         // The compiler was given this expansion, of which a part may be enough.
-        let expanded = self.best.program.expand(|op| op.syntax() == Syntax::Limbwise);
-        Ok(self.try_program(&expanded, &self.best.inputs.clone())? || self.try_probes_apart()?)
+        let is_lacking =
+            |op: Op| op.syntax() == Syntax::Limbwise || matches!(op, Op::Umulh | Op::Smulh);
+        self.try_program(&self.best.program.expand(is_lacking), &self.best.inputs.clone())?;
+        if self.steps == before {
+            // An overflow flag may be wrong because its sum is.
+            self.return_first_wrong_value()?;
+        }
+        Ok(self.steps > before || self.try_probes_apart()?)
+    }
+
+    /// Whether [`Self::try_probes_apart`] has the better evidence for this probe. A wrong `i1` is always off by one.
+    pub(super) fn is_probed_apart(&self, probe: &Program) -> bool {
+        self.is_code_generator()
+            && probe.result_widths().eq(self.best.program.result_widths())
+            && probe.result_widths().all(|width| width.bits() > 1)
+    }
+
+    fn is_code_generator(&self) -> bool {
+        let about = self.subject.description();
+        about.takes_text && !about.is_read_back
     }
 
     /// One op can send a whole function to another selector, so each probe is a function of its own.
     /// It must be off by the same amount on every row, or an op that is always wrong would hide other bugs.
     fn try_probes_apart(&mut self) -> Step<bool> {
-        let best = self.best.clone();
-        let Some(wanted) = errors(&best.program, &best.inputs, &best.answer) else {
-            return Ok(false);
-        };
-        let mut probes = probes::probes(&best);
-        probes.retain(|(probe, _)| probe.result_widths().eq(best.program.result_widths()));
-        let variant = &best.variant;
-        let jobs =
-            Vec::from_iter(probes.iter().map(|(program, inputs)| Job { program, inputs, variant }));
-        let answers = self.subject.run_batch(&jobs).map_err(Stop::Subject)?;
-        for ((program, inputs), answer) in probes.iter().zip(answers) {
-            if errors(program, inputs, &answer).as_ref() == Some(&wanted)
-                && self.try_program(program, inputs)?
+        let Some(wanted) = errors(&self.best) else { return Ok(false) };
+        for (probe, inputs) in probes::probes(&self.best) {
+            if self.is_probed_apart(&probe)
+                && let Some(trial) = self.observe(&probe, &inputs)?
+                && errors(&trial).as_ref() == Some(&wanted)
+                && self.accept(trial)?
             {
                 return Ok(true);
             }
@@ -43,15 +55,14 @@ impl Reducer<'_> {
     }
 }
 
-/// How far the first result is from the right one in each row, in either direction.
-fn errors(program: &Program, inputs: &Batch, answer: &Answer) -> Option<Vec<U1024>> {
-    let Answer::Results(results) = answer else { return None };
-    let expected = program.eval_batch(inputs).ok()?;
+/// The first result less the right one, for each row. `None` unless each is a wrong value.
+fn errors(trial: &Trial) -> Option<Vec<U1024>> {
+    let Answer::Results(results) = &trial.answer else { return None };
     let error = |row| {
-        let right = expected.get(row, 0).value()?;
+        let right = trial.expected.get(row, 0).value()?;
+        let given = Value::from_words(right.width(), results.words(row, 0).ok()?);
         let mask = to_bits(&Value::all_ones(right.width()));
-        let difference = to_bits(&results.values().get(row, 0)).wrapping_sub(to_bits(&right));
-        Some((difference & mask).min(difference.wrapping_neg() & mask))
+        (given != right).then(|| to_bits(&given).wrapping_sub(to_bits(&right)) & mask)
     };
-    (0..inputs.rows()).map(error).collect()
+    (0..trial.inputs.rows()).map(error).collect()
 }

@@ -126,7 +126,9 @@ impl Reducer<'_> {
             let before = self.steps;
             self.pass(edits::fewer_attributes)?;
             self.pass(edits::fewer_results)?;
-            self.return_first_wrong_value()?;
+            if self.best.program.instructions().len() >= 3 {
+                self.return_first_wrong_value()?;
+            }
             self.pass(edits::shallower)?;
             self.pass(edits::fewer_ops)?;
             self.try_probes()?;
@@ -211,7 +213,7 @@ impl Reducer<'_> {
     /// Looks at every value in one run, and ends the program at the first that is wrong.
     fn return_first_wrong_value(&mut self) -> Step {
         let instructions = self.best.program.instructions();
-        if self.best.kind() != Some(Kind::Mismatch) || instructions.len() < 3 {
+        if self.best.kind() != Some(Kind::Mismatch) {
             return Ok(());
         }
         let values: Vec<_> = instructions.iter().flat_map(|i| i.results()).copied().collect();
@@ -230,7 +232,8 @@ impl Reducer<'_> {
         if !self.can_add_rows() {
             return Ok(());
         }
-        let probes = probes::probes(&self.best);
+        let mut probes = probes::probes(&self.best);
+        probes.retain(|(probe, _)| !self.is_probed_apart(probe));
         let parts = probes.iter().map(|(program, inputs)| (program, inputs));
         let Some((program, inputs)) = merge(parts) else { return Ok(()) };
         let Some(all) = self.observe(&program, &inputs)? else { return Ok(()) };

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use arbitrary::Unstructured;
 use limbwise_fuzz::{
-    Answer, Attachment, Campaign, Generator, Identity, Interpreter, Job, Results, Source, Subject,
-    SubjectError, Summary, Variant,
+    Answer, Attachment, Campaign, Description, Generator, Identity, Interpreter, Job, Results,
+    Source, Subject, SubjectError, Summary, Variant,
 };
 use limbwise_interp::{Batch, Case, Program, Value};
 
@@ -15,11 +15,16 @@ type Reply = Result<Answer, SubjectError>;
 pub struct Fake {
     behave: Arc<dyn Fn(Job<'_>) -> Reply + Send + Sync>,
     pub attachment_paths: Vec<&'static str>,
+    pub is_code_generator: bool,
 }
 
 impl Fake {
     pub fn new(behave: impl Fn(Job<'_>) -> Reply + Send + Sync + 'static) -> Self {
-        Self { behave: Arc::new(behave), attachment_paths: vec!["shader/main.txt"] }
+        Self {
+            behave: Arc::new(behave),
+            attachment_paths: vec!["shader/main.txt"],
+            is_code_generator: false,
+        }
     }
 
     /// It also holds the engine to its side of the bargain.
@@ -66,6 +71,12 @@ impl Fake {
 impl Subject for Fake {
     fn identity(&self) -> Identity {
         Identity::new("fake", "Fake adapter", "1.0")
+    }
+
+    fn description(&self) -> Description {
+        let mut description = Description::default();
+        description.takes_text = self.is_code_generator;
+        description
     }
 
     fn run(&mut self, job: Job<'_>) -> Reply {

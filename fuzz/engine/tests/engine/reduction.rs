@@ -1,10 +1,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use limbwise_fuzz::{Checked, Finding, Job, Kind, Known, Retest, Subject, Triage, generate_inputs};
-use limbwise_interp::{Op, Program};
+use limbwise_fuzz::{
+    Answer, Checked, Finding, Job, Kind, Known, Retest, Subject, Triage, generate_inputs,
+};
+use limbwise_interp::{Batch, Op, Program, Value};
 
-use crate::fakes::{Fake, campaign, given, run};
+use crate::fakes::{Fake, campaign, given, right_results, run};
 
 const LONG: &str = "define i200 @long(i200 %a, i200 %b, i200 %c) {
   %sum = add nuw i200 %a, 12345
@@ -151,4 +153,27 @@ fn a_damaged_known_finding_is_refused_by_name() {
     std::fs::write(summary.findings[0].case_path().unwrap(), "define").unwrap();
     let message = Known::load(&[out.path().to_owned()]).unwrap_err().to_string();
     assert!(message.contains("case.ll: line 1"), "{message}");
+}
+
+#[test]
+fn a_code_generators_op_becomes_a_primitive_only_if_both_are_off_by_the_same_amount() {
+    let reduced = |amount: i64| {
+        let mut fake = Fake::new(move |job| {
+            let amounts = [(Op::Ctpop, amount), (Op::Xor, 4)];
+            let amount = amounts.iter().find(|(op, _)| has(job, *op)).map_or(0, |it| it.1);
+            let offset = |value: &Value| {
+                let sum = value.words()[0].wrapping_add_signed(amount);
+                Value::from_words(value.width(), &[sum])
+            };
+            let (right, mut given) = (right_results(job), Batch::new(job.program.result_widths()));
+            for row in 0..job.inputs.rows() {
+                given.push(&Vec::from_iter(right.values().row(row).iter().map(offset))).unwrap();
+            }
+            Ok(Answer::Results(given.into()))
+        });
+        fake.is_code_generator = true;
+        let text = "define i32 @f(i32 %a) {\n%r = call i32 @llvm.ctpop.i32(i32 %a)\nret i32 %r\n}";
+        found(&mut fake, text, "").case.programs()[0].instructions()[0].op()
+    };
+    assert_eq!([4, -4, 1].map(reduced), [Op::Xor, Op::Ctpop, Op::Ctpop]);
 }
