@@ -234,9 +234,14 @@ fn llvm_22_has_a_reshaped_crash_reduced_to_one_row() {
 #[test]
 #[ignore = "needs LLVM 22 and lld"]
 fn llvm_22_is_not_blamed_for_spare_bits_that_its_selectors_disagree_on() {
-    let program = "define i255 @f(i255 %a) {\nret i255 %a\n}".parse().unwrap();
-    let source = Source::Programs(vec![program]);
-    let summary = campaign(target("x86_64"), source, "selector=global,cpu=base,level=2", 1, 1);
+    let wide = "define i255 @f(i255 %a) {\nret i255 %a\n}".to_owned();
+    let fields = "%w = insertvalue { i2, i2, i2, i2 } poison, i2 %a, 0\n\
+        %x = insertvalue { i2, i2, i2, i2 } %w, i2 %b, 1\n\
+        %y = insertvalue { i2, i2, i2, i2 } %x, i2 %c, 2\n\
+        %r = insertvalue { i2, i2, i2, i2 } %y, i2 %a, 3";
+    let texts = [wide, binary("i2", fields, "{ i2, i2, i2, i2 }")];
+    let source = Source::Programs(texts.map(|text| text.parse().unwrap()).into());
+    let summary = campaign(target("x86_64"), source, "selector=global,cpu=base,level=2", 2, 1);
     assert!(summary.findings.is_empty() && summary.totals.results > 0, "{summary:?}");
 }
 

@@ -244,9 +244,10 @@ impl Tool for Target {
         let mut answers = harness::answers(jobs, output)?;
         // The two selectors disagree on who clears the spare bits of a result in memory, and no ABI says.
         for (job, answer) in jobs.iter().zip(&mut answers) {
-            let is_large = job.program.result_widths().map(Width::bits).sum::<u32>() > 64;
+            let may_be_in_memory = job.program.results().len() > 1
+                || job.program.result_widths().map(Width::bits).any(|bits| bits > 64);
             if let Answer::Results(results) = answer
-                && is_large
+                && may_be_in_memory
                 && job.variant.get("selector") == Some("global")
             {
                 *results = results.values().clone().into();
