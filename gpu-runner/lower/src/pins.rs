@@ -46,7 +46,11 @@ impl Pins {
         let size = |lowering| lower(program, lowering).map_or(usize::MAX, |kernel| kernel.size());
         let can_run = |choice: (&str, &str)| capabilities.lack(choice).is_none();
         let mut smallest = None;
-        for _ in 0..ATTEMPTS {
+        for attempt in 0..4 * ATTEMPTS {
+            // The further attempts are for a program that few lowerings can hold.
+            if attempt >= ATTEMPTS && smallest.is_some_and(|(least, _)| least < usize::MAX) {
+                break;
+            }
             let lowering = Lowering::from_complete(&Lowering::AXES.draw(&self.0, can_run, choices));
             match size(lowering) {
                 size if size <= PREFERRED_MAX_SIZE => return lowering,
