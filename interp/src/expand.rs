@@ -2,6 +2,14 @@
 
 use crate::{Builder, Instruction, Op, Program, Syntax, Value, ValueId, Width};
 
+impl Op {
+    /// Whether LLVM 22 lacks it, and would take it for a call.
+    #[doc(hidden)]
+    pub fn is_lacking_in_llvm(self) -> bool {
+        self.syntax() == crate::Syntax::Limbwise || matches!(self, Self::Umulh | Self::Smulh)
+    }
+}
+
 impl Program {
     /// Replaces the intrinsics that `chosen` picks by plain instructions, in no wider type. The result
     /// gives the same value wherever this program gives one.

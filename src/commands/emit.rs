@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use limbwise_formats::case_file::{self, CaseFile, Dataflow};
-use limbwise_interp::{Case, Op, Program, Syntax};
+use limbwise_interp::{Case, Op, Program};
 use limbwise_lower::polyfill::{self, Lang};
 use limbwise_lower::{Kernel, Lowering, Pins, lower, translate};
 
@@ -151,8 +151,7 @@ impl Args {
     }
 
     fn expanded(&self, file: &CaseFile) -> Result<Case> {
-        let lacks = |op: Op| op.syntax() == Syntax::Limbwise || matches!(op, Op::Umulh | Op::Smulh);
-        self.with_runs(file, |program| program.expand(lacks))
+        self.with_runs(file, |program| program.expand(Op::is_lacking_in_llvm))
     }
 
     /// A rewrite may give a value in place of poison, so only run lines that expect values stay.

@@ -1,6 +1,6 @@
 //! What each release of LLVM can read.
 
-use limbwise_interp::{Editor, Flag, Flags, Op, Program, Syntax};
+use limbwise_interp::{Editor, Flag, Flags, Op, Program};
 
 /// The last release that brought a flag or an attribute of ours.
 const READS_EVERYTHING: u32 = 20;
@@ -24,9 +24,7 @@ fn has_op(op: Op, major: u32) -> bool {
     match op {
         Op::Scmp | Op::Ucmp => major >= 19,
         Op::Clmul => major >= 22,
-        // LLVM 22 lacks these, and would take them for calls.
-        Op::Umulh | Op::Smulh => false,
-        _ => op.syntax() != Syntax::Limbwise,
+        _ => !op.is_lacking_in_llvm(),
     }
 }
 

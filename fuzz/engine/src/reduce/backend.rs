@@ -1,6 +1,6 @@
 //! Steps for a code generator, in which one wrong instruction shows through every op that is lowered to it.
 
-use limbwise_interp::{Op, Program, Syntax, Value};
+use limbwise_interp::{Op, Program, Value};
 use ruint::aliases::U1024;
 
 use super::{Reducer, Step, probes};
@@ -16,9 +16,8 @@ impl Reducer<'_> {
         }
         let before = self.steps;
         // The compiler was given this expansion, of which a part may be enough.
-        let is_lacking =
-            |op: Op| op.syntax() == Syntax::Limbwise || matches!(op, Op::Umulh | Op::Smulh);
-        self.try_program(&self.best.program.expand(is_lacking), &self.best.inputs.clone())?;
+        let expanded = self.best.program.expand(Op::is_lacking_in_llvm);
+        self.try_program(&expanded, &self.best.inputs.clone())?;
         if self.steps == before {
             // An overflow flag may be wrong because its sum is.
             self.return_first_wrong_value()?;
