@@ -196,6 +196,8 @@ fn exhaustive_a_known_member_of_a_group_excuses_only_its_own_shader() {
     fuzz_divisions(1, folder.path(), &["udiv"], "i32", "--out known");
     let both = fuzz_divisions(1, folder.path(), &["udiv", "urem"], "i32", "--known known");
     assert_eq!(both["findings"].as_array().unwrap().len(), 1);
+    let narrow = fuzz_divisions(0, folder.path(), &["udiv"], "i16", "--known known");
+    assert_eq!(narrow["known"][0]["count"], 1);
 }
 
 #[test]
