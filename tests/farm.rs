@@ -14,7 +14,7 @@ use serde_json::Value;
 const SWIFTSHADER_ICD: &str = "/usr/lib/chromium/vk_swiftshader_icd.json";
 /// Finds the bug of Mesa 22.3.6's lavapipe with most seeds.
 const HUNT: &str = "fuzz --on vulkan:llvmpipe --widths 32,64 --ops sext,icmp --lowering limb=u64 \
-    --programs 600 --json";
+    --programs 150 --json";
 /// Programs on which no driver is known to fail.
 const EASY: &str = "--widths 32 --ops add,xor --lowering limb=u32 --jobs 1";
 
@@ -117,7 +117,7 @@ impl Farm {
     fn hunt(&self) -> (String, Value) {
         // Several seeds, so that a change to the generator cannot lose it.
         let run = |seed| self.on("debian", &format!("{HUNT} --seed {seed}")).output().unwrap();
-        let found = (1..=10).map(run).find(|output| !output.status.success());
+        let found = (1..=40).map(run).find(|output| !output.status.success());
         let run = Printed::with_status(found.expect("no seed found the bug"), 1);
         assert!(!run.stderr.contains("error") && !run.stderr.contains("ERROR"), "{}", run.stderr);
         let signature = run.json()["findings"][0]["signature"].as_str().unwrap().to_owned();

@@ -127,7 +127,11 @@ fn are_found(faults: impl Iterator<Item = Fault>, seeds: &[u32], programs: u32) 
 #[test]
 #[ignore = "needs a Vulkan driver and glslang"]
 fn planted_faults_are_found_in_each_style() {
-    are_found(faults().step_by(5), &[1], 1);
+    are_found(
+        LIBRARIES.iter().map(|it| faults().find(|fault| fault.file == it.0).unwrap()),
+        &[1],
+        1,
+    );
 }
 
 #[test]

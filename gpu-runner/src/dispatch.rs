@@ -29,8 +29,10 @@ impl From<Shader> for Code {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Dispatch {
     pub code: Code,
+    #[serde(with = "serde_bytes")]
     pub input: Vec<u8>,
     /// What the output buffer holds before the shader runs.
+    #[serde(with = "serde_bytes")]
     pub prefill: Vec<u8>,
     pub workgroups: u32,
     /// Whether the device may use a pipeline that it has made of the same code.
@@ -66,6 +68,7 @@ impl Dispatch {
 /// The output buffer after a shader has run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Output {
+    #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
     /// How long the device took, apart from compiling.
     pub time: Duration,

@@ -117,7 +117,6 @@ fn benchmark_wgsl_agrees_on_llvmpipe_gl() {
 }
 
 fn agrees_on_the_host(language: Language) {
-    every_type(&Target::Host, language);
     every_option(&Target::Host, language);
     planted_bugs_are_caught(&Target::Host, language);
 }
@@ -131,4 +130,11 @@ fn msl_agrees_as_cpp() {
 #[test]
 fn rust_agrees() {
     agrees_on_the_host(Rust);
+}
+
+#[test]
+#[ignore = "needs g++"]
+fn exhaustive_every_type_agrees_in_msl_and_rust() {
+    every_type(&Target::Host, Msl);
+    every_type(&Target::Host, Rust);
 }

@@ -63,7 +63,7 @@ fn wasm_vectors_pass_on_the_interpreter() {
 
 #[test]
 #[ignore = "needs third-party vectors in $LIMBWISE_TEST_VECTORS, and Mesa's Vulkan drivers"]
-fn wasm_vectors_pass_on_lavapipe() {
+fn exhaustive_wasm_vectors_pass_on_lavapipe() {
     let traps = json!({ "only the interpreter can check poison, unspecified and ub": 34 });
     wasm::suite().assert_on_lavapipe(&json!({ "passed": 912, "skips": traps }));
 }

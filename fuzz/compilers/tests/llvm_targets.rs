@@ -171,7 +171,7 @@ fn llvm_22_keeps_two_crashes_with_one_message_apart() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn llvm_22_has_a_reshaped_failure_and_a_users_text_reduced() {
+fn exhaustive_llvm_22_has_a_reshaped_mismatch_reduced() {
     let program: Program =
         binary("i8", "%s = add i8 %a, %b\n%r = icmp ult i8 %s, %c", "i1").parse().unwrap();
     let summary = campaign(
@@ -184,7 +184,11 @@ fn llvm_22_has_a_reshaped_failure_and_a_users_text_reduced() {
     assert_eq!(summary.groups.len(), 1, "{:?}", summary.groups);
     let case = summary.findings[0].case.to_string();
     assert!(case.contains("reduce.mul") && !case.contains("icmp"), "{case}");
+}
 
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_22_has_a_users_text_reduced() {
     let body = "%s = add <3 x i8> %a, %b\n%t = xor <3 x i8> %s, %c\n%m = icmp ult <3 x i8> %t, %c\n%e = sext <3 x i1> %m to <3 x i8>\n\
         %r = call i8 @llvm.vector.reduce.mul.v3i8(<3 x i8> %e)";
     let finding = found(&mut opt(), &binary("<3 x i8>", body, "i8"), "");
@@ -245,20 +249,33 @@ fn llvm_22_is_not_blamed_for_spare_bits_that_its_selectors_disagree_on() {
     assert!(summary.findings.is_empty() && summary.totals.results > 0, "{summary:?}");
 }
 
-#[test]
-#[ignore = "needs LLVM 22 and lld"]
-fn llvm_22_has_one_group_for_the_ops_that_show_its_inverted_carry() {
+fn assert_grouped_with_the_inverted_carry(bodies: &[(&str, &str)]) {
     let group = |body: &str, returns| {
         let variant = "cpu=base,form=plain,level=2,selector=global";
         found(&mut target("x86_64"), &binary("i96", body, returns), variant).group
     };
     let carry = group("%r = add i96 %a, %b", "i96");
-    assert_eq!(group("%r = call i96 @llvm.cttz.i96(i96 %a, i1 false)", "i96"), carry);
+    for (body, returns) in bodies {
+        assert_eq!(group(body, returns), carry, "{body}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and lld"]
+fn llvm_22_has_one_group_for_its_inverted_carry_and_an_op_that_shows_it() {
+    assert_grouped_with_the_inverted_carry(&[(
+        "%r = call i96 @llvm.cttz.i96(i96 %a, i1 false)",
+        "i96",
+    )]);
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and lld"]
+fn exhaustive_llvm_22_has_that_group_for_a_borrow_and_an_overflow_flag() {
     let borrow = "%i = trunc i96 %c to i1\n\
         %s = call { i96, i1 } @limbwise.subb.i96(i96 %a, i96 %b, i1 %i)\n\
         %r = extractvalue { i96, i1 } %s, 0";
-    assert_eq!(group(borrow, "i96"), carry);
     let flag = "%s = call { i96, i1 } @llvm.uadd.with.overflow.i96(i96 %a, i96 %b)\n\
         %r = extractvalue { i96, i1 } %s, 1";
-    assert_eq!(group(flag, "i1"), carry);
+    assert_grouped_with_the_inverted_carry(&[(borrow, "i96"), (flag, "i1")]);
 }

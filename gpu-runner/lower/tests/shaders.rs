@@ -27,6 +27,13 @@ fn assert_naga_accepts(wgsl: &str) {
 
 #[test]
 fn naga_accepts_the_wgsl() {
+    assert!(
+        kernels("", 300).iter().map(|kernel| assert_naga_accepts(&kernel.wgsl())).count() > 450
+    );
+}
+
+#[test]
+fn exhaustive_naga_accepts_the_wgsl_under_many_pins() {
     let kernels =
         AXIS_VALUES.iter().step_by(5).flat_map(|pins| kernels(pins, 0)).chain(kernels("", 2000));
     assert!(kernels.map(|kernel| assert_naga_accepts(&kernel.wgsl())).count() > 3000);

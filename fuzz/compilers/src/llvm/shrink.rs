@@ -1,5 +1,6 @@
 //! Reduces a function's text with `llvm-reduce`, whose test is a script that hands each candidate to this process.
 
+use std::collections::HashSet;
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -49,13 +50,18 @@ impl Llvm {
         thread::scope(|scope| {
             let running = scope.spawn(|| child::run(command, &[], &patience));
             let mut serve = || {
-                let mut candidates = 0;
+                let (mut candidates, mut refused) = (0, HashSet::new());
                 while !running.is_finished() && candidates < CANDIDATES {
                     let Ok(text) = fs_err::read_to_string(path("candidate")) else {
                         thread::sleep(Duration::from_millis(2));
                         continue;
                     };
-                    let found = self.fails_alike(&text, written.loop_bound, job, failure)?;
+                    // Its passes often propose the same text.
+                    let found = match refused.contains(&text) {
+                        true => None,
+                        false => self.fails_alike(&text, written.loop_bound, job, failure)?,
+                    };
+                    refused.extend(found.is_none().then_some(text));
                     let verdict = fs_err::remove_file(path("candidate"))
                         .and(fs_err::write(path("draft"), if found.is_some() { "0" } else { "1" }));
                     verdict
