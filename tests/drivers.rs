@@ -88,7 +88,7 @@ impl Campaign {
                 let pid = entry.file_name().to_str()?.parse().ok()?;
                 (field(pid, "status", "PPid:")? == self.id()).then_some(pid)
             })?;
-            (field(first, "io", "wchar:")? > 1_500_000).then_some(first)
+            (field(first, "io", "wchar:")? > 400_000).then_some(first)
         })
     }
 

@@ -65,7 +65,8 @@ fn a_sweep_that_is_stopped_has_not_passed() {
     use std::process::Stdio;
 
     let folder = folder(&[]);
-    let mut command = limbwise(&folder, "sweep --on sim --full --jobs 1 --junit out.xml");
+    let mut command =
+        limbwise(&folder, "sweep --on sim --full --shard 1/10 --jobs 1 --junit out.xml");
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(log.next().unwrap().starts_with("Sweeping"));

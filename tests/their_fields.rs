@@ -82,17 +82,17 @@ fn fuzz(status: i32, file: &str, text: &str, options: &str) -> Printed {
 #[test]
 #[ignore = "needs a Vulkan driver and glslang"]
 fn auto_recognises_a_library_and_finds_nothing_in_it() {
-    check_auto(1);
+    check_auto(&LIBRARIES[2..]);
 }
 
 #[test]
 #[ignore = "needs a Vulkan driver and glslang"]
 fn exhaustive_auto_recognises_three_styles() {
-    check_auto(LIBRARIES.len());
+    check_auto(&LIBRARIES);
 }
 
-fn check_auto(libraries: usize) {
-    for (file, text, modulus, specs) in LIBRARIES.into_iter().take(libraries) {
+fn check_auto(libraries: &[(&str, &str, &str, &str)]) {
+    for (file, text, modulus, specs) in libraries {
         let report = fuzz(
             0,
             file,

@@ -28,13 +28,19 @@ fn every_type(target: &Target, language: Language) {
     }
 }
 
-/// Limbs of 64 bits, several types in one file, and files of a few ops joined together.
-fn every_option(target: &Target, language: Language) {
-    match language {
-        Hlsl => Target::Host.assert_agrees(&Library::new(HlslAsCpp, "i96,u128", 64), 92),
-        _ => target.assert_agrees(&Library::new(language, "i96,u128", 64), 92),
-    }
+/// One function in every `step`.
+fn on_limbs_of_64_bits(target: &Target, language: Language, step: usize) {
+    let (target, language) = match language {
+        Hlsl => (&Target::Host, HlslAsCpp),
+        _ => (target, language),
+    };
+    let mut library = Library::new(language, "i96,u128", 64);
+    library.functions = library.functions.into_iter().step_by(step).collect();
+    target.assert_agrees(&library, 92 / step);
+}
 
+/// Several types in one file, and files of a few ops joined together.
+fn combined_files(target: &Target, language: Language) {
     let mut combined = Library::new(language, "u32,i33,u96,i128", 32);
     combined.functions.retain(|function| function.name().contains("_from_"));
     target.assert_agrees(&combined, 20);
@@ -57,7 +63,8 @@ fn planted_bugs_are_caught(target: &Target, language: Language) {
 /// What lavapipe, which is slow to compile wide types, has time for in every run.
 fn options_on_lavapipe(language: Language) {
     let target = Target::lavapipe();
-    every_option(&target, language);
+    on_limbs_of_64_bits(&target, language, 4);
+    combined_files(&target, language);
     planted_bugs_are_caught(&target, language);
 }
 
@@ -84,6 +91,7 @@ macro_rules! shader_language {
             #[ignore = "needs glslang and Mesa's Vulkan drivers"]
             fn exhaustive_every_function_of_one_type_agrees_on_lavapipe() {
                 Target::lavapipe().assert_agrees(&Library::new($language, "u128", 32), 45);
+                on_limbs_of_64_bits(&Target::lavapipe(), $language, 1);
             }
 
             #[test]
@@ -117,7 +125,8 @@ fn benchmark_wgsl_agrees_on_llvmpipe_gl() {
 }
 
 fn agrees_on_the_host(language: Language) {
-    every_option(&Target::Host, language);
+    on_limbs_of_64_bits(&Target::Host, language, 1);
+    combined_files(&Target::Host, language);
     planted_bugs_are_caught(&Target::Host, language);
 }
 

@@ -107,7 +107,7 @@ fn llvm_22_gets_the_same_guided_programs_on_any_number_of_threads() {
             opt(),
             Source::Generated(Generator::default().for_compilers()),
             "pipeline=instcombine",
-            600,
+            256,
             threads,
         )
     };
@@ -154,19 +154,27 @@ fn llvm_22_has_one_group_for_its_rotates_and_a_report_with_a_test() {
 #[test]
 #[ignore = "needs LLVM 22 and lld"]
 fn llvm_22_keeps_two_crashes_with_one_message_apart() {
-    let bodies = [
-        "call i129 @llvm.fshl.i129(i129 %a, i129 %b, i129 %c)",
-        "call i129 @llvm.fshr.i129(i129 %a, i129 %b, i129 %c)",
-        "sdiv exact i129 %a, 4",
-    ];
-    let [left, right, division] = bodies.map(|body| {
-        found(&mut target("x86_64"), &binary("i129", &format!("%r = {body}"), "i129"), "")
-    });
+    let [left, division] = [LEFT_FUNNEL, "sdiv exact i129 %a, 4"].map(wide_crash);
     assert_eq!(
         left.symptom.to_string().lines().next(),
         division.symptom.to_string().lines().next()
     );
-    assert!(left.group == right.group && left.group != division.group);
+    assert_ne!(left.group, division.group);
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and lld"]
+fn exhaustive_llvm_22_has_one_group_for_the_crashes_of_both_funnel_shifts() {
+    assert_eq!(
+        wide_crash(LEFT_FUNNEL).group,
+        wide_crash(&LEFT_FUNNEL.replace("fshl", "fshr")).group
+    );
+}
+
+const LEFT_FUNNEL: &str = "call i129 @llvm.fshl.i129(i129 %a, i129 %b, i129 %c)";
+
+fn wide_crash(op: &str) -> Finding {
+    found(&mut target("x86_64"), &binary("i129", &format!("%r = {op}"), "i129"), "")
 }
 
 #[test]

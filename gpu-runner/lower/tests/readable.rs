@@ -137,8 +137,18 @@ fn an_unknown_op_is_refused_with_the_known_ones() {
 #[test]
 #[ignore = "needs glslangValidator"]
 fn glslang_accepts_users_functions() {
+    assert_glslang_accepts(50);
+}
+
+#[test]
+#[ignore = "needs glslangValidator"]
+fn exhaustive_glslang_accepts_more_users_functions() {
+    assert_glslang_accepts(14);
+}
+
+fn assert_glslang_accepts(step: usize) {
     let folder = tempfile::tempdir().unwrap();
-    for (program, lowering) in programs().into_iter().step_by(14) {
+    for (program, lowering) in programs().into_iter().step_by(step) {
         // glslang's HLSL has no 64-bit literals.
         let hlsl = (Lang::Hlsl, Lowering::default(), &["-D", "-V", "-Od", "-e", "main"][..]);
         for (lang, lowering, options) in [(Lang::Glsl, lowering, &[][..]), hlsl] {

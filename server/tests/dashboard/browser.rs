@@ -105,7 +105,7 @@ mod triage {
 
     #[test]
     #[ignore = "needs Chromium"]
-    fn chromium_triages_on_sqlite() {
+    fn exhaustive_chromium_triages_on_sqlite() {
         let farm = Farm::on_sqlite(Options::default());
         let site = farm.url("");
         triage(farm, &site);

@@ -1,12 +1,9 @@
 //! One op at a time, with every combination of its flags.
 
 use fastrand::Rng;
-use limbwise_interp::{Batch, Edge, Family, Flags, Op, Program, Value, Width};
+use limbwise_interp::{Batch, Edge, Flags, Op, Program, Value, Width};
 
 use crate::{Tally, compare, flag_sets, operands};
-
-/// Seeded rows for each op, width and target type.
-const ROWS: usize = 32;
 
 #[test]
 fn every_op_agrees_on_every_input_up_to_5_bits() {
@@ -32,21 +29,16 @@ fn bswap_agrees_on_every_input_at_its_narrowest_width() {
 }
 
 #[test]
-fn arithmetic_agrees_at_every_width() {
-    Op::ALL.iter().filter(|op| is_arithmetic(**op)).for_each(|op| compare_at_every_width(*op));
+fn every_op_agrees_at_every_width() {
+    Op::ALL.iter().for_each(|op| compare_at_every_width(*op, 8));
 }
 
 #[test]
-fn the_other_ops_agree_at_every_width() {
-    Op::ALL.iter().filter(|op| !is_arithmetic(**op)).for_each(|op| compare_at_every_width(*op));
+fn exhaustive_every_op_agrees_at_every_width_on_more_rows() {
+    Op::ALL.iter().for_each(|op| compare_at_every_width(*op, 32));
 }
 
-/// Splits the ops into two tests that take about as long as each other.
-fn is_arithmetic(op: Op) -> bool {
-    matches!(op.family(), Family::Add | Family::Multiply | Family::Divide | Family::Shift)
-}
-
-fn compare_at_every_width(op: Op) {
+fn compare_at_every_width(op: Op, rows: usize) {
     let rng = &mut Rng::with_seed(op as u64);
     let mut tallies: Vec<_> = flag_sets(op).into_iter().map(|it| (it, Tally::default())).collect();
     let mut widths_checked = 0;
@@ -54,7 +46,7 @@ fn compare_at_every_width(op: Op) {
         let targets = targets_among(op, width, nearby_and_seeded(rng, width));
         widths_checked += usize::from(!targets.is_empty());
         for target in targets {
-            let inputs = seeded_inputs(rng, op, width, target);
+            let inputs = seeded_inputs(rng, op, width, target, rows);
             for (flags, tally) in &mut tallies {
                 *tally += compare_op(op, *flags, width, target, &inputs);
             }
@@ -116,7 +108,7 @@ fn every_input(op: Op, width: Width) -> Batch {
 }
 
 /// Every pair of corners as the first and the other operands, then seeded rows.
-fn seeded_inputs(rng: &mut Rng, op: Op, width: Width, target: Option<Width>) -> Batch {
+fn seeded_inputs(rng: &mut Rng, op: Op, width: Width, target: Option<Width>, rows: usize) -> Batch {
     const CORNERS: [fn(Width) -> Value; 3] = [Value::zero, Value::all_ones, Value::signed_min];
     let mut inputs = Batch::new(op.operand_widths(width));
     for first in CORNERS {
@@ -126,7 +118,7 @@ fn seeded_inputs(rng: &mut Rng, op: Op, width: Width, target: Option<Width>) -> 
             inputs.push(&row.collect::<Vec<_>>()).unwrap();
         }
     }
-    for _ in 0..ROWS {
+    for _ in 0..rows {
         inputs.push(&operands::row(rng, op, width, target)).unwrap();
     }
     inputs
