@@ -17,14 +17,14 @@ fn only_affects_the_abi(word: &str) -> bool {
 
 /// Words that a call must have if its function does.
 pub(super) fn affects_passing(word: &str) -> bool {
-    const WORDS: &str =
-        "signext zeroext noext inreg spir_func spir_kernel ptx_kernel ptx_device intel_ocl_bicc";
+    let is_attribute = matches!(word, "signext" | "zeroext" | "noext" | "inreg");
+    let is_for_gpus = matches!(word, "spir_func" | "spir_kernel" | "ptx_kernel" | "ptx_device");
     // A hexadecimal literal can end in `cc` too, and so can a name.
     let is_other =
         word.starts_with("u0x") || word.starts_with("s0x") || word.starts_with(['%', '@']);
     let convention = word.ends_with("cc") && !is_other || word.starts_with("amdgpu_");
     let numbered = word.strip_prefix("cc").is_some_and(|number| number.parse::<u32>().is_ok());
-    convention || numbered || WORDS.split(' ').any(|known| known == word)
+    is_attribute || is_for_gpus || convention || numbered
 }
 
 /// Function attributes that a straight-line integer function cannot break.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use limbwise_fuzz::{Answer, FORM, Job, Kind, Subject, SubjectError, TIME_IS_UP, Variant};
+use limbwise_fuzz::{Answer, FORM, Job, Kind, SubjectError, TIME_IS_UP, Variant};
 use limbwise_interp::parts::Options;
 use limbwise_interp::{Batch, Program, Value};
 
@@ -40,7 +40,7 @@ impl Llvm {
         job: Job<'a>,
         position: usize,
     ) -> Result<Prepared<'a>, String> {
-        let variant = self.complete_variant(job.variant);
+        let variant = self.tool.axes().complete(job.variant);
         self.tool.axes().check(&variant)?;
         if variant.get(FORM).is_some_and(|form| form != "plain")
             && job.program.name() != forms::NAME

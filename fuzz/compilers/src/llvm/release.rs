@@ -7,7 +7,10 @@ const READS_EVERYTHING: u32 = 20;
 
 /// The program as this release can read it. It gives the same value wherever the original gives one.
 pub(super) fn fit(program: &Program, major: u32) -> Program {
-    let expanded = program.expand(|op| !has_op(op, major));
+    let expanded = match program.instructions().iter().all(|it| has_op(it.op(), major)) {
+        true => program.clone().without_text(),
+        false => program.expand(|op| !has_op(op, major)),
+    };
     if major >= READS_EVERYTHING {
         return expanded;
     }
