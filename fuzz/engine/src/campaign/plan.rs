@@ -22,10 +22,17 @@ const COST_SAMPLES: u64 = 200;
 /// How often a generated program without any defined result is replaced.
 const ATTEMPTS: usize = 64;
 const MANY_PROGRAMS: usize = 256;
-const ALL_ROWS: usize = 64;
-const FEW_ROWS: usize = 24;
+/// For a short program whose rewrite is read back, since one that has changed is then tried on more.
+const FIRST_ROWS: Rows = Rows { all_up_to: 64, otherwise: 24 };
+/// For a short program that is compiled and run once, which costs far more than its rows.
+const ONLY_ROWS: Rows = Rows { all_up_to: 1024, otherwise: 96 };
 /// One job in so many is not steered around what fails, since a second bug may be in the same op.
 const UNSTEERED: u64 = 8;
+
+struct Rows {
+    all_up_to: usize,
+    otherwise: usize,
+}
 
 pub(super) struct Plan<'a> {
     pub source: &'a Source,
@@ -156,8 +163,11 @@ impl<'a> Plan<'a> {
             if is_steered && guide.avoids(origin.as_ref().map_or(&program, |it| &it.0), &variant) {
                 return None;
             }
-            let task =
-                if is_short { with_few_inputs(program, rng) } else { with_inputs(program, rng) };
+            let task = match is_short {
+                true if about.is_read_back => with_few_inputs(program, FIRST_ROWS, rng),
+                true => with_few_inputs(program, ONLY_ROWS, rng),
+                false => with_inputs(program, rng),
+            };
             Some((Task { origin, ..task? }, variant))
         };
         (0..ATTEMPTS).find_map(attempt).ok_or_else(|| NOTHING_GENERATED.to_owned())
@@ -175,8 +185,8 @@ impl<'a> Plan<'a> {
                         && job.number < programs.len() as u64
                         && program.instructions().len() <= SHORT =>
                     {
-                        with_few_inputs(program.clone(), rng).or_else(|| {
-                            let inputs = generate_inputs(program, 4 * FEW_ROWS, rng.u64(..));
+                        with_few_inputs(program.clone(), FIRST_ROWS, rng).or_else(|| {
+                            let inputs = generate_inputs(program, ONLY_ROWS.otherwise, rng.u64(..));
                             Task::single(program.clone(), inputs)
                         })
                     }
@@ -253,9 +263,9 @@ fn with_inputs(program: Program, rng: &mut Rng) -> Option<Task> {
     Task::single(program, inputs)
 }
 
-fn with_few_inputs(program: Program, rng: &mut Rng) -> Option<Task> {
-    let inputs = every_input(&program, ALL_ROWS)
-        .unwrap_or_else(|| generate_inputs(&program, FEW_ROWS, rng.u64(..)));
+fn with_few_inputs(program: Program, rows: Rows, rng: &mut Rng) -> Option<Task> {
+    let inputs = every_input(&program, rows.all_up_to)
+        .unwrap_or_else(|| generate_inputs(&program, rows.otherwise, rng.u64(..)));
     Task::sifted(program, inputs)
 }
 
@@ -279,6 +289,20 @@ mod tests {
             let percent = cost * 100 / costs.iter().sum::<u64>();
             assert!(percent.abs_diff(menu.class.share.into()) <= 6, "{costs:?}");
         }
+    }
+
+    #[test]
+    fn compiled_code_is_run_on_every_input_of_a_small_program() {
+        let generator = Generator::new(&"5".parse().unwrap(), &"add,mul".parse().unwrap());
+        let source = Source::Generated(generator.unwrap().for_compilers());
+        let (plan, subject) = (Plan::new(&source, 1), crate::Interpreter);
+        let task = |number| {
+            let job = JobPlan { guide: Some(Arc::default()), ..plan.job(number) };
+            plan.task_for(&job, &subject, &subject.description(), &Variant::default()).unwrap().0
+        };
+        let binary = (0..100).map(task).filter(|it| it.program.parameters().len() == 2);
+        let rows = Vec::from_iter(binary.map(|it| it.inputs.rows()));
+        assert!(rows.iter().filter(|it| **it == 1024).count() > 5, "{rows:?}");
     }
 
     #[test]
