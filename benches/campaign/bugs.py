@@ -74,7 +74,7 @@ SUBJECTS = [
         {
             "inverted carry": r"^mismatch.*selector=global.*(= add |= sub |cttz.|ctpop.)i(6[5-9]|[7-9]\d|\d{3})",
             "wide funnel shift": r"^crash.*fsh[lr]\.i\d{3}",
-            "a wrong value with default options": r"^mismatch.*cpu=base,form=plain,level=2,selector=dag",
+            "compared shift and mask": r"^mismatch.*form=plain,level=2,selector=dag.*icmp (eq|ne)",
         },
     ),
     Subject(

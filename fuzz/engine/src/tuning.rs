@@ -182,7 +182,7 @@ pub(crate) static TUNING: Tuning = Tuning {
         },
     },
     pack: 6..=10,
-    short_member: Chance(400),
+    short_member: Chance(700),
     trivial_kept: Chance(150),
 
     keep_family: Chance(500),

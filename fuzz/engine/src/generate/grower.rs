@@ -45,11 +45,12 @@ impl<'a, 'b> Grower<'a, 'b> {
     pub fn idiom_alone(
         menu: &'a Menu,
         width: Width,
+        peephole: Chance,
         mut choices: Choices<'a, 'b>,
     ) -> Option<Program> {
         let literals = Literals::new(choices.rng());
         let mut grower = Self::new(menu, menu.clone(), choices, literals);
-        let result = grower.splice(width, 0)?;
+        let result = grower.splice(width, 0, peephole)?;
         grower.builder.finish(&[result]).ok()
     }
 

@@ -28,7 +28,7 @@ pub(crate) use short::Weights;
 
 use crate::generate_inputs;
 use crate::merge::merge;
-use crate::tuning::TUNING;
+use crate::tuning::{Chance, TUNING};
 
 /// Makes well-typed programs whose results are mostly defined. The default uses every op and width.
 #[derive(Clone, Debug)]
@@ -83,18 +83,22 @@ impl Generator {
         let usual = |menu: &Menu, rng: &mut fastrand::Rng| {
             menu.program(&mut Unstructured::new(&random_bytes(rng)))
         };
+        let idiom = |peephole, rng: &mut fastrand::Rng| {
+            let width = weights.width(rng, |it| it != Width::BOOL)?;
+            let menu = self.menus.iter().find(|it| it.width(width.bits()).is_some())?;
+            let bytes = random_bytes(rng);
+            Grower::idiom_alone(menu, width, peephole, Choices(&mut Unstructured::new(&bytes)))
+        };
         let (mut program, mutations) = match rng.u16(..1000) {
             600.. if !corpus.is_empty() => ((**rng.choice(corpus)?).clone(), 1..=2),
             _ if !self.seeds.is_empty() => (rng.choice(&self.seeds)?.renamed("mutated"), 1..=3),
             // Long and wide ones take a hundred times as long.
             0..3 => return Some(usual(rng.choice(&self.menus)?, rng)),
             3..70 => (usual(&self.menus[0], rng), 1..=3),
-            70..220 => {
-                let width = weights.width(rng, |it| it != Width::BOOL)?;
-                let menu = self.menus.iter().find(|it| it.width(width.bits()).is_some())?;
-                let bytes = random_bytes(rng);
-                (Grower::idiom_alone(menu, width, Choices(&mut Unstructured::new(&bytes)))?, 0..=2)
-            }
+            70..220 => (idiom(TUNING.peephole, rng)?, 0..=2),
+            220..350 => (weights.chain(rng)?, 0..=0),
+            // A code generator shows no rewrites to keep, so it gets the shape that most rules have.
+            600.. => (idiom(Chance::CERTAIN, rng)?, 0..=1),
             _ => (weights.program(rng).unwrap_or_else(|| usual(&self.menus[0], rng)), 0..=1),
         };
         for _ in 0..rng.u8(mutations) {

@@ -99,6 +99,27 @@ impl Weights {
         let last = growth.conclude(main)?;
         Some(Editor::new(builder.finish(&[last]).ok()?).finish(&[]).ok()?.0)
     }
+
+    /// Unrelated ops, each on the last one's result, whatever its width.
+    pub fn chain(&self, rng: &mut Rng) -> Option<Program> {
+        let (main, mut builder) = (self.width(rng, |_| true)?, Builder::new("generated"));
+        let mut last = builder.parameter(main);
+        let mut growth = Growth::new(self, rng, &mut builder, vec![last], Vec::new());
+        for _ in 0..rng.usize(3..=5) {
+            let own = growth.builder.width(last);
+            // Mostly, a condition is widened or chooses between values.
+            let is_condition = own == Width::BOOL && rng.u8(..3) > 0;
+            let takes_condition = |op: Op| op == Op::Select || op.signature() == Signature::Widen;
+            let op = self.op(rng, |op| !is_condition || takes_condition(op))?;
+            let own = if is_condition && op == Op::Select { main } else { own };
+            if rng.bool() {
+                growth.values.push(growth.builder.parameter(own));
+            }
+            growth.unused = vec![last];
+            last = growth.instruction(op, own).unwrap_or(last);
+        }
+        Some(Editor::new(builder.finish(&[last]).ok()?).finish(&[]).ok()?.0)
+    }
 }
 
 fn draw<T>(rng: &mut Rng, options: impl Iterator<Item = (T, u64)> + Clone) -> Option<T> {
@@ -223,7 +244,8 @@ impl<'a> Growth<'a> {
             let is_count =
                 position + 1 == slots.len() && (is_funnel || op.edge() == Some(Edge::ShiftCount));
             operands.push(if *slot == Slot::Bool {
-                self.comparison(own)?
+                let is_bool = |it: &mut ValueId| self.builder.width(*it) == Width::BOOL;
+                self.unused.pop_if(is_bool).or_else(|| self.comparison(own))?
             } else if is_funnel && position == 1 && self.rng.bool() {
                 operands[0]
             } else if position == variable
@@ -337,5 +359,16 @@ mod tests {
         }
         assert!(programs.iter().filter(|it| it.instructions().len() <= 8).count() > 1700);
         assert!(HashSet::<_>::from_iter(programs.iter().map(Program::to_string)).len() > 1400);
+    }
+
+    #[test]
+    fn a_chain_often_ends_at_a_width_that_no_parameter_has() {
+        let (weights, rng) = (Weights::new(&Generator::default().menus), &mut Rng::with_seed(1));
+        let has_moved = |program: &Program| {
+            let last = program.width(program.results()[0]);
+            last != Width::BOOL && program.parameter_widths().all(|it| it != last)
+        };
+        let moved = (0..1000).filter_map(|_| weights.chain(rng)).filter(has_moved).count();
+        assert!(moved > 100, "{moved}");
     }
 }

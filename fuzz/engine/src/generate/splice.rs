@@ -8,7 +8,7 @@ use super::grower::Grower;
 use super::idioms::{IDIOMS, peephole};
 use super::term::{Node, Terms};
 use crate::cost;
-use crate::tuning::TUNING;
+use crate::tuning::{Chance, TUNING};
 
 /// How many idioms are tried in search of one that the menu and the budget allow.
 const ATTEMPTS: usize = 3;
@@ -20,11 +20,11 @@ impl Grower<'_, '_> {
         if self.idioms_left == 0 || width == Width::BOOL || !self.choices.chance(TUNING.idiom) {
             return None;
         }
-        self.splice(width, ops)
+        self.splice(width, ops, TUNING.peephole)
     }
 
-    pub fn splice(&mut self, width: Width, ops: u32) -> Option<ValueId> {
-        let nodes = (0..ATTEMPTS).find_map(|_| self.pick_idiom(width))?;
+    pub fn splice(&mut self, width: Width, ops: u32, peephole: Chance) -> Option<ValueId> {
+        let nodes = (0..ATTEMPTS).find_map(|_| self.pick_idiom(width, peephole))?;
         self.idioms_left -= 1;
         self.cost += cost_of(&nodes);
         let inputs = nodes.iter().filter(|(_, node)| matches!(node, Node::Input(_))).count();
@@ -49,8 +49,8 @@ impl Grower<'_, '_> {
         values.into_values().next_back()
     }
 
-    fn pick_idiom(&mut self, width: Width) -> Option<Vec<(usize, Node)>> {
-        let is_peephole = self.choices.chance(TUNING.peephole);
+    fn pick_idiom(&mut self, width: Width, chance: Chance) -> Option<Vec<(usize, Node)>> {
+        let is_peephole = self.choices.chance(chance);
         let idiom = if is_peephole { peephole } else { *self.choices.one_of(IDIOMS.iter())? };
         let terms = Terms::new(self.menu, self.literals.clone(), self.choices.rng());
         let nodes = terms.needed_by(idiom(&terms, width.bits()));
