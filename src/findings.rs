@@ -68,7 +68,11 @@ pub fn to_text(finding: &Finding) -> String {
     let mut lines = vec![format!("layer at fault: {}", finding.layer)];
     lines.extend(finding.evidence.iter().map(|sentence| indent(sentence)));
     if finding.function.is_none() || !saved {
-        lines.push(format!("program, {}:", count(finding.ops() as u64, "op")));
+        // Its ops are counted for each lane and each pass of a loop, which the text does not show.
+        lines.push(match finding.case.programs().iter().any(|it| it.is_flattened()) {
+            true => "program:".into(),
+            false => format!("program, {}:", count(finding.ops() as u64, "op")),
+        });
         let case = finding.case.to_string();
         lines.push(excerpt(&if saved { essentials(&case) } else { case }));
     }

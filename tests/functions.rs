@@ -36,16 +36,10 @@ fn clang_22_wide_integers_give_the_values_of_c_on_the_interpreter_and_a_device()
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn llvm_22_gets_the_text() {
+fn llvm_22_gets_the_text_and_a_finding_keeps_it() {
     let folder = folder(&[("odd.ll", ODD_LANES)]);
     exits(0, &mut limbwise(&folder, "test odd.ll --on llvm-jit"));
     exits(1, &mut limbwise(&folder, "test odd.ll --on llvm-opt"));
-}
-
-#[test]
-#[ignore = "needs LLVM 22"]
-fn exhaustive_llvm_22_has_a_finding_that_keeps_the_text_and_is_then_known() {
-    let folder = folder(&[("odd.ll", ODD_LANES)]);
     let fuzz = "fuzz odd.ll --on llvm-opt --lowering pipeline=instcombine --programs 2 --json";
     let summary = exits(1, &mut limbwise(&folder, fuzz)).json();
     let case = folder.path().join(summary["findings"][0]["case"].as_str().unwrap());

@@ -139,6 +139,7 @@ fn msl_agrees_as_cpp() {
 #[test]
 fn rust_agrees() {
     agrees_on_the_host(Rust);
+    Target::Host.assert_agrees(&Library::new(Rust, "u255", 32), 44);
 }
 
 #[test]

@@ -23,9 +23,9 @@ const COST_SAMPLES: u64 = 200;
 const ATTEMPTS: usize = 64;
 const MANY_PROGRAMS: usize = 256;
 /// For a short program whose rewrite is read back, since one that has changed is then tried on more.
-const FIRST_ROWS: Rows = Rows { all_up_to: 64, otherwise: 24 };
+const READ_BACK_ROWS: Rows = Rows { all_up_to: 64, otherwise: 24 };
 /// For a short program that is compiled and run once, which costs far more than its rows.
-const ONLY_ROWS: Rows = Rows { all_up_to: 1024, otherwise: 96 };
+const COMPILED_ROWS: Rows = Rows { all_up_to: 1024, otherwise: 96 };
 /// One job in so many is not steered around what fails, since a second bug may be in the same op.
 const UNSTEERED: u64 = 8;
 
@@ -164,8 +164,8 @@ impl<'a> Plan<'a> {
                 return None;
             }
             let task = match is_short {
-                true if about.is_read_back => with_few_inputs(program, FIRST_ROWS, rng),
-                true => with_few_inputs(program, ONLY_ROWS, rng),
+                true if about.is_read_back => with_few_inputs(program, READ_BACK_ROWS, rng),
+                true => with_few_inputs(program, COMPILED_ROWS, rng),
                 false => with_inputs(program, rng),
             };
             Some((Task { origin, ..task? }, variant))
@@ -185,8 +185,9 @@ impl<'a> Plan<'a> {
                         && job.number < programs.len() as u64
                         && program.instructions().len() <= SHORT =>
                     {
-                        with_few_inputs(program.clone(), FIRST_ROWS, rng).or_else(|| {
-                            let inputs = generate_inputs(program, ONLY_ROWS.otherwise, rng.u64(..));
+                        with_few_inputs(program.clone(), READ_BACK_ROWS, rng).or_else(|| {
+                            let inputs =
+                                generate_inputs(program, 4 * READ_BACK_ROWS.otherwise, rng.u64(..));
                             Task::single(program.clone(), inputs)
                         })
                     }

@@ -97,7 +97,7 @@ impl Generator {
             3..70 => (usual(&self.menus[0], rng), 1..=3),
             70..220 => (idiom(TUNING.peephole, rng)?, 0..=2),
             220..350 => (weights.chain(rng)?, 0..=0),
-            // A code generator shows no rewrites to keep, so it gets the shape that most rules have.
+            // While nothing is kept, as always with a code generator: the shape that most rules have.
             600.. => (idiom(Chance::CERTAIN, rng)?, 0..=1),
             _ => (weights.program(rng).unwrap_or_else(|| usual(&self.menus[0], rng)), 0..=1),
         };

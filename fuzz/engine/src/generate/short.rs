@@ -100,7 +100,7 @@ impl Weights {
         Some(Editor::new(builder.finish(&[last]).ok()?).finish(&[]).ok()?.0)
     }
 
-    /// Unrelated ops, each on the last one's result, whatever its width.
+    /// Unrelated ops, each at the width of the last one's result, which it mostly uses.
     pub fn chain(&self, rng: &mut Rng) -> Option<Program> {
         let (main, mut builder) = (self.width(rng, |_| true)?, Builder::new("generated"));
         let mut last = builder.parameter(main);
