@@ -194,6 +194,17 @@ fn exhaustive_llvm_22_has_a_reshaped_mismatch_reduced() {
     assert!(case.contains("reduce.mul") && !case.contains("icmp"), "{case}");
 }
 
+/// GlobalISel leaves a function with `byval` to the usual selector, which has the bug.
+#[test]
+#[ignore = "needs LLVM 22, lld and qemu-user"]
+fn llvm_22_has_a_form_dropped_that_only_another_option_needed() {
+    let body = "%low = and i3 %a, 1\n%high = lshr i3 %a, 2\n%r = icmp eq i3 %low, %high";
+    let programs = Source::Programs(vec![binary("i3", body, "i1").parse().unwrap()]);
+    let summary = campaign(target("x86_64"), programs, "form=copies,selector=global", 1, 1);
+    let case = summary.findings[0].case.to_string();
+    assert!(case.contains("form=plain,level=2,selector=dag"), "{case}");
+}
+
 #[test]
 #[ignore = "needs LLVM 22"]
 fn llvm_22_has_a_users_text_reduced() {

@@ -171,8 +171,9 @@ impl Writer<'_> {
             return None;
         };
         let (result, own) = (program.results()[0], program.width(*counter));
-        let (width, count) =
-            (program.width(result), if own.bits() < 4 { Width::new(8).ok()? } else { own });
+        // A wider counter would show any fault of wide sums as a hang, which takes minutes to reduce.
+        let count = if (4..=64).contains(&own.bits()) { own } else { Width::new(8).ok()? };
+        let width = program.width(result);
         let carried =
             others.iter().find(|it| program.width(**it) == width && self.details[1] % 2 == 1);
         for value in others.iter().filter(|it| Some(*it) != carried) {
