@@ -4,6 +4,7 @@
 //! that is the signature of an earlier finding, the rest can be left out.
 
 mod backend;
+mod batched;
 mod candidate;
 mod edits;
 mod probes;
@@ -78,6 +79,7 @@ pub(crate) fn reduce(
         right_rows,
         rows_are_independent: false,
         tried: HashSet::new(),
+        passed: HashSet::new(),
         spent: 0,
         steps: 0,
     };
@@ -97,6 +99,8 @@ struct Reducer<'a> {
     /// Whether a wrong row has been seen to stay wrong without the others.
     rows_are_independent: bool,
     tried: HashSet<u64>,
+    /// The jobs that have passed in a batch, and need no run of their own.
+    passed: HashSet<u64>,
     spent: u64,
     /// How many candidates have been accepted.
     steps: u32,
@@ -133,6 +137,7 @@ impl Reducer<'_> {
             self.pass(edits::fewer_ops)?;
             self.try_probes()?;
             self.drop_choices()?;
+            self.run_together(&edits::narrower(&self.best))?;
             self.pass(edits::narrower)?;
             self.pass(edits::simpler_operands)?;
             // Last, so that a stored finding is still recognised by the form that it has by now.
@@ -162,16 +167,21 @@ impl Reducer<'_> {
     }
 
     fn try_edit(&mut self, edit: &Edit) -> Step<bool> {
-        let Some((program, mut inputs)) = edit.apply(&self.best) else { return Ok(false) };
+        let Some((program, inputs)) = self.edited(edit) else { return Ok(false) };
+        self.try_program(&program, &inputs)
+    }
+
+    fn edited(&self, edit: &Edit) -> Option<(Program, Batch)> {
+        let (program, mut inputs) = edit.apply(&self.best)?;
         // Retyping a comparison's `i1` changes nothing, and new rows must not make that a step.
         if edit.changes_values() && program.to_string() == self.best.program.to_string() {
-            return Ok(false);
+            return None;
         }
         if edit.changes_values() && self.can_add_rows() {
             let fresh = generate_inputs(&program, FRESH_ROWS, 0);
             (0..fresh.rows()).for_each(|row| push(&mut inputs, &fresh.row(row)));
         }
-        self.try_program(&program, &inputs)
+        Some((program, inputs))
     }
 
     /// Keeps only the rows that matter. A crash does not say which those are.
@@ -337,7 +347,7 @@ impl Reducer<'_> {
         self.run_once(Job { program, inputs, variant: &self.best.variant.clone() })
     }
 
-    /// `None` for a job that has been run before.
+    /// `None` for a job that has been run before, alone or in a batch.
     fn run_once(&mut self, job: Job<'_>) -> Step<Option<Trial>> {
         if self.stop.load(Ordering::Relaxed) {
             return Err(Stop::Subject(SubjectError::Interrupted));
@@ -345,12 +355,16 @@ impl Reducer<'_> {
         if self.spent > BUDGET {
             return Err(Stop::OverBudget);
         }
-        if !self.tried.insert(self.key(job)) {
+        let key = self.key(job);
+        if !self.tried.insert(key) {
+            return Ok(None);
+        }
+        // Capped, so that a large program still gets the steps that make it small.
+        self.spent += COST_OF_A_RUN + cost::of_program(job.program).min(BUDGET / 100);
+        if self.passed.contains(&key) {
             return Ok(None);
         }
         let trial = Trial::run(self.subject, job).map_err(Stop::Subject)?;
-        // Capped, so that a large program still gets the steps that make it small.
-        self.spent += COST_OF_A_RUN + cost::of_program(job.program).min(BUDGET / 100);
         if trial.kind() == Some(Kind::Hang) {
             self.spent += COST_OF_A_HANG;
         }
