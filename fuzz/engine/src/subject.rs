@@ -131,6 +131,19 @@ pub trait Subject: Send {
     }
 }
 
+/// Gives one answer for each job.
+pub(crate) fn run_batch(
+    subject: &mut dyn Subject,
+    jobs: &[Job<'_>],
+) -> Result<Vec<Answer>, SubjectError> {
+    let answers = if jobs.is_empty() { Vec::new() } else { subject.run_batch(jobs)? };
+    if answers.len() != jobs.len() {
+        let (answers, jobs) = (answers.len(), jobs.len());
+        return Err(SubjectError::Unusable(format!("it gave {answers} answers to {jobs} jobs")));
+    }
+    Ok(answers)
+}
+
 /// What a [`Subject`] says of itself, so that nothing has to recognise it by name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

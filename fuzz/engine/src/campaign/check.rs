@@ -22,19 +22,6 @@ pub(super) struct JobReport {
     pub skip: Option<String>,
 }
 
-/// Gives one answer for each job.
-pub(super) fn run_batch(
-    subject: &mut dyn Subject,
-    jobs: &[Job<'_>],
-) -> Result<Vec<Answer>, SubjectError> {
-    let answers = if jobs.is_empty() { Vec::new() } else { subject.run_batch(jobs)? };
-    if answers.len() != jobs.len() {
-        let (answers, jobs) = (answers.len(), jobs.len());
-        return Err(SubjectError::Unusable(format!("it gave {answers} answers to {jobs} jobs")));
-    }
-    Ok(answers)
-}
-
 /// The jobs that hung under one variant, as one program.
 pub(super) fn hung_together(jobs: &[Job<'_>], answers: &[Answer]) -> Option<Trial> {
     let hung = jobs.iter().zip(answers).filter_map(|(job, answer)| match answer {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::check::{JobReport, check, hung_together, run_batch};
+use super::check::{JobReport, check, hung_together};
 use super::feedback::Lesson;
 use super::findings::Findings;
 use super::plan::{JobPlan, Plan};
@@ -15,6 +15,7 @@ use super::{
 };
 use crate::compare::compare;
 use crate::finding::triage::investigate;
+use crate::subject::run_batch;
 use crate::trial::Trial;
 use crate::{Answer, Group, Identity, Kind, Subject, SubjectError, TIME_IS_UP, Variant, lock};
 

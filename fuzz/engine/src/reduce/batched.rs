@@ -3,16 +3,19 @@
 use limbwise_interp::{Batch, Program};
 
 use super::edits::Edit;
-use super::{Reducer, Step, Stop};
+use super::{COST_OF_A_HANG, Reducer, Step, Stop};
 use crate::compare::compare;
-use crate::{Answer, Job};
+use crate::subject::run_batch;
+use crate::{Answer, Job, Kind};
+
+/// Few, since the candidates after the first that fails are run in vain, and may hang.
+const BATCH_SIZE: usize = 8;
 
 impl Reducer<'_> {
-    /// Notes which of these edits lose the failure. That saves runs, and changes no step of the reduction.
+    /// Notes which of these edits lose the failure, up to the first batch in which one does not.
     pub(super) fn run_together(&mut self, edits: &[Edit]) -> Step {
-        let is_code_generator =
-            self.subject.batch_size() > 1 && !self.subject.description().is_read_back;
-        if !is_code_generator || !self.can_add_rows() {
+        let size = self.subject.batch_size().min(BATCH_SIZE);
+        if size < 2 || self.subject.description().is_read_back || !self.can_add_rows() {
             return Ok(());
         }
         let variant = &self.best.variant;
@@ -25,16 +28,28 @@ impl Reducer<'_> {
             is_due.then_some((key, program, inputs, expected))
         };
         let candidates = Vec::from_iter(edits.iter().filter_map(|it| candidate(self.edited(it)?)));
-        let jobs = Vec::from_iter(candidates.iter().map(|it| Job::new(&it.1, &it.2, variant)));
-        if jobs.len() < 2 {
-            return Ok(());
-        }
-        let answers = self.subject.run_batch(&jobs).map_err(Stop::Subject)?;
-        for (((key, .., expected), job), answer) in candidates.iter().zip(jobs).zip(answers) {
-            if let Answer::Results(results) = answer
-                && compare(job, expected, &results).is_ok_and(|it| it.wrong.is_empty())
-            {
-                self.passed.insert(*key);
+        for batch in candidates.chunks(size).filter(|batch| batch.len() > 1) {
+            self.check_limits()?;
+            let jobs = Vec::from_iter(batch.iter().map(|it| Job::new(&it.1, &it.2, variant)));
+            let answers = run_batch(self.subject, &jobs).map_err(Stop::Subject)?;
+            let mut has_failed = false;
+            for (((key, .., expected), job), answer) in batch.iter().zip(jobs).zip(answers) {
+                match answer {
+                    Answer::Results(results)
+                        if compare(job, expected, &results).is_ok_and(|it| it.wrong.is_empty()) =>
+                    {
+                        self.passed.insert(*key);
+                    }
+                    Answer::Skipped(_) => {}
+                    Answer::Failed(Kind::Hang, _) => {
+                        self.spent += COST_OF_A_HANG;
+                        has_failed = true;
+                    }
+                    _ => has_failed = true,
+                }
+            }
+            if has_failed {
+                break;
             }
         }
         Ok(())

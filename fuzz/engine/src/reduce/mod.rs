@@ -347,14 +347,16 @@ impl Reducer<'_> {
         self.run_once(Job { program, inputs, variant: &self.best.variant.clone() })
     }
 
-    /// `None` for a job that has been run before, alone or in a batch.
-    fn run_once(&mut self, job: Job<'_>) -> Step<Option<Trial>> {
+    fn check_limits(&self) -> Step {
         if self.stop.load(Ordering::Relaxed) {
             return Err(Stop::Subject(SubjectError::Interrupted));
         }
-        if self.spent > BUDGET {
-            return Err(Stop::OverBudget);
-        }
+        if self.spent > BUDGET { Err(Stop::OverBudget) } else { Ok(()) }
+    }
+
+    /// `None` for a job that has been run before, or has passed in a batch.
+    fn run_once(&mut self, job: Job<'_>) -> Step<Option<Trial>> {
+        self.check_limits()?;
         let key = self.key(job);
         if !self.tried.insert(key) {
             return Ok(None);

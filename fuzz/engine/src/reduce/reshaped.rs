@@ -46,7 +46,7 @@ impl Reducer<'_> {
                 )?;
             }
             PASSES.into_iter().try_for_each(|propose| self.edit_origin(propose))?;
-            // It may be only some option that needs the form.
+            // Without its unusual choices, the plain program may fail too.
             self.drop_choices()?;
         }
         self.try_chosen_ops_alone()
