@@ -25,7 +25,13 @@ const PREDICATES: [&str; 8] = ["ult", "slt", "ugt", "sgt", "ne", "eq", "ule", "s
 const LOOP_BOUND: u32 = 10;
 
 /// `None` if the form does not suit the program. Each byte of `details` makes one choice.
-pub(super) fn write(program: &Program, form: &str, details: [u8; 8], llvm: u32) -> Option<Program> {
+pub(super) fn write(
+    program: &Program,
+    form: &str,
+    details: [u8; 8],
+    llvm: u32,
+    is_executed: bool,
+) -> Option<Program> {
     let mut writer = Writer {
         program,
         details,
@@ -40,7 +46,7 @@ pub(super) fn write(program: &Program, form: &str, details: [u8; 8], llvm: u32) 
     let returns = match form {
         "lanes" | "reduction" => writer.on_lanes(form == "reduction"),
         "copies" => writer.in_memory()?,
-        "loop" => writer.in_loop()?,
+        "loop" => writer.in_loop(is_executed)?,
         "plain" => return None,
         _ => writer.on_scalars(form),
     };
@@ -166,13 +172,14 @@ impl Writer<'_> {
     }
 
     /// The first parameter is a counter, and the results of all passes are combined.
-    fn in_loop(&mut self) -> Option<String> {
+    fn in_loop(&mut self, is_executed: bool) -> Option<String> {
         let (program, [counter, others @ ..]) = (self.program, self.program.parameters()) else {
             return None;
         };
         let (result, own) = (program.results()[0], program.width(*counter));
-        // A wider counter would show any fault of wide sums as a hang, which takes minutes to reduce.
-        let count = if (4..=64).contains(&own.bits()) { own } else { Width::new(8).ok()? };
+        // Executed, a wider counter would show any fault of wide sums as a hang, which is slow to reduce.
+        let can_count = own.bits() >= 4 && (own.bits() <= 64 || !is_executed);
+        let count = if can_count { own } else { Width::new(8).ok()? };
         let width = program.width(result);
         let carried =
             others.iter().find(|it| program.width(**it) == width && self.details[1] % 2 == 1);

@@ -285,6 +285,7 @@ impl Subject for Llvm {
             form,
             seed.to_le_bytes(),
             self.installed.major,
+            self.kind != LlvmTool::Opt,
         )?;
         let mut pins = pins.clone();
         pins.set(FORM, form);
