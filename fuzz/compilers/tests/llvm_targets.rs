@@ -194,6 +194,28 @@ fn exhaustive_llvm_22_has_a_reshaped_mismatch_reduced() {
     assert!(case.contains("reduce.mul") && !case.contains("icmp"), "{case}");
 }
 
+#[test]
+#[ignore = "needs LLVM 22, lld and qemu-user"]
+fn llvm_22_gets_a_wide_counter_only_where_the_loop_is_not_executed() {
+    let program: Program = binary("i96", "%r = xor i96 %a, %b", "i96").parse().unwrap();
+    for (subject, counter) in [(opt(), "%i = phi i96"), (target("x86_64"), "%i = phi i8")] {
+        let pins = "form=loop".parse().unwrap();
+        let (looped, _) = subject.reshape(&program, &pins, &mut Unstructured::new(&[]), 0).unwrap();
+        assert!(looped.written().unwrap().text().contains(counter), "{looped}");
+    }
+}
+
+/// Eight such lanes take `llc` longer than the deadline of a small program, and are no hang.
+#[test]
+#[ignore = "needs LLVM 22, lld and qemu-user"]
+fn llvm_22_is_not_given_lanes_that_are_slow_in_32_bit_limbs() {
+    let body = "%s = urem i991 %a, %b\n%t = urem i991 %s, %c\n%u = udiv i991 %t, %b\n%r = udiv i991 %u, %c";
+    let programs = Source::Programs(vec![binary("i991", body, "i991").parse().unwrap()]);
+    let summary = campaign(target("arm"), programs, "form=lanes", 4, 1);
+    assert_eq!(summary.totals.skipped, 4, "{summary:?}");
+    assert!(format!("{summary:?}").contains("seconds to compile"), "{summary:?}");
+}
+
 /// GlobalISel leaves a function with `byval` to the usual selector, which has the bug.
 #[test]
 #[ignore = "needs LLVM 22, lld and qemu-user"]

@@ -54,6 +54,10 @@ pub(super) const ARCHITECTURES: &[Architecture] = &[
 const AVX2: &str = "vpabsd %ymm0, %ymm0; shlx %eax, %eax, %eax";
 
 impl Architecture {
+    pub fn register_bits(&self) -> u32 {
+        if self.system_call[0] == "i64" { 64 } else { 32 }
+    }
+
     /// The entry point, which first runs `probe`, and all that the harness and compiled code may call.
     pub fn runtime(&self, probe: &str) -> String {
         let ([word, instruction, constraints], [read, write, exit]) =

@@ -41,7 +41,7 @@ impl Tool for Jit {
     }
 
     fn cost(&self, program: &Program) -> Duration {
-        cost(program)
+        cost(program, usize::BITS)
     }
 
     fn arguments(&self, _job: Job<'_>, users: &[String]) -> Vec<String> {
@@ -94,20 +94,27 @@ pub(super) fn other_meaning(
     ))
 }
 
-pub(super) fn cost(program: &Program) -> Duration {
-    let each: Duration = program.instructions().iter().map(compile_time).sum();
-    // Its loop and its lanes are shorter in the text.
-    if program.is_flattened() && !is_users_text(program) { each / 4 } else { each }
+pub(super) fn cost(program: &Program, register_bits: u32) -> Duration {
+    let is_reshaped = program.is_flattened() && !is_users_text(program);
+    let each = |instruction: &Instruction| {
+        // Narrow lanes share an instruction, but wide ones are compiled one by one.
+        let is_shared = is_reshaped && instruction.width().bits() <= 64;
+        compile_time(instruction, register_bits) / if is_shared { 4 } else { 1 }
+    };
+    program.instructions().iter().map(each).sum()
 }
 
-/// Fitted to LLVM 22 on x86-64. A `clmul` is unrolled bit by bit, at the next power of two.
-fn compile_time(instruction: &Instruction) -> Duration {
-    let words = instruction.width().words() as u64;
+/// Fitted to LLVM 22. A `clmul` is unrolled bit by bit, at the next power of two.
+fn compile_time(instruction: &Instruction, register_bits: u32) -> Duration {
+    let width = instruction.width();
+    let limbs = u64::from(width.bits().div_ceil(register_bits));
     Duration::from_micros(match instruction.op().family() {
-        _ if instruction.op() == Op::Clmul => 2_700 * words.next_power_of_two().pow(3),
-        Family::Multiply => 250 * words * words,
-        Family::Divide => 2_000 * words,
-        _ => 500 * words,
+        _ if instruction.op() == Op::Clmul => {
+            2_700 * (width.words() as u64).next_power_of_two().pow(3)
+        }
+        Family::Multiply => 250 * limbs * limbs,
+        Family::Divide => 2_000 * limbs + 200 * limbs * limbs,
+        _ => 500 * limbs,
     })
 }
 

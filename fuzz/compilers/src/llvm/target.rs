@@ -141,7 +141,7 @@ impl Tool for Target {
     }
 
     fn cost(&self, program: &Program) -> Duration {
-        jit::cost(program)
+        jit::cost(program, self.architecture.register_bits())
     }
 
     fn arguments(&self, job: Job<'_>, users: &[String]) -> Vec<String> {
