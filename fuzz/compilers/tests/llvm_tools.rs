@@ -348,6 +348,23 @@ fn llvm_22_is_not_given_a_slow_program_in_a_batch() {
 }
 
 #[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_22_hangs_in_a_batch_only_on_a_small_program() {
+    let fake = Fake(tempfile::tempdir().unwrap());
+    fake.add(
+        "lli",
+        "22.1.0",
+        "grep -q 'mul i\\(13\\|1024\\)' \"$module\" && exec sleep 600\nexec lli-22 \"$@\"",
+    );
+    let patience = Patience::default().deadline(Duration::from_secs(2));
+    let mut subject = Llvm::find(LlvmTool::Jit, Some(fake.0.path()), Vec::new(), patience).unwrap();
+    let large = "define i1024 @f(i1024 %a) {\n%s = mul i1024 %a, %a\n%r = mul i1024 %s, %a\nret i1024 %r\n}";
+    let mut judge = |job| judge_batch(&mut subject, &[job]);
+    assert_eq!(judge(Owned::new(large)), ["it is large, and was not compiled in time"]);
+    assert_eq!(judge(Owned::binary("mul i13")), ["hang"]);
+}
+
+#[test]
 fn a_tool_that_is_killed_from_outside_is_run_again() {
     let fake = failing_on("sub", "mkdir \"${0%/*}/once\" 2>&- && kill -TERM $$");
     assert_eq!(batch(&mut fake.subject(), &["sub i32"]), ["right"]);

@@ -40,6 +40,8 @@ use crate::Patience;
 const BATCH_SIZE: usize = 64;
 /// A campaign leaves out a program that is estimated to take longer than this.
 const MAX_COST: Duration = Duration::from_secs(2);
+/// A code generator can take many times the estimate for a larger program, and still finish.
+const MAX_COST_OF_A_HANG: Duration = Duration::from_millis(100);
 
 /// A part of LLVM that can be tested.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -184,6 +186,12 @@ impl Llvm {
         Ok(job)
     }
 
+    fn may_be_slow(&self, job: &Prepared<'_>) -> bool {
+        matches!(self.kind, LlvmTool::Jit | LlvmTool::Target)
+            && job.cost > MAX_COST_OF_A_HANG
+            && !is_users_text(&job.program)
+    }
+
     /// The axes that `pins` leave open, among the values that suit a program in this form.
     fn draw(&self, program: &Program, pins: &Variant, choices: &mut Unstructured<'_>) -> Variant {
         let (form, lacking) =
@@ -252,7 +260,13 @@ impl Subject for Llvm {
 
     fn run_batch(&mut self, jobs: &[Job<'_>]) -> Result<Vec<Answer>, SubjectError> {
         let prepare = |(position, job): (usize, &_)| self.admit(self.prepare(*job, position)?);
-        let mut answers = self.answer_all(&Vec::from_iter(jobs.iter().enumerate().map(prepare)))?;
+        let prepared = Vec::from_iter(jobs.iter().enumerate().map(prepare));
+        let mut answers = self.answer_all(&prepared)?;
+        for (job, answer) in prepared.iter().zip(&mut answers) {
+            if is_hang(answer) && job.as_ref().is_ok_and(|job| self.may_be_slow(job)) {
+                *answer = Answer::Skipped("it is large, and was not compiled in time".to_owned());
+            }
+        }
         self.has_hung = answers.iter().any(is_hang);
         if let Some(repeats) = &self.repeats {
             repeats.skip(jobs, &mut answers);
