@@ -365,6 +365,24 @@ fn llvm_22_hangs_in_a_batch_only_on_a_small_program() {
 }
 
 #[test]
+#[ignore = "needs LLVM 22, its linker and QEMU"]
+fn llvm_22_goes_on_without_a_pair_of_choices_that_compiles_nothing() {
+    let fake = Fake(tempfile::tempdir().unwrap());
+    let script = "case \"$*\" in *abort=0\\ -O0*) kill -SEGV $$;; esac\nexec llc-22 \"$@\"";
+    fake.add("llc", "22.1.0", script);
+    let mut subject =
+        Llvm::find_target("aarch64", Some(fake.0.path()), Vec::new(), Patience::default()).unwrap();
+    let notes = subject.probe_limits().unwrap();
+    assert_eq!(notes, ["level=0,selector=global is left out: ended with signal: 11 (SIGSEGV)"]);
+    let jobs = ["level=0,selector=global", "selector=global", "level=0"].map(|choices| {
+        let Owned(program, inputs, _) = Owned::binary("xor i32");
+        Owned(program, inputs, choices.parse().unwrap())
+    });
+    let judged = judge_batch(&mut subject, &jobs);
+    assert_eq!(judged, ["level=0,selector=global is left out", "right", "right"]);
+}
+
+#[test]
 fn a_tool_that_is_killed_from_outside_is_run_again() {
     let fake = failing_on("sub", "mkdir \"${0%/*}/once\" 2>&- && kill -TERM $$");
     assert_eq!(batch(&mut fake.subject(), &["sub i32"]), ["right"]);

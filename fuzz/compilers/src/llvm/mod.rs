@@ -42,6 +42,15 @@ const BATCH_SIZE: usize = 64;
 const MAX_COST: Duration = Duration::from_secs(2);
 /// A code generator can take many times the estimate for a larger program, and still finish.
 const MAX_COST_OF_A_HANG: Duration = Duration::from_millis(100);
+/// Choices that a release, the processor or its emulator may lack. A pair follows its parts.
+const PROBED: [&str; 6] = [
+    "selector=global",
+    "selector=fast",
+    "cpu=newer",
+    "cpu=newest",
+    "level=0,selector=global",
+    "level=0,selector=fast",
+];
 
 /// A part of LLVM that can be tested.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -174,6 +183,9 @@ impl Llvm {
 
     /// Gives the job back, or the reason why a campaign skips it.
     fn admit<'a>(&self, job: Prepared<'a>) -> Result<Prepared<'a>, String> {
+        if let Some((choices, _)) = self.lacking().iter().find(|it| has_all(&job.variant, &it.0)) {
+            return Err(format!("{choices} is left out"));
+        }
         if is_users_text(&job.program) {
             return Ok(job);
         }
@@ -186,6 +198,10 @@ impl Llvm {
         Ok(job)
     }
 
+    fn lacking(&self) -> &[(Variant, String)] {
+        self.lacking.get().map_or(&[], Vec::as_slice)
+    }
+
     fn may_be_slow(&self, job: &Prepared<'_>) -> bool {
         matches!(self.kind, LlvmTool::Jit | LlvmTool::Target)
             && job.cost > MAX_COST_OF_A_HANG
@@ -194,11 +210,10 @@ impl Llvm {
 
     /// The axes that `pins` leave open, among the values that suit a program in this form.
     fn draw(&self, program: &Program, pins: &Variant, choices: &mut Unstructured<'_>) -> Variant {
-        let (form, lacking) =
-            (pins.get(FORM).unwrap_or("plain"), self.lacking.get().map_or(&[][..], Vec::as_slice));
-        let can_run = |(key, value): (&str, &str)| {
-            self.tool.can_run(program, form, (key, value))
-                && lacking.iter().all(|it| it.0.get(key) != Some(value))
+        let form = pins.get(FORM).unwrap_or("plain");
+        let can_run = |choice: (&str, &str)| {
+            self.tool.can_run(program, form, choice)
+                && self.lacking().iter().all(|it| it.0.iter().ne([choice]))
         };
         self.tool.axes().draw(pins, can_run, choices)
     }
@@ -308,9 +323,12 @@ impl Subject for Llvm {
     }
 
     fn probe_limits(&mut self) -> Result<Vec<String>, SubjectError> {
-        let choices = ["selector=global", "selector=fast", "cpu=newer", "cpu=newest"].into_iter();
-        let mut lacking = Vec::new();
-        for choice in choices.filter(|_| self.kind == LlvmTool::Target).flat_map(str::parse) {
+        let choices = PROBED.into_iter().filter(|_| self.kind == LlvmTool::Target);
+        let mut lacking: Vec<(Variant, String)> = Vec::new();
+        for choice in choices.flat_map(str::parse) {
+            if lacking.iter().any(|it| has_all(&choice, &it.0)) {
+                continue;
+            }
             match self.check(&choice) {
                 Err(SubjectError::Unusable(why)) => lacking.push((choice, why)),
                 checked => checked?,
@@ -356,6 +374,10 @@ impl Subject for Llvm {
 /// For runs that are no test of the tool: a short deadline must not make it look broken.
 fn at_least_default(patience: &Patience) -> Patience {
     patience.clone().deadline(patience.allowance().max(Patience::default().allowance()))
+}
+
+fn has_all(variant: &Variant, choices: &Variant) -> bool {
+    choices.iter().all(|(key, value)| variant.get(key) == Some(value))
 }
 
 fn is_hang(answer: &Answer) -> bool {
