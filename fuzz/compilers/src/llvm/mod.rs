@@ -31,7 +31,7 @@ use limbwise_interp::Program;
 
 use self::batch::Prepared;
 use self::discover::Installed;
-use self::shapes::{Avoided, Shape};
+use self::shapes::{Avoided, Shape, includes};
 use self::spirv::{Repeats, Spirv};
 use self::target::Target;
 use self::tool::{Tool, is_users_text};
@@ -183,7 +183,7 @@ impl Llvm {
 
     /// Gives the job back, or the reason why a campaign skips it.
     fn admit<'a>(&self, job: Prepared<'a>) -> Result<Prepared<'a>, String> {
-        if let Some((choices, _)) = self.lacking().iter().find(|it| has_all(&job.variant, &it.0)) {
+        if let Some((choices, _)) = self.lacking().iter().find(|it| includes(&job.variant, &it.0)) {
             return Err(format!("{choices} is left out"));
         }
         if is_users_text(&job.program) {
@@ -326,7 +326,7 @@ impl Subject for Llvm {
         let choices = PROBED.into_iter().filter(|_| self.kind == LlvmTool::Target);
         let mut lacking: Vec<(Variant, String)> = Vec::new();
         for choice in choices.flat_map(str::parse) {
-            if lacking.iter().any(|it| has_all(&choice, &it.0)) {
+            if lacking.iter().any(|it| includes(&choice, &it.0)) {
                 continue;
             }
             match self.check(&choice) {
@@ -374,10 +374,6 @@ impl Subject for Llvm {
 /// For runs that are no test of the tool: a short deadline must not make it look broken.
 fn at_least_default(patience: &Patience) -> Patience {
     patience.clone().deadline(patience.allowance().max(Patience::default().allowance()))
-}
-
-fn has_all(variant: &Variant, choices: &Variant) -> bool {
-    choices.iter().all(|(key, value)| variant.get(key) == Some(value))
 }
 
 fn is_hang(answer: &Answer) -> bool {

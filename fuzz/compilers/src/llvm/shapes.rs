@@ -79,6 +79,6 @@ impl Avoided {
     }
 }
 
-fn includes(variant: &Variant, choices: &Variant) -> bool {
+pub(super) fn includes(variant: &Variant, choices: &Variant) -> bool {
     choices.iter().all(|(key, value)| variant.get(key) == Some(value))
 }
