@@ -32,9 +32,11 @@ struct StandIn {
 impl StandIn {
     fn reset(&self) {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+        let mut file = fs::File::options().append(true).open(&self.resets).unwrap();
+        // Two workers can get here at once, and only the first resets the GPU.
+        file.lock().unwrap();
         // A reset ends every shader that is running, so those cause no further one.
         if reset_times(&self.resets).len() == self.resets_when_opened {
-            let mut file = fs::File::options().append(true).open(&self.resets).unwrap();
             file.write_all(format!("{now}\n").as_bytes()).unwrap();
         }
     }
